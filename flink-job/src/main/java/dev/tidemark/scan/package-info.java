@@ -1,0 +1,2 @@
+/** Reads the live rows of a table. */
+package dev.tidemark.scan;

@@ -1,0 +1,67 @@
+package dev.tidemark.table;
+
+import java.util.Map;
+import org.apache.iceberg.DataOperations;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Names the last change to a table's rows. Maintenance leaves the mark as it is, so two equal marks
+ * mean equal rows, and a rollback or another engine's write shows as a different one.
+ */
+public final class WriteMark {
+  /** The mark, in the summary of each write and, for the newest, in the table's properties. */
+  public static final String KEY = "tidemark.write";
+
+  /** In the summary of a snapshot that changes no row although its operation is not "replace". */
+  public static final String MAINTENANCE = "tidemark.maintenance";
+
+  /** The mark of a table that is missing or was never written. */
+  public static final String EMPTY = "empty";
+
+  private WriteMark() {}
+
+  public static String of(@Nullable Table table) {
+    return table == null ? EMPTY : of(metadata(table));
+  }
+
+  public static String of(TableMetadata table) {
+    Snapshot head = table.currentSnapshot();
+    if (head == null) {
+      return EMPTY;
+    }
+    Snapshot write = lastWrite(table);
+    if (write != null) {
+      return summary(write).getOrDefault(KEY, "foreign-" + write.snapshotId());
+    }
+    // Another engine expired the write. The property still names it, unless the head was moved back.
+    boolean newest = head.sequenceNumber() == table.lastSequenceNumber();
+    return newest ? table.property(KEY, "expired") : "expired";
+  }
+
+  /** The newest ancestor of the head that changed rows, or null if none is left. */
+  public static @Nullable Snapshot lastWrite(TableMetadata table) {
+    Snapshot snapshot = table.currentSnapshot();
+    while (snapshot != null && isMaintenance(snapshot)) {
+      Long parent = snapshot.parentId();
+      snapshot = parent == null ? null : table.snapshot(parent);
+    }
+    return snapshot;
+  }
+
+  public static boolean isMaintenance(Snapshot snapshot) {
+    return DataOperations.REPLACE.equals(snapshot.operation())
+        || summary(snapshot).containsKey(MAINTENANCE);
+  }
+
+  public static TableMetadata metadata(Table table) {
+    return ((HasTableOperations) table).operations().current();
+  }
+
+  private static Map<String, String> summary(Snapshot snapshot) {
+    return snapshot.summary() == null ? Map.of() : snapshot.summary();
+  }
+}
