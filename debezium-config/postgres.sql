@@ -1,0 +1,24 @@
+-- The source table, and what the connector in postgres.json needs from the database.
+-- Run it with psql 15 or later as a superuser, with DEBEZIUM_PASSWORD in the environment.
+-- The server needs wal_level=logical.
+
+CREATE TABLE online_retail (
+  "InvoiceNo"   text PRIMARY KEY,
+  "StockCode"   text,
+  "Description" text,
+  "Quantity"    integer,
+  "InvoiceDate" timestamp,
+  "UnitPrice"   double precision,
+  "CustomerID"  double precision,
+  "Country"     text
+);
+
+-- Log whole old rows, so that an update's event also holds the large values it did not change.
+ALTER TABLE online_retail REPLICA IDENTITY FULL;
+
+-- Made here, so that the connector's role need not own the table.
+CREATE PUBLICATION tidemark FOR TABLE online_retail;
+
+\getenv password DEBEZIUM_PASSWORD
+CREATE ROLE debezium LOGIN REPLICATION PASSWORD :'password';
+GRANT SELECT ON online_retail TO debezium;
