@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A column's Iceberg type, with what the type alone does not say about reading untyped input. */
 public record ColumnType(Type type, Form form) implements Serializable {
-  private static final Pattern DECIMAL = Pattern.compile("(?:decimal|numeric)\\((\\d{1,2}),(\\d{1,2})\\)");
+  private static final Pattern DECIMAL =
+      Pattern.compile("(?:decimal|numeric)\\((\\d{1,2}),(\\d{1,2})\\)");
   private static final Pattern LIST = Pattern.compile("(?:list|array)<(.+)>");
 
   /** Stored as the column's comment, so that later runs read the column the same way. */
@@ -70,7 +71,12 @@ public record ColumnType(Type type, Form form) implements Serializable {
     ColumnType parsed = base == null || dash < 0 ? base : base.sentAs(name.substring(dash + 1));
     if (parsed == null) {
       throw TidemarkException.refused(
-          "Unknown column type '" + text + "'. Use boolean, int, long, float, double, decimal(P,S) with P up to 38, date, time, timestamp, timestamptz, string, uuid, binary or list<TYPE>. A timestamp may end in -s, -ms, -us or -ns, a time in -ms or -us, and a decimal in -base64 or -digits.");
+          "Unknown column type '"
+              + text
+              + "'. Use boolean, int, long, float, double, decimal(P,S) with P up to 38, date,"
+              + " time, timestamp, timestamptz, string, uuid, binary or list<TYPE>. A timestamp may"
+              + " end in -s, -ms, -us or -ns, a time in -ms or -us, and a decimal in -base64 or"
+              + " -digits.");
     }
     return parsed;
   }

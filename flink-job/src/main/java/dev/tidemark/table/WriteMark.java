@@ -37,7 +37,8 @@ public final class WriteMark {
     if (write != null) {
       return summary(write).getOrDefault(KEY, "foreign-" + write.snapshotId());
     }
-    // Another engine expired the write. The property still names it, unless the head was moved back.
+    // Another engine expired the write. The property still names it, unless the head was moved
+    // back.
     boolean newest = head.sequenceNumber() == table.lastSequenceNumber();
     return newest ? table.property(KEY, "expired") : "expired";
   }

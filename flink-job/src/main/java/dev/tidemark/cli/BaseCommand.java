@@ -1,0 +1,123 @@
+package dev.tidemark.cli;
+
+import dev.tidemark.common.Json;
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.config.ConfigFile;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.TableSpec;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** The options that every command has. Results go to {@link #out}, all else to {@link #err}. */
+public abstract class BaseCommand implements Callable<Integer> {
+  @Spec CommandSpec spec;
+
+  @Option(
+      names = "--home",
+      paramLabel = "DIR",
+      order = 90,
+      description =
+          "Folder of the embedded catalog, the warehouse, checkpoints and the log (default:"
+              + " .tidemark).")
+  Path home = Path.of(".tidemark");
+
+  @Option(
+      names = "--table",
+      paramLabel = "NS.NAME",
+      order = 10,
+      description =
+          "The Iceberg table (default: silver. and the topic's last dotted part, or"
+              + " silver.online_retail).")
+  @Nullable String table;
+
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      order = 91,
+      description =
+          "YAML with any option, and the sections kafka, catalog, table-properties, flink and"
+              + " tables.")
+  @Nullable Path configFile;
+
+  @Option(names = "--json", order = 92, description = "Print the result as one JSON object.")
+  boolean json;
+
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      order = 99,
+      description = "Show this help.")
+  boolean help;
+
+  ConfigFile config = ConfigFile.NONE;
+
+  /** Whether Flink's client started this command, so that jobs go to its cluster. */
+  boolean onCluster;
+
+  protected final PrintWriter out() {
+    return spec.commandLine().getOut();
+  }
+
+  protected final PrintWriter err() {
+    return spec.commandLine().getErr();
+  }
+
+  protected final Path home() {
+    return home;
+  }
+
+  protected final boolean json() {
+    return json;
+  }
+
+  protected final Lake openLake() {
+    return new Lake(home, config.section("catalog"));
+  }
+
+  /** The value of {@code --table} as {@code namespace.name}, or null if it was not given. */
+  protected final @Nullable String givenTable() {
+    return table == null ? null : tableName(table);
+  }
+
+  /** The given table; else the default one if it exists; else the only one. */
+  protected final String existingTable(Lake lake) {
+    String given = givenTable();
+    if (given != null || lake.find(TableSpec.DEFAULT_NAME) != null) {
+      return given == null ? TableSpec.DEFAULT_NAME : given;
+    }
+    List<String> names = lake.tableNames();
+    if (names.size() > 1) {
+      throw TidemarkException.refused(
+          "Choose a table with --table: " + String.join(", ", names) + ".");
+    }
+    return names.isEmpty() ? TableSpec.DEFAULT_NAME : names.get(0);
+  }
+
+  /** Checks a table's name, and drops the catalog's name from its front. */
+  final String tableName(String text) {
+    List<String> parts = List.of(text.split("\\.", -1));
+    if (parts.size() < 2
+        || parts.stream()
+            .anyMatch(part -> part.isBlank() || part.contains("/") || part.contains("\\"))) {
+      throw TidemarkException.refused(
+          "'"
+              + text
+              + "' is not a table name. Write it as NAMESPACE.NAME, like "
+              + TableSpec.DEFAULT_NAME
+              + ".");
+    }
+    boolean qualified = parts.size() > 2 && parts.get(0).equals(openLake().catalogName());
+    return String.join(".", qualified ? parts.subList(1, parts.size()) : parts);
+  }
+
+  /** Prints {@code result} as JSON or {@code text} as it is, whichever was asked for. */
+  protected final void print(Object result, String text) {
+    out().println(json ? Json.write(result) : text);
+  }
+}

@@ -1,0 +1,205 @@
+package dev.tidemark.cli;
+
+import dev.tidemark.common.ExitCode;
+import dev.tidemark.common.Json;
+import dev.tidemark.common.Nearest;
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.config.ConfigFile;
+import dev.tidemark.config.Durations;
+import dev.tidemark.config.Secrets;
+import dev.tidemark.kafka.KafkaProblem;
+import dev.tidemark.table.Lake;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.ParseResult;
+
+/** Parses a command line and its settings file, runs the command and explains any failure. */
+public final class Cli {
+  private static final Logger LOG = LoggerFactory.getLogger(Cli.class);
+
+  private final PrintWriter out;
+  private final PrintWriter err;
+  private final Host host;
+
+  /** What differs between the launcher, Flink's client and tests. */
+  public interface Host {
+    default boolean isCluster() {
+      return false;
+    }
+
+    /** New instances of the commands that only this host has. */
+    default List<BaseCommand> commands() {
+      return List.of();
+    }
+
+    /** Called before the command runs. Returns the log file, if there is one to point to. */
+    default @Nullable Path startLog(Path home) {
+      return null;
+    }
+  }
+
+  public Cli(PrintWriter out, PrintWriter err, Host host) {
+    this.out = out;
+    this.err = err;
+    this.host = host;
+  }
+
+  /** Returns the exit status. */
+  public int run(String... args) {
+    Path log = null;
+    try {
+      ParseResult parsed = parser().parseArgs(args);
+      if (CommandLine.printHelpIfRequested(parsed)) {
+        return ExitCode.DONE;
+      }
+      if (!parsed.hasSubcommand()) {
+        parsed.commandSpec().commandLine().usage(err);
+        return ExitCode.REFUSED;
+      }
+      BaseCommand command = withSettings(parsed, args);
+      command.onCluster = host.isCluster();
+      log = host.startLog(command.home);
+      return command.call();
+    } catch (CommandLine.ParameterException e) {
+      return fail(ExitCode.REFUSED, usageProblem(e), args);
+    } catch (TidemarkException e) {
+      if (e.getCause() != null) {
+        LOG.error("The command failed", e);
+      }
+      return fail(e.exitCode(), String.valueOf(e.getMessage()), args);
+    } catch (KafkaProblem | Lake.CatalogUnavailableException e) {
+      return fail(ExitCode.FAILED, String.valueOf(e.getMessage()), args);
+    } catch (Exception e) {
+      LOG.error("The command failed", e);
+      return fail(
+          ExitCode.FAILED, summary(e) + (log == null ? "" : " Details are in " + log + "."), args);
+    } finally {
+      out.flush();
+      err.flush();
+    }
+  }
+
+  private int fail(int status, String message, String[] args) {
+    String shown = Secrets.hide(message);
+    err.println("tidemark: " + shown);
+    if (List.of(args).contains("--json")) {
+      out.println(Json.write(Map.of("error", shown)));
+    }
+    return status;
+  }
+
+  private static String summary(Throwable failure) {
+    Throwable root = failure;
+    while (root.getCause() != null) {
+      root = root.getCause();
+    }
+    String message = Objects.requireNonNullElse(root.getMessage(), root.getClass().getSimpleName());
+    return "Failed: " + message.lines().findFirst().orElse("").replaceFirst("\\.$", "") + ".";
+  }
+
+  private CommandLine parser() {
+    CommandLine parser = new CommandLine(new TidemarkCommand());
+    host.commands().forEach(parser::addSubcommand);
+    parser.registerConverter(
+        Duration.class,
+        text -> {
+          try {
+            return Durations.parse(text);
+          } catch (IllegalArgumentException e) {
+            throw new CommandLine.TypeConversionException(e.getMessage());
+          }
+        });
+    parser
+        .getSubcommands()
+        .values()
+        .forEach(
+            sub ->
+                sub.getCommandSpec()
+                    .usageMessage()
+                    .sortOptions(false)
+                    .abbreviateSynopsis(true)
+                    .width(100));
+    return parser
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setExpandAtFiles(false)
+        .setOut(out)
+        .setErr(err);
+  }
+
+  /** Parses again, with the file's settings in front of the options that were typed. */
+  private BaseCommand withSettings(ParseResult parsed, String[] args) {
+    ParseResult typed = parsed.subcommand();
+    BaseCommand command = (BaseCommand) typed.commandSpec().userObject();
+    if (command.configFile == null) {
+      return command;
+    }
+    Set<String> names = new HashSet<>();
+    for (CommandLine sub : parsed.commandSpec().subcommands().values()) {
+      sub.getCommandSpec()
+          .options()
+          .forEach(option -> names.add(option.longestName().substring(2)));
+    }
+    names.removeAll(Set.of("config", "help"));
+    ConfigFile config = ConfigFile.read(command.configFile, names);
+    List<String> all = new ArrayList<>(List.of(args));
+    config
+        .options()
+        .forEach(
+            (name, values) -> {
+              if (typed.commandSpec().findOption("--" + name) != null
+                  && !typed.hasMatchedOption("--" + name)) {
+                boolean flag = typed.commandSpec().findOption("--" + name).typeInfo().isBoolean();
+                all.addAll(
+                    1,
+                    values.stream()
+                        .map(value -> Secrets.resolve(name, value))
+                        .map(value -> "--" + name + "=" + (flag ? flag(value) : value))
+                        .toList());
+              }
+            });
+    command =
+        (BaseCommand)
+            parser().parseArgs(all.toArray(String[]::new)).subcommand().commandSpec().userObject();
+    command.config = config;
+    return command;
+  }
+
+  /** YAML's other spellings of true and false. Anything else is left for the parser to refuse. */
+  static String flag(String value) {
+    return switch (value.toLowerCase(Locale.ROOT)) {
+      case "true", "yes", "on" -> "true";
+      case "false", "no", "off" -> "false";
+      default -> value;
+    };
+  }
+
+  private static String usageProblem(CommandLine.ParameterException e) {
+    CommandSpec command = e.getCommandLine().getCommandSpec();
+    String problem = String.valueOf(e.getMessage()).replaceFirst("\\.?$", ".");
+    if (e instanceof CommandLine.UnmatchedArgumentException unmatched
+        && !unmatched.getUnmatched().isEmpty()) {
+      String word = unmatched.getUnmatched().get(0).replaceFirst("=.*", "");
+      if (word.startsWith("-")) {
+        problem =
+            "Unknown option " + word + "." + Nearest.hint(word, command.optionsMap().keySet());
+      } else if (!command.subcommands().isEmpty()) {
+        problem =
+            "Unknown command " + word + "." + Nearest.hint(word, command.subcommands().keySet());
+      }
+    }
+    return problem + " See '" + command.qualifiedName() + " --help'.";
+  }
+}

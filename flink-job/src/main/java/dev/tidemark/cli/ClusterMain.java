@@ -1,0 +1,55 @@
+package dev.tidemark.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tidemark.common.ExitCode;
+import dev.tidemark.common.TidemarkException;
+import java.io.PrintWriter;
+
+/** The entry point of the job jar, for {@code flink run} and application mode. */
+public final class ClusterMain {
+  private ClusterMain() {}
+
+  public static void main(String[] args) {
+    PrintWriter out = new PrintWriter(System.out, true, UTF_8);
+    PrintWriter err = new PrintWriter(System.err, true, UTF_8);
+    Cli.Host cluster =
+        new Cli.Host() {
+          @Override
+          public boolean isCluster() {
+            return true;
+          }
+        };
+    LastLine said = new LastLine(err);
+    int status = new Cli(out, said, cluster).run(args);
+    if (status == ExitCode.DONE) {
+      return;
+    }
+    // Only Flink's command-line client may be ended. In a JobManager, exiting would stop the
+    // cluster.
+    boolean inClient =
+        StackWalker.getInstance()
+            .walk(
+                frames -> frames.anyMatch(frame -> frame.getClassName().endsWith(".CliFrontend")));
+    if (inClient) {
+      System.exit(status);
+    }
+    if (status != ExitCode.NEEDS_A_LOOK) {
+      throw TidemarkException.failed(said.line);
+    }
+  }
+
+  private static final class LastLine extends PrintWriter {
+    private String line = "";
+
+    LastLine(PrintWriter target) {
+      super(target, true);
+    }
+
+    @Override
+    public void println(String text) {
+      line = text;
+      super.println(text);
+    }
+  }
+}

@@ -1,0 +1,33 @@
+package dev.tidemark.cli;
+
+import java.util.Objects;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+
+/** The top command, which only lists the others. */
+@Command(
+    name = "tidemark",
+    mixinStandardHelpOptions = true,
+    versionProvider = TidemarkCommand.Release.class,
+    synopsisSubcommandLabel = "COMMAND",
+    description =
+        "Keeps an Iceberg table equal to a database table, from Debezium events on Kafka.",
+    footer = {
+      "",
+      "Exit status: 0 done; 1 failed; 2 refused before anything was written;",
+      "3 done, but something needs a look.",
+      "",
+      "Start with: tidemark demo"
+    },
+    subcommands = {
+      CommandLine.HelpCommand.class,
+    })
+final class TidemarkCommand {
+  static final class Release implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      String version = TidemarkCommand.class.getPackage().getImplementationVersion();
+      return new String[] {"tidemark " + Objects.requireNonNullElse(version, "(not packaged)")};
+    }
+  }
+}

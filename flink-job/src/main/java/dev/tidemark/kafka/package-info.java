@@ -1,0 +1,2 @@
+/** Talks to Kafka outside the stream: topic layout, samples, publishing and republishing. */
+package dev.tidemark.kafka;

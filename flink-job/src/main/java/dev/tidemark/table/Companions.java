@@ -1,0 +1,70 @@
+package dev.tidemark.table;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
+
+/** The two tables that stand beside each mirrored table. */
+public final class Companions {
+  /** The row's version. Its first byte is the number of its format. */
+  public static final String VERSION_COLUMN = "_cdc_version";
+
+  public static final String BOOKKEEPING_PREFIX = "_cdc";
+
+  public static final Schema REJECTS =
+      new Schema(
+          List.of(
+              NestedField.required(1, "topic", Types.StringType.get(), "or the file's name"),
+              NestedField.required(2, "partition", Types.IntegerType.get(), "-1 for a file"),
+              NestedField.required(3, "offset", Types.LongType.get(), "or the file's line"),
+              NestedField.optional(4, "key", Types.BinaryType.get()),
+              NestedField.optional(5, "value", Types.BinaryType.get()),
+              NestedField.optional(6, "reason", Types.StringType.get()),
+              NestedField.optional(7, "rejected_at", Types.TimestampType.withZone()),
+              NestedField.required(
+                  8,
+                  "_cdc_stream",
+                  Types.StringType.get(),
+                  "tells apart topics or files of one name"),
+              NestedField.optional(9, VERSION_COLUMN, Types.BinaryType.get())),
+          Set.of(2, 3, 8));
+
+  private Companions() {}
+
+  public static String deleted(String table) {
+    return table + "__deleted";
+  }
+
+  public static String rejects(String table) {
+    return table + "__rejects";
+  }
+
+  /** The table and then its companions. */
+  public static List<String> family(String table) {
+    return List.of(table, deleted(table), rejects(table));
+  }
+
+  public static boolean isCompanion(String name) {
+    return name.endsWith(deleted("")) || name.endsWith(rejects(""));
+  }
+
+  /** The key columns, in the order that stays the same however columns are moved. */
+  public static List<NestedField> keyOf(Schema schema) {
+    return schema.identifierFieldIds().stream().sorted().map(schema::findField).toList();
+  }
+
+  public static Schema deletedSchema(Schema table) {
+    List<NestedField> columns = new ArrayList<>();
+    Set<Integer> key = new HashSet<>();
+    for (NestedField column : keyOf(table)) {
+      columns.add(NestedField.required(columns.size() + 1, column.name(), column.type()));
+      key.add(columns.size());
+    }
+    columns.add(NestedField.optional(columns.size() + 1, VERSION_COLUMN, Types.BinaryType.get()));
+    return new Schema(columns, key);
+  }
+}

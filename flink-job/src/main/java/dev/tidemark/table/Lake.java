@@ -1,0 +1,186 @@
+package dev.tidemark.table;
+
+import dev.tidemark.common.Nearest;
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.config.Secrets;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.catalog.SupportsNamespaces;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.exceptions.NoSuchNamespaceException;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.jspecify.annotations.Nullable;
+
+/** The catalog and its warehouse. It connects on first use, in whichever process that happens. */
+public final class Lake implements TableOpener {
+  private static final long serialVersionUID = 1L;
+
+  private final String home;
+  private final LinkedHashMap<String, String> settings;
+  private transient @Nullable Catalog catalog;
+
+  public Lake(Path home, Map<String, String> settings) {
+    this.home = home.toAbsolutePath().normalize().toString();
+    this.settings = new LinkedHashMap<>(settings);
+  }
+
+  public Path home() {
+    return Path.of(home);
+  }
+
+  public String catalogName() {
+    return settings.getOrDefault("name", Catalogs.DEFAULT_NAME);
+  }
+
+  /** Whether other machines of a cluster could not reach the catalog or the files. */
+  public boolean isLocal() {
+    return Catalogs.isEmbedded(settings)
+        || settings.getOrDefault("uri", "").startsWith("jdbc:sqlite:")
+        || Catalogs.isLocalPath(settings.getOrDefault("warehouse", ""));
+  }
+
+  @Override
+  public @Nullable Table find(String name) {
+    try {
+      return isMissing() ? null : catalog().loadTable(TableIdentifier.parse(name));
+    } catch (NoSuchTableException | NoSuchNamespaceException e) {
+      return null;
+    }
+  }
+
+  public Table load(String name) {
+    Table table = find(name);
+    if (table == null) {
+      List<String> others = tableNames();
+      throw TidemarkException.refused(
+          "There is no table "
+              + name
+              + " in "
+              + this
+              + "."
+              + (others.isEmpty()
+                  ? " Create it with run or apply, or check --home and --config."
+                  : Nearest.hint(name, others)));
+    }
+    return table;
+  }
+
+  /** The tables of the top-level namespaces, without their companions. */
+  public List<String> tableNames() {
+    if (isMissing() || !(catalog() instanceof SupportsNamespaces namespaces)) {
+      return List.of();
+    }
+    return namespaces.listNamespaces().stream()
+        .flatMap(namespace -> catalog().listTables(namespace).stream())
+        .map(TableIdentifier::toString)
+        .filter(name -> !Companions.isCompanion(name))
+        .sorted()
+        .toList();
+  }
+
+  /** Creates namespace and table, or returns the table that another task created first. */
+  public Table create(
+      String name, Schema schema, PartitionSpec spec, Map<String, String> properties) {
+    TableIdentifier id = TableIdentifier.parse(name);
+    try {
+      if (catalog() instanceof SupportsNamespaces namespaces
+          && !namespaces.namespaceExists(id.namespace())) {
+        namespaces.createNamespace(id.namespace());
+      }
+    } catch (RuntimeException e) {
+      // Catalogs report a lost race in many ways.
+      if (!((SupportsNamespaces) catalog()).namespaceExists(id.namespace())) {
+        throw e;
+      }
+    }
+    try {
+      catalog().createTable(id, schema, spec, properties);
+    } catch (RuntimeException e) {
+      if (find(name) == null) {
+        throw e;
+      }
+    }
+    return load(name);
+  }
+
+  /** Refuses early, with the path, what would otherwise fail deep inside a running job. */
+  public void checkWritable() {
+    String warehouse = Secrets.resolve("warehouse", settings.getOrDefault("warehouse", ""));
+    if (Catalogs.isEmbedded(settings)) {
+      checkWritable(home());
+      if (warehouse.isEmpty()) {
+        checkWritable(home().resolve("warehouse"));
+      }
+    }
+    if (Catalogs.isLocalPath(warehouse) && !"rest".equals(settings.get("type"))) {
+      checkWritable(Path.of(warehouse.replaceFirst("^file:(//)?", "")));
+    }
+    catalog();
+  }
+
+  public static void checkWritable(Path folder) {
+    try {
+      Files.delete(Files.createTempFile(Files.createDirectories(folder), "probe", ".tmp"));
+    } catch (IOException e) {
+      throw TidemarkException.refused(
+          "Cannot write to "
+              + folder
+              + ". Make it a writable folder, or choose another with --home or the catalog's"
+              + " warehouse setting.");
+    }
+  }
+
+  private boolean isMissing() {
+    return Catalogs.isEmbedded(settings) && !Files.exists(Catalogs.database(home()));
+  }
+
+  public synchronized Catalog catalog() {
+    if (catalog == null) {
+      try {
+        catalog = Catalogs.open(home(), settings);
+      } catch (TidemarkException e) {
+        throw e;
+      } catch (RuntimeException e) {
+        // The cause is dropped because JDBC errors quote the URI, password included.
+        throw new CatalogUnavailableException(
+            Secrets.hide(
+                "Cannot open "
+                    + this
+                    + ": "
+                    + e.getMessage()
+                    + ". Check the catalog settings, and that the catalog is up."));
+      }
+    }
+    return catalog;
+  }
+
+  @Override
+  public synchronized void close() {
+    if (catalog != null) {
+      Catalogs.close(catalog);
+      catalog = null;
+    }
+  }
+
+  @Override
+  public String toString() {
+    return Catalogs.isEmbedded(settings) ? home : "the catalog " + catalogName();
+  }
+
+  /** May pass, so a running job tries again. */
+  public static final class CatalogUnavailableException extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    CatalogUnavailableException(String message) {
+      super(message);
+    }
+  }
+}

@@ -1,0 +1,101 @@
+package dev.tidemark.table;
+
+import dev.tidemark.common.Json;
+import dev.tidemark.common.TidemarkException;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.util.SnapshotUtil;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How far a table has come. It is committed together with the rows, so it is the only position that
+ * a job resumes from. Each write holds it in its summary, which a rollback restores; a table
+ * property holds the newest, which also moves when records change no row.
+ *
+ * @param truncatedAt the encoded version of the newest truncate, in base64
+ * @param companions the {@link WriteMark} that each companion had reached, by table name suffix
+ * @param runId the run that {@code counts} belong to, so that they survive its restarts
+ */
+public record Ledger(
+    int format,
+    Map<String, Topic> topics,
+    @Nullable String truncatedAt,
+    Map<String, String> companions,
+    String runId,
+    Map<String, Long> counts) {
+  public static final String KEY = "tidemark.ledger";
+  public static final int FORMAT = 1;
+  public static final Ledger NONE = new Ledger(FORMAT, Map.of(), null, Map.of(), "", Map.of());
+
+  /** In place of an offset: read the partition from its start. */
+  public static final long FROM_START = -1;
+
+  /**
+   * @param id the broker's id of the topic, or empty if it has none
+   * @param offsets by partition, the first offset that the table does not hold yet
+   * @param flattened whether the last event was flattened, which makes a tombstone a delete
+   */
+  public record Topic(String id, Map<Integer, Long> offsets, boolean flattened) {}
+
+  /** The ledger of the current snapshot; after another engine's write, the last one before it. */
+  public static Ledger of(@Nullable Table table) {
+    if (table == null) {
+      return NONE;
+    }
+    TableMetadata metadata = WriteMark.metadata(table);
+    String text = exact(metadata);
+    if (text == null && metadata.currentSnapshot() != null) {
+      text = metadata.properties().get(KEY);
+    }
+    Ledger ledger = text == null ? NONE : Json.read(text, Ledger.class);
+    if (ledger.format > FORMAT) {
+      throw TidemarkException.refused(
+          table.name() + " was written by a newer Tidemark. Upgrade this one.");
+    }
+    return ledger;
+  }
+
+  /** Whether the table and its companions still hold everything that the ledger says they do. */
+  public static boolean holds(Table table, String name, TableOpener lake) {
+    return exact(WriteMark.metadata(table)) != null
+        && of(table).companions.entrySet().stream()
+            .allMatch(e -> reached(lake.find(name + e.getKey()), e.getValue()));
+  }
+
+  private static boolean reached(@Nullable Table companion, String mark) {
+    if (WriteMark.of(companion).equals(mark)) {
+      return true;
+    }
+    if (companion != null) {
+      for (Snapshot snapshot : SnapshotUtil.currentAncestors(companion)) {
+        if (mark.equals(snapshot.summary().get(WriteMark.KEY))) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  private static @Nullable String exact(TableMetadata table) {
+    if (WriteMark.of(table).equals(table.properties().get(WriteMark.KEY))) {
+      return table.properties().get(KEY);
+    }
+    Snapshot write = WriteMark.lastWrite(table);
+    return write == null ? null : write.summary().get(KEY);
+  }
+
+  /** This ledger with every partition to be read again. */
+  public Ledger rewound() {
+    Map<String, Topic> rewound = new TreeMap<>();
+    topics.forEach(
+        (name, topic) -> {
+          Map<Integer, Long> offsets = new TreeMap<>(topic.offsets);
+          offsets.replaceAll((partition, offset) -> FROM_START);
+          rewound.put(name, new Topic(topic.id, offsets, topic.flattened));
+        });
+    return new Ledger(FORMAT, rewound, truncatedAt, Map.of(), runId, counts);
+  }
+}
