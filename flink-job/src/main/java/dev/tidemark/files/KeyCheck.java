@@ -1,0 +1,71 @@
+package dev.tidemark.files;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+
+/**
+ * Refuses a key that would fold distinct rows together. Keys are compared as they will be stored.
+ */
+final class KeyCheck {
+  private static final int INSERTED = 1;
+  private static final int UNSAID = 2;
+
+  private KeyCheck() {}
+
+  static void refuseRepeats(PlainRows file) throws IOException {
+    List<Column> key = file.keyColumns();
+    KeyTable seen = new KeyTable();
+    RawRow first = null;
+    long repeats = 0;
+    try (RawRows rows = file.source().open()) {
+      for (RawRow row = rows.next(); row != null; row = rows.next()) {
+        if (row.problem() == null && repeats(file, key, row, seen) && repeats++ == 0) {
+          first = row;
+        }
+      }
+    }
+    if (first != null) {
+      throw refusal(file, first, repeats);
+    }
+  }
+
+  /** Rows that say what they do are a history, in which only a second insert is a repeat. */
+  private static boolean repeats(PlainRows file, List<Column> key, RawRow row, KeyTable seen) {
+    try {
+      Op op = file.op(row);
+      int slot = seen.slot(RowEvents.keyMembers(key, row, 0));
+      int before = seen.get(slot);
+      int mark = op == Op.INSERT ? INSERTED : op == Op.UNSAID ? UNSAID : 0;
+      seen.set(slot, op == Op.DELETE ? 0 : before | mark);
+      return (before & mark) != 0;
+    } catch (Misfit e) {
+      return false; // The row will be rejected, so it replaces nothing.
+    }
+  }
+
+  private static Refusal refusal(PlainRows file, RawRow first, long repeats) {
+    String key = String.join(",", file.key());
+    String example =
+        file.keyColumns().stream()
+            .map(column -> Refusal.quote(first.trimmed(column.position())))
+            .collect(Collectors.joining(", "));
+    String counter = Names.find("LineNo", file.source().names()) == null ? "LineNo" : "RowNo";
+    return new Refusal(
+        String.format(
+            Locale.ROOT,
+            "the key %s repeats, so %,d of %,d rows would replace an earlier one (first %s on line"
+                + " %d). To keep every row, give a key that is unique, or --key %s,%s"
+                + " --number-lines %s. To keep only the last row of each key, give --repeated-keys"
+                + " last.",
+            key,
+            repeats,
+            file.records(),
+            example,
+            first.line(),
+            key,
+            counter,
+            counter));
+  }
+}

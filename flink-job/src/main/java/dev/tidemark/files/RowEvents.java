@@ -1,0 +1,138 @@
+package dev.tidemark.files;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tidemark.common.Limits;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Turns plain rows into Debezium envelopes, each behind the same schema. */
+final class RowEvents implements FileRecords {
+  private final PlainRows file;
+  private final RawRows rows;
+  private final List<Column> key;
+  private final List<Column> keyInFile;
+  private final List<String> labels;
+  private final byte[] keyStart;
+  private final byte[] valueStart;
+  private final String clocks;
+  private final KeyTable lineNumbers = new KeyTable();
+  private final StringBuilder payload = new StringBuilder();
+  private long ordinal;
+
+  RowEvents(PlainRows file, RawRows rows, Instant stamp) {
+    this.file = file;
+    this.rows = rows;
+    key = file.keyColumns();
+    keyInFile = key.stream().filter(column -> column.position() != Column.NUMBERED).toList();
+    labels = file.columns().stream().map(column -> Values.label(column.name())).toList();
+    keyStart = start(ConnectSchemas.key(key));
+    valueStart = start(ConnectSchemas.envelope(file.columns(), file.key()));
+    clocks =
+        "\"ts_ms\":"
+            + stamp.toEpochMilli()
+            + ",\"ts_us\":"
+            + (stamp.getEpochSecond() * 1_000_000 + stamp.getNano() / 1000);
+  }
+
+  private static byte[] start(String schema) {
+    return ("{\"schema\":" + schema + ",\"payload\":").getBytes(UTF_8);
+  }
+
+  @Override
+  public @Nullable FileRecord next() throws IOException {
+    RawRow row = rows.next();
+    if (row == null) {
+      return null;
+    }
+    ordinal++;
+    String problem = row.problem();
+    if (problem == null) {
+      try {
+        return event(row);
+      } catch (Misfit e) {
+        problem = e.reason();
+      }
+    }
+    return new FileRecord(row.line(), null, row.raw().getBytes(UTF_8), problem);
+  }
+
+  private FileRecord event(RawRow row) throws Misfit {
+    int number = 0;
+    if (keyInFile.size() < key.size()) {
+      // A row takes its number even if it is then rejected, so that mending it moves no other.
+      int slot = lineNumbers.slot(keyMembers(keyInFile, row, 0));
+      number = lineNumbers.get(slot) + 1;
+      lineNumbers.set(slot, number);
+    }
+    String keyObject = "{" + keyMembers(key, row, number) + "}";
+    Op op = file.op(row);
+    payload.setLength(0);
+    if (op == Op.DELETE) {
+      payload.append("{\"before\":").append(keyObject).append(",\"after\":null");
+    } else {
+      payload.append("{\"before\":null,\"after\":");
+      appendRow(row, number);
+    }
+    payload
+        .append(",\"source\":{\"connector\":\"tidemark\",")
+        .append(clocks)
+        .append(",\"row\":")
+        .append(ordinal);
+    payload.append("},\"op\":\"").append(op.code()).append("\",").append(clocks).append('}');
+    return new FileRecord(
+        row.line(), wrap(keyStart, keyObject), wrap(valueStart, payload.toString()), null);
+  }
+
+  private void appendRow(RawRow row, int number) throws Misfit {
+    char before = '{';
+    for (int i = 0; i < labels.size(); i++) {
+      Column column = file.columns().get(i);
+      Cell cell = cell(column, row, number);
+      if (cell != null) {
+        Values.append(payload.append(before).append(labels.get(i)), column, cell);
+        before = ',';
+      }
+    }
+    payload.append('}');
+  }
+
+  /** The key's JSON members, spelled alike for equal keys. */
+  static String keyMembers(List<Column> key, RawRow row, int number) throws Misfit {
+    StringBuilder out = new StringBuilder();
+    for (Column column : key) {
+      Cell cell = cell(column, row, number);
+      if (cell == null || cell.isBlank()) {
+        throw new Misfit("Key column " + column.name() + " is empty.");
+      }
+      Values.append(
+          out.append(out.isEmpty() ? "" : ",").append(Values.label(column.name())), column, cell);
+    }
+    if (out.length() > Limits.KEY_BYTES) {
+      throw new Misfit("The key is longer than " + (Limits.KEY_BYTES >> 10) + " KiB.");
+    }
+    return out.toString();
+  }
+
+  private static @Nullable Cell cell(Column column, RawRow row, int number) {
+    return column.position() == Column.NUMBERED
+        ? new Cell(Cell.Kind.NUMBER, Integer.toString(number))
+        : row.cell(column.position());
+  }
+
+  private static byte[] wrap(byte[] start, String payload) {
+    byte[] body = payload.getBytes(UTF_8);
+    byte[] whole = Arrays.copyOf(start, start.length + body.length + 1);
+    System.arraycopy(body, 0, whole, start.length, body.length);
+    whole[whole.length - 1] = '}';
+    return whole;
+  }
+
+  @Override
+  public void close() throws IOException {
+    rows.close();
+  }
+}
