@@ -20,6 +20,9 @@ import picocli.CommandLine.Command;
       "Start with: tidemark demo"
     },
     subcommands = {
+      ShowCommand.class,
+      StatusCommand.class,
+      RejectsCommand.class,
       CommandLine.HelpCommand.class,
     })
 final class TidemarkCommand {

@@ -1,5 +1,8 @@
 package dev.tidemark.output;
 
+import dev.tidemark.common.Nearest;
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.table.Companions;
 import java.util.List;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
@@ -12,7 +15,7 @@ public final class Columns {
   private Columns() {}
 
   public static boolean isBookkeeping(Types.NestedField column) {
-    return column.name().startsWith("_cdc");
+    return column.name().startsWith(Companions.BOOKKEEPING_PREFIX);
   }
 
   /** The columns that came from the source, in the table's order. */
@@ -25,6 +28,17 @@ public final class Columns {
     return schema.columns().stream()
         .filter(column -> schema.identifierFieldIds().contains(column.fieldId()))
         .toList();
+  }
+
+  /** The column that a user means, whose name may be typed in another case. */
+  public static Types.NestedField named(Schema schema, String name) {
+    List<String> names = schema.columns().stream().map(Types.NestedField::name).toList();
+    List<String> alike = names.stream().filter(name::equalsIgnoreCase).toList();
+    if (!alike.contains(name) && alike.size() != 1) {
+      throw TidemarkException.refused(
+          "The table has no column " + name + "." + Nearest.hint(name, names));
+    }
+    return schema.asStruct().field(alike.size() == 1 ? alike.get(0) : name);
   }
 
   /** Today's schema for the current snapshot, and for an older one the schema of its day. */

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.PrintWriter;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -91,13 +92,23 @@ public final class RowPrinter {
     ArrayNode columns = head.putArray("columns");
     rows.columns()
         .forEach(c -> columns.addObject().put("name", c.name()).put("type", c.type().toString()));
+    withArray(
+        head,
+        "rows",
+        StreamSupport.stream(rows.spliterator(), false)
+            .map(row -> object(rows.columns(), row).toString())
+            .iterator(),
+        out);
+  }
+
+  /** Prints {@code head} and one more field, an array that is never whole in memory. */
+  static void withArray(ObjectNode head, String field, Iterator<String> elements, PrintWriter out) {
     String open = head.toString();
     out.write(open, 0, open.length() - 1);
-    out.write(",\"rows\":[");
-    String separator = "";
-    for (JsonNode row : rows) {
-      out.write(separator + object(rows.columns(), row));
-      separator = ",";
+    out.write(",\"" + field + "\":[");
+    while (elements.hasNext()) {
+      out.write(elements.next());
+      out.write(elements.hasNext() ? "," : "");
     }
     out.println("]}");
     out.flush();
@@ -110,7 +121,7 @@ public final class RowPrinter {
         .put("table", table)
         .put("snapshot", snapshot == null ? null : Long.toString(snapshot.snapshotId()))
         .put(
-            "committed_at",
+            "committedAt",
             snapshot == null ? null : Instant.ofEpochMilli(snapshot.timestampMillis()).toString());
   }
 

@@ -37,7 +37,7 @@ public final class SortedRows implements Iterable<JsonNode>, AutoCloseable {
   private final SpillSort sort;
   private long matched;
 
-  private SortedRows(List<Types.NestedField> columns, long limit) {
+  SortedRows(List<Types.NestedField> columns, long limit) {
     this.columns = columns;
     this.limit = limit;
     this.sort = new SpillSort(SpillSort.defaultBudgetBytes(), limit);
@@ -50,8 +50,17 @@ public final class SortedRows implements Iterable<JsonNode>, AutoCloseable {
       List<Types.NestedField> columns,
       Expression filter,
       long limit) {
+    return read(table, snapshot, columns, Columns.key(Columns.at(table, snapshot)), filter, limit);
+  }
+
+  static SortedRows read(
+      Table table,
+      @Nullable Snapshot snapshot,
+      List<Types.NestedField> columns,
+      List<Types.NestedField> key,
+      Expression filter,
+      long limit) {
     Schema schema = Columns.at(table, snapshot);
-    List<Types.NestedField> key = Columns.key(schema);
     SortedRows rows = new SortedRows(columns, limit);
     try (CloseableIterable<Record> live = LiveRows.read(table, snapshot, schema, filter)) {
       for (Record row : live) {

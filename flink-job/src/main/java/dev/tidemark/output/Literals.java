@@ -1,0 +1,111 @@
+package dev.tidemark.output;
+
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.row.ColumnType;
+import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.time.DateTimeException;
+import java.time.LocalDate;
+import java.time.LocalTime;
+import java.time.OffsetDateTime;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.time.format.ResolverStyle;
+import java.time.temporal.ChronoField;
+import java.util.HexFormat;
+import java.util.Locale;
+import java.util.UUID;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.util.DateTimeUtil;
+
+/** Reads a value that a user typed as a literal of a column's type. */
+final class Literals {
+  private static final int MAX_DECIMAL_SCALE = 100;
+  private static final DateTimeFormatter MOMENT =
+      new DateTimeFormatterBuilder()
+          .parseCaseInsensitive()
+          .append(DateTimeFormatter.ISO_LOCAL_DATE)
+          .optionalStart()
+          .appendLiteral('T')
+          .append(DateTimeFormatter.ISO_LOCAL_TIME)
+          .optionalStart()
+          .parseLenient()
+          .appendOffset("+HH", "Z")
+          .optionalEnd()
+          .optionalEnd()
+          .parseDefaulting(ChronoField.HOUR_OF_DAY, 0)
+          .parseDefaulting(ChronoField.OFFSET_SECONDS, 0)
+          .toFormatter(Locale.ROOT)
+          .withResolverStyle(ResolverStyle.STRICT);
+
+  private Literals() {}
+
+  /** A date with an optional time and offset. With no offset it is UTC. */
+  static OffsetDateTime moment(String text) {
+    return OffsetDateTime.parse(text.strip().replaceFirst(" ", "T"), MOMENT);
+  }
+
+  static Object parse(Types.NestedField column, String text) {
+    try {
+      return switch (column.type().typeId()) {
+        case STRING -> string(ColumnType.of(column).form(), text);
+        case BOOLEAN -> bool(text);
+        case INTEGER, LONG -> Long.parseLong(text);
+        case FLOAT -> new BigDecimal(text).floatValue();
+        case DOUBLE -> new BigDecimal(text).doubleValue();
+        case DECIMAL -> decimal(new BigDecimal(text), ((Types.DecimalType) column.type()).scale());
+        case DATE -> Math.toIntExact(LocalDate.parse(text).toEpochDay());
+        case TIME -> DateTimeUtil.microsFromTime(LocalTime.parse(text));
+        case TIMESTAMP -> DateTimeUtil.microsFromTimestamptz(moment(text));
+        case UUID -> UUID.fromString(text);
+        case BINARY, FIXED -> ByteBuffer.wrap(HexFormat.of().parseHex(text));
+        default ->
+            throw TidemarkException.refused(
+                "Column %s is a %s. --where can test it only with IS NULL or IS NOT NULL."
+                    .formatted(column.name(), column.type()));
+      };
+    } catch (IllegalArgumentException | DateTimeException | ArithmeticException e) {
+      throw TidemarkException.refused(
+          "Cannot compare column %s (%s) with '%s'. Write %s."
+              .formatted(column.name(), column.type(), text, example(column)));
+    }
+  }
+
+  private static String string(ColumnType.Form form, String text) {
+    return switch (form) {
+      case HEX -> text.toLowerCase(Locale.ROOT);
+      case TIME, TIME_MILLIS -> {
+        String time = text.matches("\\d+:\\d\\d") ? text + ":00" : text;
+        yield time.matches("\\d+:\\d\\d:\\d\\d") ? time + ".000000" : time;
+      }
+      default -> text;
+    };
+  }
+
+  private static boolean bool(String text) {
+    if (!text.equalsIgnoreCase("true") && !text.equalsIgnoreCase("false")) {
+      throw new IllegalArgumentException();
+    }
+    return Boolean.parseBoolean(text);
+  }
+
+  /** IN compares with equals, which tells 1.5 from 1.50. */
+  private static BigDecimal decimal(BigDecimal value, int scale) {
+    if (value.scale() > MAX_DECIMAL_SCALE || value.scale() < -MAX_DECIMAL_SCALE) {
+      throw new IllegalArgumentException();
+    }
+    return value.stripTrailingZeros().scale() <= scale ? value.setScale(scale) : value;
+  }
+
+  private static String example(Types.NestedField column) {
+    return switch (column.type().typeId()) {
+      case BOOLEAN -> "true or false";
+      case INTEGER, LONG -> "a whole number";
+      case DATE -> "a date such as 2024-03-02";
+      case TIME -> "a time such as 09:01:00";
+      case TIMESTAMP -> "a time such as 2024-03-02 or 2024-03-02 09:01:00";
+      case BINARY, FIXED, UUID -> "hex digits";
+      default -> "a number such as 12.5";
+    };
+  }
+}
