@@ -9,10 +9,24 @@ import java.util.Locale;
  *
  * @param position among the file's columns, or {@link #NUMBERED}
  */
-record Column(String name, int position, ColumnType type, boolean decimalComma, boolean dayFirst)
+record Column(
+    String name, int position, ColumnType type, boolean decimalComma, boolean dayFirst, Habit habit)
     implements Serializable {
   /** The position of the column that {@code --number-lines} adds. */
   static final int NUMBERED = -1;
+
+  /** What spreadsheets have done to a column's cells. */
+  enum Habit {
+    NONE,
+    /** Dates are counts of days since 1900. */
+    SERIAL_DAYS,
+    /** Text that would run as a formula has an apostrophe before it. */
+    GUARDED_FORMULAS
+  }
+
+  Column(String name, int position, ColumnType type, boolean decimalComma, boolean dayFirst) {
+    this(name, position, type, decimalComma, dayFirst, Habit.NONE);
+  }
 
   String typeName() {
     return switch (type.form()) {

@@ -13,8 +13,9 @@ import java.util.regex.Pattern;
  * A file of separated values.
  *
  * @param padded whether a space follows each separator
+ * @param quotesAll whether empty quotes are a mere empty cell, rather than empty text
  */
-record CsvGrid(Text text, char separator, boolean padded) implements Grid {
+record CsvGrid(Text text, char separator, boolean padded, boolean quotesAll) implements Grid {
   private static final String SEPARATORS = ",;\t|";
   private static final Pattern SEPARATOR_LINE =
       Pattern.compile("\"?sep=([^\"\\r\\n])", Pattern.CASE_INSENSITIVE);
@@ -27,14 +28,14 @@ record CsvGrid(Text text, char separator, boolean padded) implements Grid {
     HeaderSearch best = null;
     char chosen = ',';
     for (char separator : separators(text).toCharArray()) {
-      HeaderSearch search = HeaderSearch.in(new CsvGrid(text, separator, false), options);
+      HeaderSearch search = HeaderSearch.in(new CsvGrid(text, separator, false, true), options);
       if (best == null || search.beats(best)) {
         best = search;
         chosen = separator;
       }
     }
     HeaderSearch search = Objects.requireNonNull(best);
-    return search.table(new CsvGrid(text, chosen, search.isPadded()), notes);
+    return search.table(new CsvGrid(text, chosen, search.isPadded(), search.isQuoted()), notes);
   }
 
   private static String separators(Text text) throws IOException {
@@ -46,7 +47,7 @@ record CsvGrid(Text text, char separator, boolean padded) implements Grid {
 
   @Override
   public RawRows open() throws IOException {
-    return new CsvReader(text.reader(), separator, padded);
+    return new CsvReader(text.reader(), separator, padded, quotesAll);
   }
 
   @Override

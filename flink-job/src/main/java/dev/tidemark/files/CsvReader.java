@@ -15,6 +15,7 @@ final class CsvReader implements RawRows {
   private final Reader in;
   private final char separator;
   private final boolean padded;
+  private final boolean quotesAll;
   private final char[] buffer = new char[FileBytes.BUFFER_BYTES];
   private final StringBuilder raw = new StringBuilder();
   private final StringBuilder unquoted = new StringBuilder();
@@ -23,7 +24,8 @@ final class CsvReader implements RawRows {
   private long line = 1;
   private long rowLine;
 
-  CsvReader(Reader in, char separator, boolean padded) {
+  CsvReader(Reader in, char separator, boolean padded, boolean quotesAll) {
+    this.quotesAll = quotesAll;
     this.in = in;
     this.separator = separator;
     this.padded = padded;
@@ -44,7 +46,8 @@ final class CsvReader implements RawRows {
         take();
       }
       String value;
-      if (peek() == '"') {
+      boolean quoted = peek() == '"';
+      if (quoted) {
         value = readQuoted();
         int closed = raw.length();
         takeToCellEnd();
@@ -60,7 +63,7 @@ final class CsvReader implements RawRows {
         value = raw.substring(pad ? start + 1 : start);
       }
       if (cells.size() < Limits.COLUMNS) {
-        cells.add(Cell.typed(value));
+        cells.add(quoted && !quotesAll ? new Cell(Cell.Kind.TEXT, value) : Cell.typed(value));
       } else if (!value.isEmpty()) {
         problem = "The row has more than " + Limits.COLUMNS + " cells.";
       }

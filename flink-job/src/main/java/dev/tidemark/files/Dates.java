@@ -15,6 +15,8 @@ final class Dates {
   static final long MICROS_A_DAY = 86_400_000_000L;
 
   private static final int CENTURY_PIVOT = 69;
+  private static final int SERIAL_1970 = 25_569;
+  private static final int SERIAL_2100 = 73_051;
   private static final Pattern YEAR_FIRST =
       Pattern.compile("(\\d{4}|[-+]\\d{4,6})([-/.])(\\d{1,2})\\2(\\d{1,2})");
   private static final Pattern YEAR_LAST =
@@ -110,6 +112,27 @@ final class Dates {
       return null;
     }
     return text.startsWith("-") ? -micros : micros;
+  }
+
+  /** Whether a JSON number is a spreadsheet's day from 1970 to 2099. */
+  static boolean isSerialDay(String number) {
+    if (number.length() != 5 && number.indexOf('.') != 5) {
+      return false;
+    }
+    double day = Double.parseDouble(number);
+    return day >= SERIAL_1970 && day < SERIAL_2100;
+  }
+
+  /** Reads a serial day to the second, since its digits are often cut short. */
+  static Parsed ofSerialDay(String number) {
+    long micros = Math.round((Double.parseDouble(number) - SERIAL_1970) * 86_400) * 1_000_000;
+    return new Parsed(
+        LocalDate.ofEpochDay(micros / MICROS_A_DAY),
+        micros % MICROS_A_DAY,
+        true,
+        null,
+        Style.CLEAR,
+        false);
   }
 
   private static boolean hasDigit(String text) {

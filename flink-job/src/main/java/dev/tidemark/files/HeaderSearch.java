@@ -25,6 +25,7 @@ final class HeaderSearch {
   private int header = -1;
   private long score = -1;
   private boolean hasKey;
+  private boolean headerIsComment;
 
   private HeaderSearch(FileOptions options) {
     this.options = options;
@@ -71,8 +72,14 @@ final class HeaderSearch {
     long filled = cells.stream().filter(name -> !name.isEmpty()).count();
     boolean allFound = found == key.size() && row.problem() == null;
     long rowScore = (found << 32) + (comment ? 0 : 1L << 16) + filled;
-    // With the key in hand, a later row must show more than width: it may be a row of data.
-    if (rowScore > score && !(hasKey && key.isEmpty() && names.size() > 1)) {
+    // A row of data may hold the key's name as a value, and be wider than the header by mistake.
+    boolean likeData =
+        hasKey
+            && (key.isEmpty()
+                ? names.size() > 1
+                : filled <= names.size() + 1 && cells.stream().anyMatch(Numbers::isNumber));
+    if (rowScore > score && !(likeData && !headerIsComment)) {
+      headerIsComment = comment;
       score = rowScore;
       header = sample.size() - 1;
       names = cells;
@@ -96,6 +103,11 @@ final class HeaderSearch {
     RawRow row = sample.get(header);
     return row.cells().subList(1, names.size()).stream()
         .allMatch(cell -> cell != null && cell.text().startsWith(" "));
+  }
+
+  /** Whether the header starts with a quote, as from a program that quotes all text. */
+  boolean isQuoted() {
+    return header >= 0 && sample.get(header).raw().startsWith("\"");
   }
 
   HeadedGrid table(Grid grid, List<String> notes) throws Refusal {

@@ -109,7 +109,7 @@ final class JsonSplitter implements Closeable {
   /** Reads up to the bracket that closes the first. Returns false if the record breaks off. */
   private boolean readBalanced() throws IOException {
     // Even among one-line records, a lone brace opens a pretty-printed one.
-    boolean pretty = in.peek(1) == '\n' || in.peek(1) == '\r';
+    boolean pretty = (in.peek(1) == '\n' || in.peek(1) == '\r') && in.peekPastSpace(1) == '"';
     boolean quoted = false;
     boolean escaped = false;
     long depth = 0;

@@ -18,6 +18,10 @@ final class Names {
   private static final Pattern COUNTER =
       Pattern.compile("(.* )?(line|row|seq|sequence|page|version) ?(no|nr|number)|no|nr|number");
 
+  private static final Pattern DATE =
+      Pattern.compile(
+          "(.* )?(date|datetime|timestamp|dob)|date of .*|.*ed (at|on)|(invoice|order|birth)date");
+
   private Names() {}
 
   static String trim(String text) {
@@ -61,11 +65,17 @@ final class Names {
 
   /** Whether digits in a column of this name are a label rather than an amount or a position. */
   static boolean saysCode(String name) {
-    if (name.length() > 200) {
-      return false;
-    }
-    String words =
-        String.join(" ", WORD_BREAK.splitAsStream(name).toList()).strip().toLowerCase(Locale.ROOT);
+    String words = words(name);
     return CODE.matcher(words).matches() && !COUNTER.matcher(words).matches();
+  }
+
+  static boolean saysDate(String name) {
+    return DATE.matcher(words(name)).matches();
+  }
+
+  private static String words(String name) {
+    return String.join(" ", WORD_BREAK.splitAsStream(name).toList())
+        .strip()
+        .toLowerCase(Locale.ROOT);
   }
 }

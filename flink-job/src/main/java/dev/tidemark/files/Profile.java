@@ -1,11 +1,16 @@
 package dev.tidemark.files;
 
+import java.util.regex.Pattern;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** What all the values of one column have in common. */
 final class Profile {
+  private static final Pattern AMOUNT =
+      Pattern.compile(
+          "[-(]?\\p{Sc}\\h?-?\\d[\\d.,\\h]*\\)?|-?\\d[\\d.,\\h]*(\\p{Sc}|%|\\h\\p{L}{1,3})");
+
   private final Votes marks = new Votes();
   private final Votes orders = new Votes();
   private final NumberRange withPoint = new NumberRange();
@@ -19,6 +24,9 @@ final class Profile {
   private long notFinite;
   private long dates;
   private long zoned;
+  private long amounts;
+  private long serialDays;
+  private boolean guardedFormulas;
   private long firstStrayLine;
   private boolean hasText;
   private boolean identifiers;
@@ -31,11 +39,16 @@ final class Profile {
 
   void add(Cell cell, long line) {
     String text = cell.trimmed();
-    hasText |= cell.kind() != Cell.Kind.NULL;
-    if (text.isEmpty()) {
+    hasText |= cell.kind() == Cell.Kind.STRING || !cell.text().isEmpty();
+    guardedFormulas |= cell.isGuardedFormula();
+    // A failed formula must not turn a column of numbers into text.
+    if (text.isEmpty() || cell.isSpreadsheetError()) {
       return;
     }
     values++;
+    if (amounts == values - 1 && text.length() < 40 && AMOUNT.matcher(text).matches()) {
+      amounts++;
+    }
     if (cell.kind() == Cell.Kind.NESTED) {
       shape.add(cell);
     } else if (cell.kind() == Cell.Kind.BOOLEAN
@@ -62,6 +75,7 @@ final class Profile {
       return special;
     }
     numbers++;
+    serialDays += Dates.isSerialDay(either.json()) ? 1 : 0;
     numberCells += typed ? 1 : 0;
     ordinaryNumbers += typed || either.look() == Numbers.Look.ORDINARY ? 1 : 0;
     identifiers |= either.look() == Numbers.Look.IDENTIFIER;
@@ -131,6 +145,20 @@ final class Profile {
     return numbers + notFinite == values
         && !identifiers
         && (json ? numberCells : ordinaryNumbers) > 0;
+  }
+
+  /** Whether every value is a number with a currency or unit. */
+  boolean isAmounts() {
+    return values > 0 && amounts == values;
+  }
+
+  /** Whether there are numbers, and each could be a spreadsheet's count of days. */
+  boolean numbersAreSerialDays() {
+    return numbers > 0 && serialDays == numbers;
+  }
+
+  boolean hasGuardedFormulas() {
+    return guardedFormulas;
   }
 
   boolean hasNotFinite() {

@@ -50,24 +50,28 @@ final class RowEvents implements FileRecords {
     }
     ordinal++;
     String problem = row.problem();
-    if (problem == null) {
-      try {
-        return event(row);
-      } catch (Misfit e) {
-        problem = e.reason();
+    try {
+      int number = lineNumber(row);
+      if (problem == null) {
+        return event(row, number);
       }
+    } catch (Misfit e) {
+      problem = problem == null ? e.reason() : problem;
     }
     return new FileRecord(row.line(), null, row.raw().getBytes(UTF_8), problem);
   }
 
-  private FileRecord event(RawRow row) throws Misfit {
-    int number = 0;
-    if (keyInFile.size() < key.size()) {
-      // A row takes its number even if it is then rejected, so that mending it moves no other.
-      int slot = lineNumbers.slot(keyMembers(keyInFile, row, 0));
-      number = lineNumbers.get(slot) + 1;
-      lineNumbers.set(slot, number);
+  /** A row takes its number even if it is then rejected, so that mending it moves no other. */
+  private int lineNumber(RawRow row) throws Misfit {
+    if (keyInFile.size() == key.size()) {
+      return 0;
     }
+    int slot = lineNumbers.slot(keyMembers(keyInFile, row, 0));
+    lineNumbers.set(slot, lineNumbers.get(slot) + 1);
+    return lineNumbers.get(slot);
+  }
+
+  private FileRecord event(RawRow row, int number) throws Misfit {
     String keyObject = "{" + keyMembers(key, row, number) + "}";
     Op op = file.op(row);
     payload.setLength(0);

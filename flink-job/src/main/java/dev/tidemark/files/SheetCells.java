@@ -59,7 +59,7 @@ final class SheetCells {
   private static boolean isError(org.dhatim.fastexcel.reader.Cell source) {
     return source.getType() == CellType.ERROR
         || (source.getType() == CellType.FORMULA
-            && (source.getValue() == null || source.getText().matches("#(N/A|[A-Z/0]+[!?])")));
+            && (source.getValue() == null || Cell.typed(source.getText()).isSpreadsheetError()));
   }
 
   private Cell cell(org.dhatim.fastexcel.reader.Cell source) {

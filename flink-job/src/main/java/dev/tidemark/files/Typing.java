@@ -124,7 +124,10 @@ final class Typing {
       if (fixed.type().equals(Types.TimestampType.withZone()) && profile.hasDatesWithoutZone()) {
         notes.add("Read the times with no zone in column " + name + " as UTC.");
       }
-      return new Column(name, position, fixed, false, dayFirst);
+      boolean comma = "comma".equals(options.decimalMark()) || profile.marks().forSecond();
+      Column.Habit habit = habit(name, fixed, profile);
+      return new Column(
+          name, position, fixed, habit == Column.Habit.SERIAL_DAYS && comma, dayFirst, habit);
     }
     Type type = profile.isBoolean() ? Types.BooleanType.get() : profile.dateOrNestedType();
     ColumnType inferred =
@@ -140,11 +143,63 @@ final class Typing {
               + ", although most of it is numbers or dates. With --column-type, such rows are"
               + " rejected instead.");
     }
+    if (type == null && profile.isAmounts()) {
+      notes.add(
+          "Column "
+              + name
+              + " is text, since its numbers have a currency or unit. Remove that to store"
+              + " numbers.");
+    } else if (type == null && profile.isNumeric(false) && !Names.saysCode(name)) {
+      notes.add(
+          "Column "
+              + name
+              + " is text, since its numbers are in quotes. For numbers, give --column-type.");
+    }
     return new Column(name, position, inferred, false, dayFirst);
+  }
+
+  private Column.Habit habit(String name, ColumnType fixed, Profile profile) {
+    if (dialect == RowSource.Dialect.JSON) {
+      return Column.Habit.NONE;
+    }
+    if (holdsDates(name, profile)
+        && fixed.form() == ColumnType.Form.PLAIN
+        && profile.numbersAreSerialDays()) {
+      notes.add("Read the numbers in column " + name + " as a spreadsheet's days since 1900.");
+      return Column.Habit.SERIAL_DAYS;
+    }
+    if (profile.hasGuardedFormulas() && hasTablesColumns()) {
+      notes.add("Dropped the apostrophe that guards formulas in column " + name + ".");
+      return Column.Habit.GUARDED_FORMULAS;
+    }
+    return Column.Habit.NONE;
+  }
+
+  /** Whether the file could be the table's own export. */
+  private boolean hasTablesColumns() {
+    return List.copyOf(names.values())
+        .equals(
+            options.tableTypes().keySet().stream()
+                .filter(name -> !name.startsWith("_cdc"))
+                .toList());
   }
 
   private Column numeric(String name, int position, @Nullable ColumnType fixed) throws Refusal {
     Profile profile = survey.profile(position);
+    if (fixed == null
+        && dialect != RowSource.Dialect.JSON
+        && profile.numbersAreSerialDays()
+        && Names.saysDate(name)) {
+      throw new Refusal(
+          "column "
+              + name
+              + " is named like a date, but holds numbers that may be a spreadsheet's days since"
+              + " 1900. To read them so, give --column-type "
+              + name
+              + "=timestamp (or date); to keep the numbers, --column-type "
+              + name
+              + "=double (or int).");
+    }
     Votes votes = profile.marks();
     // Beside columns with decimal points, 1,2 in a file separated by commas is a list.
     boolean list =
@@ -204,6 +259,14 @@ final class Typing {
                 + remedy);
       }
       comma = commaSeen;
+      if (!pointSeen && !commaSeen) {
+        notes.add(
+            "Read "
+                + open
+                + " in column "
+                + name
+                + " as a fraction. If the point groups thousands, give --decimal-mark comma.");
+      }
     }
     if (comma) {
       notes.add("Read column " + name + " with a decimal comma.");

@@ -17,8 +17,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes a cell as the JSON value that {@link ConnectSchemas} promises for its column. */
 final class Values {
-  private static final Misfit NO_FIT = new Misfit("");
-
   private Values() {}
 
   /** A member's name and colon. */
@@ -30,7 +28,8 @@ final class Values {
 
   static void append(StringBuilder out, Column column, Cell cell) throws Misfit {
     try {
-      append(out, column, column.type(), cell);
+      boolean guarded = column.habit() == Column.Habit.GUARDED_FORMULAS && cell.isGuardedFormula();
+      append(out, column, column.type(), guarded ? Cell.typed(cell.text().substring(1)) : cell);
     } catch (Misfit | ArithmeticException | IllegalArgumentException e) {
       throw new Misfit(
           "The value of column "
@@ -56,7 +55,7 @@ final class Values {
         !time
             && !bytes
             && (type.typeId() == Type.TypeID.STRING || type.typeId() == Type.TypeID.UUID);
-    boolean emptyBytes = bytes && cell.kind() == Cell.Kind.STRING;
+    boolean emptyBytes = bytes && cell.text().isEmpty();
     if (cell.kind() == Cell.Kind.NULL || (!text && !emptyBytes && cell.isBlank())) {
       out.append("null");
     } else if (text) {
@@ -76,17 +75,22 @@ final class Values {
         case LONG -> out.append(whole(number(column, cell)));
         case FLOAT, DOUBLE -> floating(out, column, type, cell);
         case DECIMAL -> decimal(out, (Types.DecimalType) type, number(column, cell));
-        case DATE -> date(out, present(Dates.parse(cell.trimmed(), column.dayFirst())));
+        case DATE -> date(out, present(moment(column, cell)));
         case TIMESTAMP -> timestamp(out, column, as, cell);
         case LIST, MAP, STRUCT -> nested(out, column, type, cell.trimmed());
-        default -> throw NO_FIT;
+        default -> throw noFit();
       }
     }
   }
 
+  /** Gets its reason where the column is known. */
+  private static Misfit noFit() {
+    return new Misfit("");
+  }
+
   private static <T> T present(@Nullable T value) throws Misfit {
     if (value == null) {
-      throw NO_FIT;
+      throw noFit();
     }
     return value;
   }
@@ -96,7 +100,7 @@ final class Values {
       // Half of a surrogate pair has no UTF-8 form.
       if (Character.isSurrogate(text.charAt(i))
           && Character.isBmpCodePoint(text.codePointAt(i++))) {
-        throw NO_FIT;
+        throw noFit();
       }
     }
     JsonStringEncoder.getInstance().quoteAsString(text, out.append('"'));
@@ -107,7 +111,7 @@ final class Values {
     return switch (text.toLowerCase(Locale.ROOT)) {
       case "true", "t", "yes", "y", "1" -> true;
       case "false", "f", "no", "n", "0" -> false;
-      default -> throw NO_FIT;
+      default -> throw noFit();
     };
   }
 
@@ -132,7 +136,7 @@ final class Values {
     String json = number(column, cell).json();
     if (Double.isInfinite(
         type.typeId() == Type.TypeID.FLOAT ? Float.parseFloat(json) : Double.parseDouble(json))) {
-      throw NO_FIT;
+      throw noFit();
     }
     out.append(json);
   }
@@ -142,14 +146,23 @@ final class Values {
     BigDecimal exact =
         new BigDecimal(number.json()).setScale(type.scale(), RoundingMode.UNNECESSARY);
     if (exact.precision() > type.precision()) {
-      throw NO_FIT;
+      throw noFit();
     }
     out.append(exact.toPlainString());
   }
 
+  private static Dates.@Nullable Parsed moment(Column column, Cell cell) throws Misfit {
+    Dates.Parsed parsed = Dates.parse(cell.trimmed(), column.dayFirst());
+    if (parsed != null || column.habit() != Column.Habit.SERIAL_DAYS) {
+      return parsed;
+    }
+    String number = number(column, cell).json();
+    return Dates.isSerialDay(number) ? Dates.ofSerialDay(number) : null;
+  }
+
   private static void date(StringBuilder out, Dates.Parsed parsed) throws Misfit {
     if (parsed.micros() != 0) {
-      throw NO_FIT;
+      throw noFit();
     }
     out.append(parsed.date().toEpochDay());
   }
@@ -157,12 +170,12 @@ final class Values {
   private static void timestamp(StringBuilder out, Column column, ColumnType as, Cell cell)
       throws Misfit {
     boolean zoned = ((Types.TimestampType) as.type()).shouldAdjustToUTC();
-    Dates.Parsed parsed = Dates.parse(cell.trimmed(), column.dayFirst());
+    Dates.Parsed parsed = moment(column, cell);
     if (!zoned
         && parsed != null
         && parsed.offset() != null
         && parsed.offset().getTotalSeconds() != 0) {
-      throw NO_FIT; // Either the clock's reading or the instant would be lost.
+      throw noFit(); // Either the clock's reading or the instant would be lost.
     }
     long micros =
         parsed == null ? epochMicros(whole(number(column, cell)), as.form()) : parsed.epochMicros();
@@ -187,7 +200,7 @@ final class Values {
           default -> digits < 9 || digits % 3 == 2 ? -1 : digits / 3 - 3;
         };
     if (unit < 0 || (unit == 3 && count % 1000 != 0)) {
-      throw NO_FIT;
+      throw noFit();
     }
     return unit == 3
         ? count / 1000
@@ -197,7 +210,7 @@ final class Values {
   private static void nested(StringBuilder out, Column column, Type type, String json)
       throws Misfit {
     if (json.startsWith("[") != type.isListType()) {
-      throw NO_FIT;
+      throw noFit();
     }
     JsonMembers members = JsonMembers.of(json.getBytes(UTF_8));
     // Connect writes a map as an object only if its keys are strings, else as pairs.
