@@ -20,6 +20,7 @@ import picocli.CommandLine.Command;
       "Start with: tidemark demo"
     },
     subcommands = {
+      VerifyCommand.class,
       ShowCommand.class,
       StatusCommand.class,
       RejectsCommand.class,

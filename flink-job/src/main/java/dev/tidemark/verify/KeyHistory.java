@@ -1,0 +1,126 @@
+package dev.tidemark.verify;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Works out what one key ends as. The job judges each event against one stored version; this lines
+ * up all the events of the key as the connector emitted them, moves each that is provably stale
+ * back to where it happened, and plays the result from the start.
+ */
+final class KeyHistory {
+  /** Past this many events the older half is played into one, so a busy key needs little memory. */
+  private static final int WINDOW = 128;
+
+  private static final Comparator<Event> AS_EMITTED =
+      Comparator.comparingLong(Event::emitted).thenComparingLong(Event::arrival);
+
+  private final Shape shape;
+  private final boolean tombstonesDelete;
+  private List<Event> events = new ArrayList<>();
+  private long arrivals;
+  private long newestEmission = Long.MIN_VALUE;
+  private long deletes;
+  private long tombstones;
+  private boolean afterDelete;
+
+  private record Event(Change change, long emitted, long arrival) {
+    boolean isTombstone() {
+      return change.kind() == Change.Kind.TOMBSTONE;
+    }
+  }
+
+  KeyHistory(Shape shape, boolean tombstonesDelete) {
+    this.shape = shape;
+    this.tombstonesDelete = tombstonesDelete;
+  }
+
+  /** Takes the key's changes, and any truncate, in the order in which they reached Kafka. */
+  void add(Change change) {
+    boolean tombstone = change.kind() == Change.Kind.TOMBSTONE;
+    boolean echo = tombstone && afterDelete;
+    afterDelete = change.kind() == Change.Kind.DELETE && !change.clocks().own();
+    deletes += afterDelete ? 1 : 0;
+    tombstones += tombstone ? 1 : 0;
+    if (echo || (tombstone && !tombstonesDelete)) {
+      return;
+    }
+    // An event without an emission time stands where it arrived.
+    Long emitted = change.clocks().emittedNanos();
+    newestEmission = emitted == null ? newestEmission : Math.max(newestEmission, emitted);
+    events.add(new Event(change, emitted == null ? newestEmission : emitted, arrivals++));
+    if (events.size() > WINDOW) {
+      List<Event> history = history();
+      events = new ArrayList<>(history.subList(history.size() / 2, history.size()));
+      if (history.size() > 1) {
+        Event last = history.get(history.size() / 2 - 1);
+        events.add(
+            new Event(play(history.subList(0, history.size() / 2)), last.emitted, last.arrival));
+      }
+    }
+  }
+
+  /** The change that leaves the key as all of them do, or null if none counts. */
+  @Nullable Change outcome() {
+    List<Event> history = history();
+    return history.isEmpty() ? null : play(history);
+  }
+
+  private List<Event> history() {
+    // While each tombstone has its delete event, that event's clocks say more than its arrival.
+    events.removeIf(event -> event.isTombstone() && tombstones <= deletes);
+    events.sort(AS_EMITTED);
+    List<Event> history = new ArrayList<>(events.size());
+    for (Event event : events) {
+      history.add(
+          event.isTombstone() ? history.size() : place(event.change.clocks(), history), event);
+    }
+    return history;
+  }
+
+  /** Before the first event that is provably later; beside its first delivery; else last. */
+  private static int place(Clocks clocks, List<Event> history) {
+    int place = history.size();
+    for (int i = 0; i < history.size(); i++) {
+      Event earlier = history.get(i);
+      if (earlier.isTombstone()) {
+        place = history.size();
+      } else if (earlier.change.clocks().provesLaterThan(clocks)) {
+        return Math.min(i, place);
+      } else if (earlier.change.clocks().sharesPlaceWith(clocks)) {
+        place = i + 1;
+      }
+    }
+    return place;
+  }
+
+  private Change play(List<Event> history) {
+    Change last = history.get(history.size() - 1).change;
+    if (last.kind() != Change.Kind.UPSERT) {
+      return last;
+    }
+    ObjectNode row = Trees.object().setAll(last.row());
+    for (int i = history.size() - 2; i >= 0; i--) {
+      Change earlier = history.get(i).change;
+      shape
+          .schema()
+          .columns()
+          .forEach(
+              column -> {
+                String name = column.name();
+                if (row.has(name)) {
+                  return;
+                }
+                if (earlier.kind() != Change.Kind.UPSERT) {
+                  row.putNull(name);
+                } else if (earlier.row().has(name)) {
+                  row.set(name, earlier.row().get(name));
+                }
+              });
+    }
+    return new Change(Change.Kind.UPSERT, last.clocks(), row);
+  }
+}
