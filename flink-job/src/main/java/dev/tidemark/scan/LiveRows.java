@@ -1,12 +1,22 @@
 package dev.tidemark.scan;
 
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.data.IcebergGenerics;
+import org.apache.iceberg.data.InternalRecordWrapper;
 import org.apache.iceberg.data.Record;
+import org.apache.iceberg.expressions.Binder;
+import org.apache.iceberg.expressions.Evaluator;
 import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.InclusiveMetricsEvaluator;
 import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** The rows of a snapshot with its deletes applied. */
@@ -14,18 +24,59 @@ public final class LiveRows {
   private LiveRows() {}
 
   /**
-   * Reads lazily and in no particular order. Records are not reused. Their first fields are those
-   * of {@code projection}, in its order. A null snapshot is an empty table.
+   * Resolves the deletes, then reads lazily and in no particular order. Records are not reused.
+   * Their first fields are those of {@code projection}, in its order. A null snapshot is an empty
+   * table. The projection may come from the snapshot's schema or any later one.
    */
   public static CloseableIterable<Record> read(
       Table table, @Nullable Snapshot snapshot, Schema projection, Expression filter) {
     if (snapshot == null) {
       return CloseableIterable.empty();
     }
-    return IcebergGenerics.read(table)
-        .useSnapshot(snapshot.snapshotId())
-        .project(projection)
-        .where(filter)
-        .build();
+    Schema schema = withFilterColumns(table, snapshot, projection, filter);
+    InclusiveMetricsEvaluator mayMatch = new InclusiveMetricsEvaluator(schema, filter);
+    SnapshotFiles files = SnapshotFiles.of(table, snapshot, mayMatch::eval);
+    DeadRows dead = new DeadRows(table, files.data()).apply(files.deletes());
+    List<DataFile> withRows =
+        files.data().stream()
+            .filter(file -> dead.of(file).cardinality() < file.recordCount())
+            .toList();
+    CloseableIterable<Record> rows =
+        CloseableIterable.concat(
+            CloseableIterable.transform(
+                CloseableIterable.withNoopClose(withRows),
+                file -> FileRows.live(table, file, schema, dead.of(file))));
+    if (filter.op() == Expression.Operation.TRUE) {
+      return rows;
+    }
+    Evaluator matches = new Evaluator(schema.asStruct(), filter);
+    InternalRecordWrapper wrapper = new InternalRecordWrapper(schema.asStruct());
+    return CloseableIterable.filter(rows, row -> matches.eval(wrapper.wrap(row)));
+  }
+
+  /** A name means the projection's column, else the one that had it at the snapshot's time. */
+  private static Schema withFilterColumns(
+      Table table, Snapshot snapshot, Schema projection, Expression filter) {
+    Integer schemaId = snapshot.schemaId();
+    Schema then =
+        schemaId == null ? table.schema() : table.schemas().getOrDefault(schemaId, table.schema());
+    boolean current = snapshot.equals(table.currentSnapshot());
+    List<Types.NestedField> known = new ArrayList<>(projection.columns());
+    for (Schema schema : current ? List.of(table.schema(), then) : List.of(then, table.schema())) {
+      for (Types.NestedField field : schema.columns()) {
+        if (known.stream()
+            .noneMatch(k -> k.fieldId() == field.fieldId() || k.name().equals(field.name()))) {
+          known.add(field);
+        }
+      }
+    }
+    Set<Integer> used = Binder.boundReferences(Types.StructType.of(known), List.of(filter), true);
+    List<Types.NestedField> fields = new ArrayList<>(projection.columns());
+    for (Types.NestedField field : known.subList(fields.size(), known.size())) {
+      if (!Collections.disjoint(used, TypeUtil.indexById(Types.StructType.of(field)).keySet())) {
+        fields.add(field);
+      }
+    }
+    return new Schema(fields);
   }
 }
