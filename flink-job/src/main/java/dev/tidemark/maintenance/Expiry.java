@@ -1,0 +1,63 @@
+package dev.tidemark.maintenance;
+
+import dev.tidemark.table.WriteMark;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.io.FileIO;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Expires snapshots and deletes the files that no remaining one uses. Iceberg's incremental cleanup
+ * is not used: it deletes live files when snapshots go from the middle of the history.
+ */
+final class Expiry {
+  private static final Logger LOG = LoggerFactory.getLogger(Expiry.class);
+
+  private Expiry() {}
+
+  static MaintenanceResult run(Table table, long now) {
+    List<Snapshot> expired = PinnedOperations.attempt(table, pinned -> expire(pinned, now));
+    if (expired.isEmpty()) {
+      return MaintenanceResult.NOTHING;
+    }
+    table.refresh();
+    long deleted = 0;
+    try {
+      deleted = deleteFiles(table.io(), WriteMark.metadata(table), expired);
+    } catch (NotFoundException e) {
+      LOG.info("Another expiry of {} is under way; files are left as orphans", table.name());
+    }
+    return MaintenanceResult.cleanup(expired.size(), deleted, 0);
+  }
+
+  private static List<Snapshot> expire(TableOperations table, long now) {
+    TableMetadata before = table.current();
+    TableMetadata after = Retention.apply(before, now);
+    List<Snapshot> expired =
+        before.snapshots().stream().filter(s -> after.snapshot(s.snapshotId()) == null).toList();
+    if (!expired.isEmpty()) {
+      table.commit(before, after);
+    }
+    return expired;
+  }
+
+  private static long deleteFiles(FileIO io, TableMetadata table, List<Snapshot> expired) {
+    Map<String, ManifestFile> manifests = TableFiles.manifests(io, expired);
+    manifests.keySet().removeAll(TableFiles.manifests(io, table.snapshots()).keySet());
+    Set<String> candidates = new HashSet<>(manifests.keySet());
+    expired.forEach(snapshot -> candidates.add(snapshot.manifestListLocation()));
+    for (ManifestFile manifest : manifests.values()) {
+      TableFiles.forEachLiveFile(io, table, manifest, candidates::add);
+    }
+    return TableFiles.delete(io, TableFiles.unused(io, table, candidates));
+  }
+}

@@ -1,0 +1,80 @@
+package dev.tidemark.maintenance;
+
+import dev.tidemark.common.TidemarkException;
+import java.time.Duration;
+import java.util.Map;
+import org.apache.iceberg.TableProperties;
+
+/** The table properties that steer maintenance. Times are in milliseconds. */
+public record MaintenanceSettings(
+    long targetFileBytes,
+    long minInputFiles,
+    long deletedPercent,
+    long maxSnapshotAge,
+    long minSnapshots,
+    long maxWrites,
+    long orphanAge,
+    long interval,
+    long pauseFactor,
+    boolean mayDeleteFiles) {
+
+  public static final String MIN_INPUT_FILES = "tidemark.maintenance.min-input-files";
+  public static final String DELETED_PERCENT = "tidemark.maintenance.deleted-percent";
+  public static final String MAX_WRITES = "tidemark.maintenance.max-writes";
+  public static final String ORPHAN_AGE = "tidemark.maintenance.orphan-age-ms";
+  public static final String INTERVAL = "tidemark.maintenance.interval-ms";
+  public static final String PAUSE_FACTOR = "tidemark.maintenance.pause-factor";
+
+  private static final long ANY = Long.MAX_VALUE;
+
+  /**
+   * Reads and checks the settings.
+   *
+   * @throws TidemarkException if one is unusable
+   */
+  public static MaintenanceSettings of(Map<String, String> table) {
+    long day = Duration.ofDays(1).toMillis();
+    return new MaintenanceSettings(
+        number(
+            table,
+            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
+            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT,
+            1,
+            ANY),
+        number(table, MIN_INPUT_FILES, 5, 2, 1000),
+        number(table, DELETED_PERCENT, 25, 1, 100),
+        number(table, TableProperties.MAX_SNAPSHOT_AGE_MS, 7 * day, 0, ANY),
+        number(table, TableProperties.MIN_SNAPSHOTS_TO_KEEP, 1, 1, ANY),
+        number(table, MAX_WRITES, 1000, 1, ANY),
+        // A younger file may belong to a commit that is still to come.
+        number(table, ORPHAN_AGE, 3 * day, Duration.ofHours(1).toMillis(), ANY),
+        number(table, INTERVAL, 20_000, 0, day),
+        number(table, PAUSE_FACTOR, 5, 0, 1000),
+        Boolean.parseBoolean(table.getOrDefault(TableProperties.GC_ENABLED, "true")));
+  }
+
+  boolean isWorthRewriting(long deletedRows, long rows) {
+    return deletedRows * 100 >= rows * deletedPercent;
+  }
+
+  private static long number(
+      Map<String, String> table, String name, long fallback, long least, long most) {
+    String text = table.get(name);
+    if (text == null) {
+      return fallback;
+    }
+    long value;
+    try {
+      value = Long.parseLong(text.strip());
+    } catch (NumberFormatException e) {
+      value = Long.MIN_VALUE;
+    }
+    if (value < least || value > most) {
+      String range = most == ANY ? "of at least " + least : "from " + least + " to " + most;
+      throw TidemarkException.refused(
+          "The table property %s is '%s'. Set it to a whole number %s, or remove it to get %d."
+              .formatted(name, text, range, fallback));
+    }
+    return value;
+  }
+}

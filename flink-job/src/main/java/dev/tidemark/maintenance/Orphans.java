@@ -1,0 +1,149 @@
+package dev.tidemark.maintenance;
+
+import dev.tidemark.table.WriteMark;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.FileVisitResult;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.SimpleFileVisitor;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableMetadataParser;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.io.FileInfo;
+import org.apache.iceberg.io.SupportsPrefixOperations;
+import org.apache.iceberg.util.LocationUtil;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Deletes old files of Iceberg's kinds that lie in a table's own folders and that it does not use.
+ */
+final class Orphans {
+  private static final Logger LOG = LoggerFactory.getLogger(Orphans.class);
+  private static final Pattern METADATA = Pattern.compile("[^.].*\\.metadata\\.json(\\.gz)?");
+  private static final Pattern CONTENT = Pattern.compile("[^.].*\\.(parquet|avro|orc)");
+
+  private Orphans() {}
+
+  static MaintenanceResult remove(Table table, long olderThan) {
+    String root = LocationUtil.stripTrailingSlash(table.location());
+    List<FileInfo> files = new ArrayList<>(list(table, root + "/data/"));
+    files.addAll(list(table, root + "/metadata/"));
+    List<String> old =
+        files.stream()
+            .filter(file -> file.createdAtMillis() < olderThan)
+            .map(FileInfo::location)
+            .filter(file -> is(METADATA, file) || is(CONTENT, file))
+            .toList();
+    if (old.isEmpty()) {
+      return MaintenanceResult.NOTHING;
+    }
+    // After the listing, so that whatever was committed meanwhile is seen.
+    table.refresh();
+    TableMetadata metadata = WriteMark.metadata(table);
+    List<String> orphans;
+    try {
+      orphans = List.copyOf(TableFiles.unused(table.io(), metadata, old));
+    } catch (NotFoundException e) {
+      LOG.warn("No orphans of {} are removed: a manifest is gone, as in an expiry", table.name());
+      return MaintenanceResult.NOTHING;
+    }
+    if (!orphans.isEmpty() && sharesFolder(table, metadata, files)) {
+      LOG.warn("No orphans of {} are removed: its folder holds another table too", table.name());
+      return MaintenanceResult.NOTHING;
+    }
+    return MaintenanceResult.cleanup(0, 0, TableFiles.delete(table.io(), orphans));
+  }
+
+  /** A renamed table keeps its folder, and a new table of the old name moves in beside it. */
+  private static boolean sharesFolder(Table table, TableMetadata metadata, List<FileInfo> files) {
+    Set<String> own = new HashSet<>();
+    own.add(TableFiles.name(metadata.metadataFileLocation()));
+    metadata.previousFiles().forEach(entry -> own.add(TableFiles.name(entry.file())));
+    for (FileInfo file : files) {
+      String location = file.location();
+      boolean nested = location.matches(".*/data/(.*/)?metadata/[^/]*");
+      if (is(METADATA, location) && (nested || !own.contains(TableFiles.name(location)))) {
+        try {
+          if (!Objects.equals(
+              metadata.uuid(), TableMetadataParser.read(table.io(), location).uuid())) {
+            return true;
+          }
+        } catch (RuntimeException e) {
+          if (!isTornOrGone(e)) {
+            throw e;
+          }
+        }
+      }
+    }
+    return false;
+  }
+
+  /** A killed writer leaves half a file. Any other failure might hide a neighbour. */
+  private static boolean isTornOrGone(RuntimeException e) {
+    Throwable cause = e.getCause();
+    return e instanceof NotFoundException
+        || (cause != null && cause.getClass().getName().contains(".jackson."));
+  }
+
+  private static boolean is(Pattern kind, String location) {
+    return kind.matcher(TableFiles.name(location)).matches();
+  }
+
+  private static List<FileInfo> list(Table table, String folder) {
+    List<FileInfo> files = new ArrayList<>();
+    if (folder.startsWith("file:") || folder.startsWith("/")) {
+      listLocal(folder, files);
+    } else if (table.io() instanceof SupportsPrefixOperations io) {
+      try {
+        io.listPrefix(folder).forEach(files::add);
+      } catch (UncheckedIOException e) {
+        if (!(e.getCause() instanceof FileNotFoundException)) {
+          throw e;
+        }
+      }
+    }
+    return files;
+  }
+
+  /** Hadoop's listing starts a process for each local file. This one follows no link. */
+  private static void listLocal(String folder, List<FileInfo> files) {
+    Path root = Path.of(new org.apache.hadoop.fs.Path(folder).toUri().getPath());
+    try {
+      Files.walkFileTree(
+          root,
+          new SimpleFileVisitor<>() {
+            @Override
+            public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
+              if (attributes.isRegularFile()) {
+                long modified = attributes.lastModifiedTime().toMillis();
+                files.add(
+                    new FileInfo(folder + root.relativize(file), attributes.size(), modified));
+              }
+              return FileVisitResult.CONTINUE;
+            }
+
+            @Override
+            public FileVisitResult visitFileFailed(Path file, IOException e) throws IOException {
+              if (e instanceof NoSuchFileException) {
+                return FileVisitResult.CONTINUE;
+              }
+              throw e;
+            }
+          });
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}
