@@ -225,7 +225,7 @@
       <id>flink-1.20</id>
       <properties>
         <flink.line>1.20</flink.line>
-        <flink.version>1.20.3</flink.version>
+        <flink.version>1.20.1</flink.version>
         <flink.kafka.version>3.4.0-1.20</flink.kafka.version>
         <iceberg.version>1.10.1</iceberg.version>
       </properties>
