@@ -106,7 +106,7 @@ final class ConnectValues {
       case STRUCT -> row(type.asStructType().fields(), spelled);
       default ->
           switch (column.form()) {
-            case TIME, TIME_MILLIS -> NODES.numberNode(Moments.microsOfClock(text));
+            case TIME, TIME_MILLIS -> NODES.numberNode(Moments.nanosOfClock(text) / 1_000);
             case HEX -> NODES.binaryNode(HexFormat.of().parseHex(text));
             default -> require(spelled.isTextual(), spelled);
           };

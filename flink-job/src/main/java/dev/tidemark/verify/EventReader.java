@@ -22,6 +22,7 @@ final class EventReader {
   private static final String ADDED = "__";
 
   private final Shape shape;
+  private final Map<String, Likeness> respelled = new HashMap<>();
   private boolean sawFlattened;
 
   /** JSON with the Connect schema that describes it, which may be missing. */
@@ -45,6 +46,13 @@ final class EventReader {
 
   EventReader(Shape shape) {
     this.shape = shape;
+  }
+
+  /**
+   * The text columns that were sent other JSON than strings, whose spelling is the job's choice.
+   */
+  Map<String, Likeness> respelled() {
+    return respelled;
   }
 
   boolean sawFlattened() {
@@ -79,9 +87,13 @@ final class EventReader {
     }
     require(shape.hasKey(json) || json.has(ADDED + "deleted") || json.has(ADDED + "op"));
     sawFlattened = true;
-    String op = json.path(ADDED + "op").asText();
+    String op = json.path(ADDED + "op").asText("");
+    boolean snapshot = !sourceField(json, "snapshot").asText("false").equals("false");
     Clocks clocks =
-        Clocks.of(op.equals("r"), name -> sourceField(json, name), name -> json.path(ADDED + name));
+        Clocks.of(
+            op.isEmpty() ? snapshot : op.equals("r"),
+            name -> sourceField(json, name),
+            name -> json.path(ADDED + name));
     if (op.equalsIgnoreCase("d") || json.path(ADDED + "deleted").asText().equals("true")) {
       return List.of(delete(kafkaKey, value, clocks));
     }
@@ -114,7 +126,7 @@ final class EventReader {
   }
 
   private Change delete(ObjectNode kafkaKey, Typed before, Clocks clocks) {
-    ObjectNode key = key(before).setAll(kafkaKey);
+    ObjectNode key = kafkaKey.deepCopy().setAll(key(before));
     require(shape.hasKey(key));
     return new Change(Change.Kind.DELETE, clocks, key);
   }
@@ -123,13 +135,14 @@ final class EventReader {
     require(after.json.isObject());
     ObjectNode row = Trees.object();
     Map<String, String> sent = sentNames(after.json);
+    boolean mayOmit = !clocks.own() && !clocks.log().equals("mysql");
     for (Types.NestedField column : shape.schema().columns()) {
       String name = sent.get(column.name());
       if (name == null) {
         if (!clocks.own()) {
           row.putNull(column.name());
         }
-      } else if (!EventValues.isPlaceholder(after.json.get(name))) {
+      } else if (!mayOmit || !EventValues.isPlaceholder(after.json.get(name))) {
         row.set(column.name(), value(column, after.field(name)));
       }
     }
@@ -203,7 +216,11 @@ final class EventReader {
     return key;
   }
 
-  private static JsonNode value(Types.NestedField column, Typed value) {
+  private JsonNode value(Types.NestedField column, Typed value) {
+    if (column.type().equals(Types.StringType.get())
+        && (value.json.isNumber() || value.json.isContainerNode())) {
+      respelled.put(column.name(), Likeness.JSON);
+    }
     return EventValues.read(ColumnType.of(column), value.json, value.schema);
   }
 

@@ -33,12 +33,13 @@ final class EventValues {
   private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
   private static final String PLACEHOLDER = "__debezium_unavailable_value";
   private static final byte[] PLACEHOLDER_BYTES = PLACEHOLDER.getBytes(UTF_8);
+  private static final String PLACEHOLDER_UUID =
+      UUID.nameUUIDFromBytes(PLACEHOLDER_BYTES).toString();
   private static final Set<String> PLACEHOLDER_TEXTS =
       Set.of(
           PLACEHOLDER,
           Base64.getEncoder().encodeToString(PLACEHOLDER_BYTES),
           HexFormat.of().formatHex(PLACEHOLDER_BYTES),
-          UUID.nameUUIDFromBytes(PLACEHOLDER_BYTES).toString(),
           "{\"" + PLACEHOLDER + "\":\"" + PLACEHOLDER + "\"}");
 
   private EventValues() {}
@@ -48,6 +49,9 @@ final class EventValues {
     if (value.isArray() && value.size() == PLACEHOLDER_BYTES.length) {
       return IntStream.range(0, value.size())
           .allMatch(i -> value.get(i).isInt() && value.get(i).asInt() == PLACEHOLDER_BYTES[i]);
+    }
+    if (value.path(0).asText().equals(PLACEHOLDER_UUID) || value.path("value").isTextual()) {
+      return value.isArray() ? value.size() == 1 : isPlaceholder(value.get("value"));
     }
     JsonNode only = value.isContainerNode() && value.size() == 1 ? value.iterator().next() : value;
     return only.isTextual() && PLACEHOLDER_TEXTS.contains(only.asText());
@@ -90,6 +94,7 @@ final class EventValues {
               : Moments.instant(value.asText()).atOffset(ZoneOffset.UTC).toLocalDate();
       case TIMESTAMP -> {
         OffsetDateTime time = instant(column, value, schema).atOffset(ZoneOffset.UTC);
+        require(time.getNano() % 1_000 == 0);
         yield column.type().equals(Types.TimestampType.withZone()) ? time : time.toLocalDateTime();
       }
       case BINARY, FIXED -> bytes(value);
@@ -99,25 +104,29 @@ final class EventValues {
 
   private static String string(ColumnType column, JsonNode value, JsonNode schema) {
     String name = logicalName(schema);
-    if (column.form() == ColumnType.Form.HEX) {
-      return HexFormat.of().formatHex(bytes(value));
-    }
     if (name.endsWith("Decimal") || isVariableDecimal(value)) {
       return number(column, value, schema).toPlainString();
+    }
+    if (column.form() == ColumnType.Form.HEX || schema.path("type").asText().equals("bytes")) {
+      return HexFormat.of().formatHex(bytes(value));
     }
     boolean clock =
         column.form() == ColumnType.Form.TIME || column.form() == ColumnType.Form.TIME_MILLIS;
     if (value.isNumber() && (clock || name.endsWith("Time"))) {
       boolean millis =
           name.equals("Time") || (name.isEmpty() && column.form() == ColumnType.Form.TIME_MILLIS);
-      long count = whole(value);
       return Moments.clock(
-          millis
-              ? Math.multiplyExact(count, 1_000)
-              : name.equals("NanoTime") ? count / 1_000 : count);
+          Math.multiplyExact(
+              whole(value), millis ? 1_000_000 : name.equals("NanoTime") ? 1 : 1_000));
     }
     if (clock) {
-      return Moments.clock(Moments.microsOfClock(value.asText()));
+      return Moments.clock(Moments.nanosOfClock(value.asText()));
+    }
+    if (value.isNumber() && name.equals("Date")) {
+      return LocalDate.ofEpochDay(whole(value)).toString();
+    }
+    if (value.isNumber() && name.endsWith("Timestamp")) {
+      return Moments.text(instant(column, value, schema));
     }
     return value.isContainerNode() ? value.toString() : value.asText();
   }

@@ -10,6 +10,8 @@ enum Likeness {
   EXACT,
   /** Text that holds a number: trailing zeros do not count. */
   NUMBER,
+  /** A number of single precision, which the table may hold as a double. */
+  FLOAT,
   /** Text that holds JSON: spaces, the order of fields and trailing zeros do not count. */
   JSON;
 
@@ -22,6 +24,9 @@ enum Likeness {
       } catch (JsonProcessingException e) {
         return false;
       }
+    }
+    if (this == FLOAT && a.isNumber() && b.isNumber()) {
+      return a.floatValue() == b.floatValue();
     }
     if (a.isArray() && b.isArray() && a.size() == b.size()) {
       for (int i = 0; i < a.size(); i++) {

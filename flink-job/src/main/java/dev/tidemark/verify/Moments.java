@@ -1,6 +1,7 @@
 package dev.tidemark.verify;
 
 import java.math.BigDecimal;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -10,9 +11,11 @@ import java.time.format.DateTimeFormatter;
 import java.time.temporal.ChronoField;
 import java.time.temporal.ChronoUnit;
 import java.time.temporal.TemporalAccessor;
+import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.postgresql.PGStatement;
 
 /** Dates and times as events and databases write them. Text without an offset is UTC. */
 final class Moments {
@@ -20,9 +23,17 @@ final class Moments {
   private static final Pattern CLOCK =
       Pattern.compile("(-?)(\\d{1,9}):([0-5]\\d)(?::([0-5]\\d(?:\\.\\d{1,9})?))?Z?");
 
+  /** PostgreSQL's infinite timestamps as Debezium sends them, whatever the column's unit. */
+  private static final long INFINITY = PGStatement.DATE_POSITIVE_INFINITY;
+
+  private static final long MINUS_INFINITY = PGStatement.DATE_NEGATIVE_INFINITY;
+
   private Moments() {}
 
   static Instant instant(String text) {
+    if (text.equals("infinity") || text.equals("-infinity")) {
+      return instant(text.startsWith("-") ? MINUS_INFINITY : INFINITY, ChronoUnit.MICROS);
+    }
     String iso = text.strip().replaceFirst(" ", "T");
     if (iso.indexOf('T') < 0) {
       return LocalDate.parse(iso, DateTimeFormatter.ISO_DATE)
@@ -39,19 +50,29 @@ final class Moments {
   }
 
   static Instant instant(long count, ChronoUnit unit) {
-    return Instant.EPOCH.plus(count, unit).truncatedTo(ChronoUnit.MICROS);
+    return Instant.EPOCH.plus(
+        count, count == INFINITY || count == MINUS_INFINITY ? ChronoUnit.MICROS : unit);
   }
 
-  /** The unit of a bare timestamp, told by its size. */
+  /** A bare timestamp's unit: the first that puts it before 2286 or 5138, or in the year 9999. */
   static ChronoUnit unitOf(long count) {
-    double size = Math.abs((double) count);
-    if (size < 1e11) {
-      return ChronoUnit.SECONDS;
+    for (ChronoUnit unit : List.of(ChronoUnit.SECONDS, ChronoUnit.MILLIS, ChronoUnit.MICROS)) {
+      double seconds = count * (unit.getDuration().toNanos() / 1e9);
+      boolean never =
+          seconds > 0
+              && seconds < 1e12
+              && instant(count, unit).atOffset(ZoneOffset.UTC).getYear() == 9999;
+      if (never || Math.abs(seconds) < (unit == ChronoUnit.SECONDS ? 1e10 : 1e11)) {
+        return unit;
+      }
     }
-    if (size < 1e14) {
-      return ChronoUnit.MILLIS;
-    }
-    return size < 1e17 ? ChronoUnit.MICROS : ChronoUnit.NANOS;
+    return ChronoUnit.NANOS;
+  }
+
+  /** A timestamp as a text column holds it. */
+  static String text(Instant time) {
+    OffsetDateTime utc = time.atOffset(ZoneOffset.UTC);
+    return utc.toLocalDate() + "T" + clock(utc.toLocalTime().toNanoOfDay());
   }
 
   static long micros(LocalDateTime time) {
@@ -61,26 +82,28 @@ final class Moments {
   }
 
   /** A time of day as the table holds it. MySQL's may be negative or pass 24 hours. */
-  static String clock(long micros) {
-    long seconds = Math.abs(micros / MICROS_PER_SECOND);
+  static String clock(long nanos) {
+    Duration time = Duration.ofNanos(nanos).abs();
     return String.format(
-        Locale.ROOT,
-        "%s%02d:%02d:%02d.%06d",
-        micros < 0 ? "-" : "",
-        seconds / 3_600,
-        seconds / 60 % 60,
-        seconds % 60,
-        Math.abs(micros % MICROS_PER_SECOND));
+            Locale.ROOT,
+            "%s%02d:%02d:%02d.%09d",
+            nanos < 0 ? "-" : "",
+            time.toHours(),
+            time.toMinutesPart(),
+            time.toSecondsPart(),
+            time.toNanosPart())
+        .replaceFirst("000$", "");
   }
 
-  static long microsOfClock(String text) {
+  static long nanosOfClock(String text) {
     Matcher clock = CLOCK.matcher(text);
     if (!clock.matches()) {
       throw new IllegalArgumentException("Not a time of day");
     }
     long minutes = Long.parseLong(clock.group(2)) * 60 + Long.parseLong(clock.group(3));
     long rest =
-        clock.group(4) == null ? 0 : new BigDecimal(clock.group(4)).movePointRight(6).longValue();
-    return (clock.group(1).isEmpty() ? 1 : -1) * (minutes * 60 * MICROS_PER_SECOND + rest);
+        clock.group(4) == null ? 0 : new BigDecimal(clock.group(4)).movePointRight(9).longValue();
+    return (clock.group(1).isEmpty() ? 1 : -1)
+        * Duration.ofMinutes(minutes).plusNanos(rest).toNanos();
   }
 }

@@ -3,7 +3,6 @@ package dev.tidemark.verify;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import dev.tidemark.output.RowJson;
 import dev.tidemark.row.ColumnType;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -84,6 +83,7 @@ record SqlColumn(String name, String expression, Family family, ColumnType colum
     return switch (family) {
       case JSON -> Likeness.JSON;
       case NUMBER -> Likeness.NUMBER;
+      case FLOAT -> Likeness.FLOAT;
       default -> Likeness.EXACT;
     };
   }
@@ -123,7 +123,7 @@ record SqlColumn(String name, String expression, Family family, ColumnType colum
         case DATE -> moment(as, text, result.getObject(index, LocalDate.class));
         case TIMESTAMP -> moment(as, text, result.getObject(index, LocalDateTime.class));
         case ZONED_TIMESTAMP -> moment(as, text, result.getObject(index, OffsetDateTime.class));
-        case TIME -> NODES.textNode(Moments.clock(Moments.microsOfClock(text)));
+        case TIME -> NODES.textNode(Moments.clock(Moments.nanosOfClock(text)));
         case ZONED_TIME ->
             NODES.textNode(
                 DateTimeFormatter.ISO_OFFSET_TIME.format(
@@ -138,22 +138,16 @@ record SqlColumn(String name, String expression, Family family, ColumnType colum
     }
   }
 
-  private JsonNode number(ColumnType as, String text) {
+  private static JsonNode number(ColumnType as, String text) {
     if (text.matches("NaN|-?Infinity") || as.type().typeId() == Type.TypeID.STRING) {
       return NODES.textNode(text);
     }
-    BigDecimal number = new BigDecimal(text);
-    if (family == Family.FLOAT && as.type().typeId() == Type.TypeID.DOUBLE) {
-      // Without a schema the table learns only the digits that were sent.
-      return RowJson.value(Types.FloatType.get(), number.floatValue());
-    }
-    return EventValues.read(as, NODES.numberNode(number), NO_SCHEMA);
+    return EventValues.read(as, NODES.numberNode(new BigDecimal(text)), NO_SCHEMA);
   }
 
   private static JsonNode moment(ColumnType as, String text, Object value) {
-    return text.endsWith("infinity")
-        ? NODES.textNode(text)
-        : EventValues.read(as, NODES.textNode(value.toString()), NO_SCHEMA);
+    return EventValues.read(
+        as, NODES.textNode(text.endsWith("infinity") ? text : value.toString()), NO_SCHEMA);
   }
 
   private @Nullable String base64(byte @Nullable [] bytes, ColumnType as) {

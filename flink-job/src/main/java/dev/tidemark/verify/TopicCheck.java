@@ -64,6 +64,10 @@ public final class TopicCheck {
           new TopicReference.Coverage(topic.isCompacted(), isComplete(ledger, topic, findings));
       reference.compare(table, coverage, new Fixes.ReadAt(now, now));
       reportUnreadable(unreadable, rejects, topicName, findings);
+      if (findings.differs() && rejects != null && rejects.currentSnapshot() != null) {
+        findings.notes.add(
+            "A key may differ because its record was rejected. See 'tidemark rejects'.");
+      }
     }
   }
 

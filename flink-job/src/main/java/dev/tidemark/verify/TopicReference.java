@@ -127,7 +127,8 @@ final class TopicReference implements AutoCloseable {
     }
     Cursor.Rows wanted = new Cursor.Rows(row, row == null ? 0 : 1);
     findings.sourceRows += wanted.count();
-    Findings.Kind kind = Findings.judge(shape, wanted, held);
+    Shape compared = shape.with(reader.respelled());
+    Findings.Kind kind = Findings.judge(compared, wanted, held);
     if (kind == null) {
       return;
     }
@@ -139,7 +140,7 @@ final class TopicReference implements AutoCloseable {
     }
     // A fix dated now would also beat the key's later records, which will mend it anyway.
     boolean mendable = !changesLater && (outcome != null || coverage.complete);
-    findings.add(kind, shape, wanted, held, mendable ? readAt : null);
+    findings.add(kind, compared, wanted, held, mendable ? readAt : null);
   }
 
   /** Null if the key has no event. */
