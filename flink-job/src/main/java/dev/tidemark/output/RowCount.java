@@ -1,26 +1,17 @@
 package dev.tidemark.output;
 
+import dev.tidemark.scan.DeadRows;
 import dev.tidemark.scan.LiveRows;
+import dev.tidemark.scan.SnapshotFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.data.BaseDeleteLoader;
-import org.apache.iceberg.data.DeleteLoader;
 import org.apache.iceberg.data.Record;
-import org.apache.iceberg.deletes.PositionDeleteIndex;
-import org.apache.iceberg.expressions.Binder;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.io.CloseableIterable;
-import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** Counts live rows exactly. It opens data files only for a filter or for equality deletes. */
@@ -35,52 +26,29 @@ public final class RowCount {
     if (snapshot == null) {
       return 0;
     }
-    Map<String, String> summary = snapshot.summary() == null ? Map.of() : snapshot.summary();
-    boolean simple =
-        filter.op() == Expression.Operation.TRUE
-            && "0".equals(summary.get(SnapshotSummary.TOTAL_EQ_DELETES_PROP));
-    try {
-      return simple ? byPositions(table, snapshot) : byReading(table, snapshot, filter);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return filter.op() == Expression.Operation.TRUE
+        ? byDeletes(table, snapshot)
+        : byReading(table, snapshot, filter);
   }
 
   /** The summary's totals would be wrong for a row that is deleted twice or was rewritten. */
-  private static long byPositions(Table table, Snapshot snapshot) throws IOException {
-    DeleteLoader loader = new BaseDeleteLoader(file -> table.io().newInputFile(file));
-    long rows = 0;
-    try (CloseableIterable<FileScanTask> tasks =
-        table.newScan().useSnapshot(snapshot.snapshotId()).planFiles()) {
-      for (FileScanTask task : tasks) {
-        rows += task.file().recordCount();
-        if (!task.deletes().isEmpty()) {
-          PositionDeleteIndex deleted =
-              loader.loadPositionDeletes(task.deletes(), task.file().path());
-          for (long position = 0; position < task.file().recordCount(); position++) {
-            rows -= deleted.isDeleted(position) ? 1 : 0;
-          }
-        }
-      }
-    }
-    return rows;
+  private static long byDeletes(Table table, Snapshot snapshot) {
+    SnapshotFiles files = SnapshotFiles.of(table, snapshot);
+    DeadRows dead = new DeadRows(table, files.data()).apply(files.deletes());
+    return files.data().stream()
+        .mapToLong(file -> file.recordCount() - dead.of(file).cardinality())
+        .sum();
   }
 
-  private static long byReading(Table table, Snapshot snapshot, Expression filter)
-      throws IOException {
-    Schema schema = Columns.at(table, snapshot);
-    Set<Integer> tested = Binder.boundReferences(schema.asStruct(), List.of(filter), true);
-    List<Types.NestedField> needed = new ArrayList<>(schema.columns());
-    if (!schema.identifierFieldIds().isEmpty()) {
-      needed.removeIf(
-          c -> !tested.contains(c.fieldId()) && !schema.identifierFieldIds().contains(c.fieldId()));
-    }
+  private static long byReading(Table table, Snapshot snapshot, Expression filter) {
+    Schema oneColumn = new Schema(Columns.at(table, snapshot).columns().get(0));
     long rows = 0;
-    try (CloseableIterable<Record> live =
-        LiveRows.read(table, snapshot, new Schema(needed), filter)) {
+    try (CloseableIterable<Record> live = LiveRows.read(table, snapshot, oneColumn, filter)) {
       for (Record unused : live) {
         rows++;
       }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
     return rows;
   }
