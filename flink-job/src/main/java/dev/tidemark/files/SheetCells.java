@@ -57,9 +57,13 @@ final class SheetCells {
   }
 
   private static boolean isError(org.dhatim.fastexcel.reader.Cell source) {
-    return source.getType() == CellType.ERROR
-        || (source.getType() == CellType.FORMULA
-            && (source.getValue() == null || Cell.typed(source.getText()).isSpreadsheetError()));
+    if (source.getType() != CellType.FORMULA) {
+      return source.getType() == CellType.ERROR;
+    }
+    // An empty result looks like one that was never saved; only the formula can tell them apart.
+    return source.getValue() == null
+        ? source.getRawValue() == null || !String.valueOf(source.getFormula()).contains("\"\"")
+        : Cell.typed(source.getText()).isSpreadsheetError();
   }
 
   private Cell cell(org.dhatim.fastexcel.reader.Cell source) {
