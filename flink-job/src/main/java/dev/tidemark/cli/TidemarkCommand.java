@@ -24,6 +24,7 @@ import picocli.CommandLine.Command;
       ShowCommand.class,
       StatusCommand.class,
       RejectsCommand.class,
+      CompactCommand.class,
       CommandLine.HelpCommand.class,
     })
 final class TidemarkCommand {

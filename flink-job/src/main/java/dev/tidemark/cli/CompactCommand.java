@@ -1,0 +1,88 @@
+package dev.tidemark.cli;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.tidemark.common.ExitCode;
+import dev.tidemark.common.Json;
+import dev.tidemark.maintenance.Maintenance;
+import dev.tidemark.maintenance.MaintenanceResult;
+import dev.tidemark.output.Words;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.Lake;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.iceberg.Table;
+import picocli.CommandLine.Command;
+
+/** Runs maintenance on a table and its companions, and says what it did. */
+@Command(
+    name = "compact",
+    description =
+        "Convert equality deletes, merge small files and expire old snapshots now. No row changes,"
+            + " and a job may be running.",
+    footer = {
+      "",
+      "Examples:",
+      "  tidemark compact",
+      "  tidemark compact --table silver.orders --json"
+    })
+final class CompactCommand extends BaseCommand {
+  @Override
+  public Integer call() {
+    try (Lake lake = openLake()) {
+      String name = existingTable(lake);
+      // When every record was rejected, the rejects table is the only one.
+      if (lake.find(Companions.rejects(name)) == null) {
+        lake.load(name);
+      }
+      MaintenanceResult total = MaintenanceResult.NOTHING;
+      ArrayNode tables = Json.MAPPER.createArrayNode();
+      List<String> lines = new ArrayList<>();
+      for (String member : Companions.family(name)) {
+        Table table = lake.find(member);
+        if (table != null) {
+          MaintenanceResult result = Maintenance.runNow(table);
+          total = total.plus(result);
+          tables.add(asJson(member, result));
+          lines.add(member + ": " + asText(result) + ".");
+        }
+      }
+      print(asJson(name, total).set("tables", tables), String.join("\n", lines));
+      return ExitCode.DONE;
+    }
+  }
+
+  private static ObjectNode asJson(String table, MaintenanceResult result) {
+    return Json.MAPPER
+        .createObjectNode()
+        .put("table", table)
+        .put("equality_delete_files_removed", result.equalityDeleteFilesRemoved())
+        .put("position_delete_files_removed", result.positionDeleteFilesRemoved())
+        .put("position_delete_files_written", result.positionDeleteFilesWritten())
+        .put("data_files_removed", result.dataFilesRemoved())
+        .put("data_files_written", result.dataFilesWritten())
+        .put("bytes_written", result.bytesWritten())
+        .put("snapshots_expired", result.snapshotsExpired())
+        .put("expired_files_deleted", result.expiredFilesDeleted())
+        .put("orphan_files_deleted", result.orphanFilesDeleted());
+  }
+
+  private static String asText(MaintenanceResult result) {
+    List<String> parts = new ArrayList<>();
+    tell(parts, "removed", result.equalityDeleteFilesRemoved(), "equality delete file");
+    tell(parts, "removed", result.positionDeleteFilesRemoved(), "position delete file");
+    tell(parts, "wrote", result.positionDeleteFilesWritten(), "position delete file");
+    tell(parts, "removed", result.dataFilesRemoved(), "data file");
+    tell(parts, "wrote", result.dataFilesWritten(), "data file");
+    tell(parts, "expired", result.snapshotsExpired(), "snapshot");
+    tell(parts, "deleted", result.expiredFilesDeleted(), "expired file");
+    tell(parts, "deleted", result.orphanFilesDeleted(), "orphan file");
+    return parts.isEmpty() ? "nothing to do" : String.join(", ", parts);
+  }
+
+  private static void tell(List<String> parts, String verb, long count, String noun) {
+    if (count > 0) {
+      parts.add(verb + " " + Words.count(count, noun));
+    }
+  }
+}
