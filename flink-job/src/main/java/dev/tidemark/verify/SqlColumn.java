@@ -75,6 +75,9 @@ record SqlColumn(String name, String expression, Family family, ColumnType colum
     } else if (family == Family.FLOAT && !postgres) {
       // MySQL prints a FLOAT with six digits only, and a DOUBLE in full.
       expression += " + 0e0";
+    } else if (family == Family.MYSQL_MOMENT || (family == Family.TIME && !postgres)) {
+      // The driver's own text drops a fraction's leading zeros: .001 becomes .100000.
+      expression = "CAST(" + quoted + " AS CHAR)";
     }
     return new SqlColumn(field.name(), expression, family, column);
   }
