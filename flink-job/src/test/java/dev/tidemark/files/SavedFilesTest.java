@@ -164,6 +164,22 @@ class SavedFilesTest {
         .contains("sheet '2011'");
   }
 
+  @Test
+  void formulaWithNoSavedResultIsAProblem() throws IOException {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (Workbook workbook = new Workbook(bytes, "test", "1.0")) {
+      Worksheet sheet = workbook.newWorksheet("Sums");
+      sheet.value(0, 0, "id");
+      sheet.value(0, 1, "n");
+      sheet.value(1, 0, 1);
+      sheet.formula(1, 1, "A2*2");
+    }
+    assertThat(reading().read(bytes.toByteArray()).rows())
+        .singleElement()
+        .asString()
+        .contains("Cell B2", "no saved result");
+  }
+
   static byte[] workbook(String... sheets) throws IOException {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     try (Workbook workbook = new Workbook(bytes, "test", "1.0")) {
