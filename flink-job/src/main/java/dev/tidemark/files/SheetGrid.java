@@ -101,7 +101,7 @@ record SheetGrid(FileBytes bytes, int index) implements Grid {
   private static Refusal damaged() {
     return new Refusal(
         "it is a zip archive but not a sound xlsx workbook. Unpack it, or save it again as xlsx or"
-            + " CSV.");
+            + " CSV. Strict Open XML is not read.");
   }
 
   @Override
