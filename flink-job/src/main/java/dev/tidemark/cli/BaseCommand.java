@@ -57,8 +57,7 @@ public abstract class BaseCommand implements Callable<Integer> {
 
   ConfigFile config = ConfigFile.NONE;
 
-  /** Whether Flink's client started this command, so that jobs go to its cluster. */
-  boolean onCluster;
+  Cli.Host host = new Cli.Host() {};
 
   protected final PrintWriter out() {
     return spec.commandLine().getOut();
@@ -83,6 +82,17 @@ public abstract class BaseCommand implements Callable<Integer> {
   /** The value of {@code --table} as {@code namespace.name}, or null if it was not given. */
   protected final @Nullable String givenTable() {
     return table == null ? null : tableName(table);
+  }
+
+  /** The given table; else the one that the settings file has for the topic; else its default. */
+  protected final String tableFor(String topic) {
+    String given = givenTable();
+    return given != null
+        ? given
+        : config.entry(topic).getOrDefault("table", List.of()).stream()
+            .map(this::tableName)
+            .findFirst()
+            .orElse(TableSpec.nameFor(topic));
   }
 
   /** The given table; else the default one if it exists; else the only one. */

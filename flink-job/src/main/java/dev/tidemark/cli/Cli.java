@@ -8,6 +8,10 @@ import dev.tidemark.config.ConfigFile;
 import dev.tidemark.config.Durations;
 import dev.tidemark.config.Secrets;
 import dev.tidemark.kafka.KafkaProblem;
+import dev.tidemark.launch.Console;
+import dev.tidemark.launch.EmbeddedEngine;
+import dev.tidemark.launch.Engine;
+import dev.tidemark.launch.RunOptions;
 import dev.tidemark.table.Lake;
 import java.io.PrintWriter;
 import java.nio.file.Path;
@@ -36,8 +40,9 @@ public final class Cli {
 
   /** What differs between the launcher, Flink's client and tests. */
   public interface Host {
-    default boolean isCluster() {
-      return false;
+    /** The command closes it. */
+    default Engine engine(RunOptions options, Console console) {
+      return new EmbeddedEngine(options, console);
     }
 
     /** New instances of the commands that only this host has. */
@@ -70,7 +75,7 @@ public final class Cli {
         return ExitCode.REFUSED;
       }
       BaseCommand command = withSettings(parsed, args);
-      command.onCluster = host.isCluster();
+      command.host = host;
       log = host.startLog(command.home);
       return command.call();
     } catch (CommandLine.ParameterException e) {

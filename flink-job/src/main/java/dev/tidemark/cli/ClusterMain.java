@@ -4,6 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.launch.ClusterEngine;
+import dev.tidemark.launch.Console;
+import dev.tidemark.launch.Engine;
+import dev.tidemark.launch.RunOptions;
 import java.io.PrintWriter;
 
 /** The entry point of the job jar, for {@code flink run} and application mode. */
@@ -16,8 +20,8 @@ public final class ClusterMain {
     Cli.Host cluster =
         new Cli.Host() {
           @Override
-          public boolean isCluster() {
-            return true;
+          public Engine engine(RunOptions options, Console console) {
+            return new ClusterEngine();
           }
         };
     LastLine said = new LastLine(err);

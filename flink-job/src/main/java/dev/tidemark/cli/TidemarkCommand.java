@@ -20,6 +20,10 @@ import picocli.CommandLine.Command;
       "Start with: tidemark demo"
     },
     subcommands = {
+      RunCommand.class,
+      ReplayCommand.class,
+      ApplyCommand.class,
+      PublishCommand.class,
       VerifyCommand.class,
       ShowCommand.class,
       StatusCommand.class,

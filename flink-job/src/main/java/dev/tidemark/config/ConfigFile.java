@@ -54,6 +54,21 @@ public record ConfigFile(
     return sections.getOrDefault(name, Map.of());
   }
 
+  /** The topics of the {@code tables} list. */
+  public List<String> topics() {
+    return tables.stream()
+        .flatMap(entry -> entry.getOrDefault("topic", List.of()).stream())
+        .toList();
+  }
+
+  /** The entry of the {@code tables} list for a topic, or an empty one. */
+  public Map<String, List<String>> entry(String topic) {
+    return tables.stream()
+        .filter(entry -> List.of(topic).equals(entry.get("topic")))
+        .findFirst()
+        .orElse(Map.of());
+  }
+
   public static ConfigFile read(Path file, Set<String> optionNames) {
     Map<String, List<String>> options = new LinkedHashMap<>();
     Map<String, Map<String, String>> sections = new LinkedHashMap<>();

@@ -60,9 +60,14 @@ public record Ledger(
 
   /** Whether the table and its companions still hold everything that the ledger says they do. */
   public static boolean holds(Table table, String name, TableOpener lake) {
-    return exact(WriteMark.metadata(table)) != null
+    return isExact(table)
         && of(table).companions.entrySet().stream()
             .allMatch(e -> reached(lake.find(name + e.getKey()), e.getValue()));
+  }
+
+  /** Whether the table's last write was Tidemark's, or has been taken into account since. */
+  public static boolean isExact(Table table) {
+    return exact(WriteMark.metadata(table)) != null;
   }
 
   private static boolean reached(@Nullable Table companion, String mark) {

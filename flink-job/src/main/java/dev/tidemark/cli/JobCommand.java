@@ -1,0 +1,128 @@
+package dev.tidemark.cli;
+
+import dev.tidemark.common.Counts;
+import dev.tidemark.common.ExitCode;
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.debezium.OnBadRecord;
+import dev.tidemark.launch.Console;
+import dev.tidemark.launch.Engine;
+import dev.tidemark.launch.RunOptions;
+import dev.tidemark.launch.Session;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.TableSpec;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** A command that runs the Flink job. */
+abstract class JobCommand extends BaseCommand {
+  @Mixin TableOptions shape;
+
+  @Option(
+      names = "--parallelism",
+      paramLabel = "N",
+      order = 40,
+      description = "Tasks per step (default: the cluster's; embedded, the cores up to 4).")
+  @Nullable Integer parallelism;
+
+  @Option(
+      names = "--commit-interval",
+      paramLabel = "TIME",
+      order = 41,
+      description =
+          "Time between commits. Shorter is fresher, and makes more snapshots (default: the"
+              + " cluster's checkpoint interval, else 10s).")
+  @Nullable Duration commitInterval;
+
+  @Option(
+      names = "--no-maintenance",
+      order = 42,
+      description = "Leave deletes, small files and old snapshots as they are.")
+  boolean noMaintenance;
+
+  @Option(
+      names = "--on-bad-record",
+      paramLabel = "POLICY",
+      order = 43,
+      converter = Policy.class,
+      description =
+          "reject: store it in <table>__rejects, but stop if the whole stream is wrong (default);"
+              + " always-reject; or stop.")
+  OnBadRecord onBadRecord = OnBadRecord.REJECT;
+
+  @Option(
+      names = "--web-port",
+      paramLabel = "PORT",
+      order = 44,
+      description = "Serve the embedded Flink's web page on this loopback port.")
+  @Nullable Integer webPort;
+
+  static final class Policy implements CommandLine.ITypeConverter<OnBadRecord> {
+    @Override
+    public OnBadRecord convert(String text) {
+      return Stream.of(OnBadRecord.values())
+          .filter(policy -> policy.name().replace('_', '-').equalsIgnoreCase(text))
+          .findFirst()
+          .orElseThrow(
+              () ->
+                  new CommandLine.TypeConversionException(
+                      "expected reject, always-reject or stop"));
+    }
+  }
+
+  final TableSpec specFor(String topic) {
+    return shape.spec(tableFor(topic), config, config.entry(topic));
+  }
+
+  final Console console() {
+    return new Console(err());
+  }
+
+  final <T> T inSession(Lake lake, Function<Session, T> work) {
+    if (parallelism != null && parallelism < 1) {
+      throw TidemarkException.refused("--parallelism must be at least 1.");
+    }
+    RunOptions options =
+        new RunOptions(
+            parallelism,
+            commitInterval,
+            !noMaintenance,
+            onBadRecord,
+            webPort,
+            config.section("flink"));
+    Console console = console();
+    try (Engine engine = host.engine(options, console);
+        Session session = new Session(lake, options, console, engine)) {
+      return work.apply(session);
+    }
+  }
+
+  static Map<String, Object> result(String table, Counts counts) {
+    Map<String, Object> result = new LinkedHashMap<>();
+    result.put("table", table);
+    result.putAll(counts.byLabel());
+    return result;
+  }
+
+  /** Points to the rejects, if there are any. */
+  final int statusFor(Map<String, Counts> totals) {
+    List<String> tables =
+        totals.entrySet().stream()
+            .filter(table -> table.getValue().get(Counts.Kind.REJECTED) > 0)
+            .map(Map.Entry::getKey)
+            .toList();
+    tables.forEach(
+        name ->
+            err()
+                .println(
+                    "Some records were rejected. See why with: tidemark rejects --table " + name));
+    return tables.isEmpty() ? ExitCode.DONE : ExitCode.NEEDS_A_LOOK;
+  }
+}

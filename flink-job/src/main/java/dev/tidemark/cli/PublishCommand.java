@@ -1,0 +1,78 @@
+package dev.tidemark.cli;
+
+import dev.tidemark.common.ExitCode;
+import dev.tidemark.files.ChangeFile;
+import dev.tidemark.kafka.KafkaSettings;
+import dev.tidemark.launch.Console;
+import dev.tidemark.launch.Publisher;
+import dev.tidemark.output.Words;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.TableSpec;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "publish",
+    description =
+        "Send change-set files to a topic as Debezium events. Events keep their clocks; plain rows"
+            + " are new changes, stamped now.",
+    footerHeading = "%nExample:%n",
+    footer =
+        "  tidemark publish seeds/invoices.csv --bootstrap-servers localhost:9092 --topic"
+            + " retail.public.online_retail")
+final class PublishCommand extends BaseCommand {
+  private static final int PROBLEMS_SHOWN = 20;
+
+  @Mixin KafkaOptions kafka;
+  @Mixin TableOptions shape;
+  @Mixin FileReadingOptions files;
+
+  @Option(
+      names = "--partitions",
+      paramLabel = "N",
+      order = 3,
+      description = "Partitions of the topic, if it has to be created (default: the broker's).")
+  @Nullable Integer partitions;
+
+  @Override
+  public Integer call() {
+    String topic = kafka.oneTopic();
+    KafkaSettings settings = kafka.settings(config);
+    TableSpec target = shape.spec(tableFor(topic), config, config.entry(topic));
+    Console console = new Console(err());
+    List<ChangeFile> inspected = new ArrayList<>();
+    try (Lake lake = openLake()) {
+      Table stored = lake.find(target.name());
+      files.paths.forEach(path -> inspected.add(files.readings().inspect(path, target, stored)));
+    }
+    inspected.forEach(file -> file.notes().forEach(console::say));
+    Publisher.Published published =
+        Publisher.publish(settings, topic, partitions, inspected, console);
+    List<String> unreadable = published.unreadable();
+    unreadable.stream()
+        .limit(PROBLEMS_SHOWN)
+        .forEach(problem -> console.say("Not sent: " + problem));
+    Map<String, Object> result = new LinkedHashMap<>();
+    result.put("topic", topic);
+    result.put("events", published.events());
+    result.put("rejected", unreadable.size());
+    print(
+        result,
+        "Sent "
+            + Words.count(published.events(), "event")
+            + " to "
+            + topic
+            + "."
+            + (unreadable.isEmpty()
+                ? ""
+                : " " + Words.count(unreadable.size(), "record") + " could not be read."));
+    return unreadable.isEmpty() ? ExitCode.DONE : ExitCode.NEEDS_A_LOOK;
+  }
+}

@@ -1,0 +1,89 @@
+package dev.tidemark.cli;
+
+import dev.tidemark.common.ExitCode;
+import dev.tidemark.kafka.KafkaSettings;
+import dev.tidemark.launch.Replay;
+import dev.tidemark.launch.TopicRun;
+import dev.tidemark.output.Words;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.TableSpec;
+import java.time.Duration;
+import java.util.Map;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "replay",
+    description =
+        "Apply a topic again from its start, and show that no row changes. Exits 3 if one does.",
+    footerHeading = "%nExamples:%n",
+    footer = {
+      "  tidemark replay --bootstrap-servers localhost:9092 --topic retail.public.online_retail",
+      "  tidemark replay --config tidemark.yaml --republish"
+    })
+final class ReplayCommand extends JobCommand {
+  @Mixin KafkaOptions kafka;
+
+  @Option(
+      names = "--republish",
+      order = 3,
+      description =
+          "For a table that a running job owns: append a copy of the topic to itself, and wait for"
+              + " that job.")
+  boolean republish;
+
+  @Option(
+      names = "--timeout",
+      paramLabel = "TIME",
+      order = 4,
+      description = "How long --republish waits for a job that commits nothing (default: 10m).")
+  Duration timeout = Duration.ofMinutes(10);
+
+  @Override
+  public Integer call() {
+    String topic =
+        kafka.topics.isEmpty() && config.tables().size() == 1
+            ? config.topics().get(0)
+            : kafka.oneTopic();
+    KafkaSettings settings = kafka.settings(config);
+    TableSpec target = specFor(topic);
+    try (Lake lake = openLake()) {
+      Replay replay =
+          republish
+              ? Replay.republish(settings, topic, lake.load(target.name()), timeout, console())
+              : inSession(
+                  lake,
+                  session -> Replay.run(session, TopicRun.of(settings, topic, target), target));
+      Map<String, Object> result = result(target.name(), replay.counts());
+      result.put("before", replay.before());
+      result.put("after", replay.after());
+      result.put("dataFilesWritten", replay.dataFilesWritten());
+      result.put("changed", replay.changed());
+      print(
+          result,
+          String.join(
+              "\n",
+              target.name() + ": " + replay.counts(),
+              line("before", replay.before()),
+              line("after ", replay.after()),
+              (replay.changed()
+                      ? "Rows changed: the table was behind the topic, or had been altered. "
+                      : "No row changed. ")
+                  + Words.count(replay.dataFilesWritten(), "data file")
+                  + " written."));
+      // Records that were rejected before are rejected again; that is no news about the table.
+      return replay.changed() ? ExitCode.NEEDS_A_LOOK : ExitCode.DONE;
+    }
+  }
+
+  private static String line(String when, Replay.State state) {
+    return when
+        + "  "
+        + Words.count(state.rows(), "row")
+        + ", digest "
+        + state.digest()
+        + ", "
+        + Words.count(state.dataFiles(), "data file");
+  }
+}

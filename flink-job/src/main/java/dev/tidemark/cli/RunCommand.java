@@ -1,0 +1,112 @@
+package dev.tidemark.cli;
+
+import dev.tidemark.common.ExitCode;
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.job.JobPlan;
+import dev.tidemark.job.Routing;
+import dev.tidemark.launch.Outcome;
+import dev.tidemark.launch.TopicRun;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.TableSpec;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "run",
+    description =
+        "Mirror topics of Debezium events into tables. Ctrl-C stops it, and the same command goes"
+            + " on where it stopped.",
+    footerHeading = "%nExamples:%n",
+    footer = {
+      "  tidemark run --bootstrap-servers localhost:9092 --topic retail.public.online_retail",
+      "  tidemark run --bootstrap-servers localhost:9092 --topic-pattern 'retail[.]public[.].*'"
+          + " --once",
+      "  tidemark run --config tidemark.yaml"
+    })
+final class RunCommand extends JobCommand {
+  @Mixin KafkaOptions kafka;
+
+  @Option(
+      names = "--topic-pattern",
+      paramLabel = "REGEX",
+      order = 3,
+      description = "Mirror every topic whose whole name matches, now or later.")
+  @Nullable Pattern pattern;
+
+  @Option(
+      names = "--once",
+      order = 4,
+      description = "Stop at the offsets that are the topics' ends now.")
+  boolean once;
+
+  @Option(
+      names = "--wait-for-topic",
+      order = 5,
+      description = "Start although a topic does not exist yet.")
+  boolean waitForTopic;
+
+  @Option(
+      names = "--accept-gap",
+      order = 6,
+      description = "Go on although records expired unread or the topic was recreated.")
+  boolean acceptGap;
+
+  @Override
+  public Integer call() {
+    Routing routing = routing();
+    TopicRun run = new TopicRun(kafka.settings(config), routing, acceptGap, waitForTopic);
+    try (Lake lake = openLake()) {
+      Outcome outcome =
+          inSession(
+              lake, session -> run.run(session, once ? JobPlan.Mode.ONCE : JobPlan.Mode.STREAM));
+      if (outcome.ending() == Outcome.Ending.DETACHED) {
+        print(Map.of("jobId", outcome.jobId()), "Submitted as job " + outcome.jobId() + ".");
+        return ExitCode.DONE;
+      }
+      Map<String, Object> result =
+          result(String.join(",", outcome.totals().keySet()), outcome.sum());
+      result.put(
+          "tables",
+          outcome.totals().entrySet().stream()
+              .map(table -> result(table.getKey(), table.getValue()))
+              .toList());
+      print(
+          result,
+          outcome.totals().isEmpty()
+              ? "Nothing was read."
+              : outcome.totals().entrySet().stream()
+                  .map(table -> table.getKey() + ": " + table.getValue())
+                  .collect(Collectors.joining("\n")));
+      if (once && outcome.ending() == Outcome.Ending.STOPPED) {
+        err().println("Stopped before the end. The same command goes on from here.");
+        return ExitCode.FAILED;
+      }
+      return statusFor(outcome.totals());
+    }
+  }
+
+  private Routing routing() {
+
+    List<String> topics = kafka.topics.isEmpty() ? config.topics() : kafka.topics;
+    if (topics.isEmpty() && pattern == null) {
+      throw TidemarkException.refused(
+          "Name what to mirror with --topic or --topic-pattern, or under tables in the settings"
+              + " file.");
+    }
+    if (givenTable() != null && (topics.size() != 1 || pattern != null)) {
+      throw TidemarkException.refused(
+          "--table goes with a single --topic. Name the tables of several topics under tables in"
+              + " the settings file.");
+    }
+    Map<String, TableSpec> named = new TreeMap<>();
+    topics.forEach(topic -> named.put(topic, specFor(topic)));
+    return new Routing(named, pattern, shape.spec(TableSpec.DEFAULT_NAME, config));
+  }
+}

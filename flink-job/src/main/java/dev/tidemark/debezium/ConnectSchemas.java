@@ -1,0 +1,184 @@
+package dev.tidemark.debezium;
+
+import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.Limits;
+import dev.tidemark.debezium.SourceType.Wire;
+import dev.tidemark.json.JsonTape;
+import dev.tidemark.row.ColumnType;
+import dev.tidemark.row.ColumnType.Form;
+import io.debezium.data.VariableScaleDecimal;
+import io.debezium.time.IsoDate;
+import io.debezium.time.IsoTime;
+import io.debezium.time.IsoTimestamp;
+import io.debezium.time.MicroTime;
+import io.debezium.time.MicroTimestamp;
+import io.debezium.time.NanoTime;
+import io.debezium.time.NanoTimestamp;
+import io.debezium.time.ZonedTimestamp;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.kafka.connect.data.Decimal;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the schema that Kafka's JsonConverter writes. docs/types.md lists the mapping. */
+final class ConnectSchemas {
+  private static final int MILLI = 1_000_000;
+  private static final int MICRO = 1_000;
+  private static final int WIDEST_DECIMAL = 38;
+
+  /** The sources whose timestamps can be finer than Iceberg's microseconds. */
+  private static final Pattern FINE_CLOCKS =
+      Pattern.compile("io\\.debezium\\.connector\\.(sqlserver|oracle|db2)\\.Source");
+
+  private final JsonTape json;
+  private final boolean nanosAsText;
+
+  private ConnectSchemas(JsonTape json, int schema) {
+    this.json = json;
+    this.nanosAsText = FINE_CLOCKS.matcher(json.text(schema)).find();
+  }
+
+  static SourceType read(JsonTape json, int schema) {
+    return new ConnectSchemas(json, schema).type(schema);
+  }
+
+  private SourceType type(int schema) {
+    SourceType logical = logical(text(schema, "name"), json.member(schema, "parameters"));
+    if (logical != null) {
+      return logical;
+    }
+    if (text(json.member(schema, "parameters"), "tidemark.untyped").equals("true")) {
+      return SourceType.BARE;
+    }
+    return switch (text(schema, "type")) {
+      case "boolean" -> SourceType.of(Wire.BOOLEAN, Types.BooleanType.get());
+      case "int8", "int16", "int32" -> SourceType.of(Wire.WHOLE, Types.IntegerType.get());
+      case "int64" -> SourceType.of(Wire.WHOLE, Types.LongType.get());
+      case "float", "float32" -> SourceType.of(Wire.FLOAT, Types.FloatType.get());
+      case "double", "float64" -> SourceType.of(Wire.DOUBLE, Types.DoubleType.get());
+      case "string" -> SourceType.of(Wire.TEXT, Types.StringType.get());
+      case "bytes" -> SourceType.of(Wire.BYTES, Types.BinaryType.get());
+      case "array" -> list(type(json.member(schema, "items")));
+      case "map" -> map(type(json.member(schema, "keys")), type(json.member(schema, "values")));
+      case "struct" -> struct(json.member(schema, "fields"));
+      default ->
+          throw new BadRecordException("The record's schema names no type that Kafka Connect has.");
+    };
+  }
+
+  private @Nullable SourceType logical(String name, int parameters) {
+    return switch (name) {
+      case Decimal.LOGICAL_NAME -> decimal(parameters);
+      case VariableScaleDecimal.LOGICAL_NAME ->
+          SourceType.of(Wire.VARIABLE_DECIMAL, Types.StringType.get());
+      case io.debezium.time.Date.SCHEMA_NAME,
+          org.apache.kafka.connect.data.Date.LOGICAL_NAME,
+          IsoDate.SCHEMA_NAME ->
+          SourceType.of(Wire.DATE, Types.DateType.get());
+      case io.debezium.time.Time.SCHEMA_NAME, org.apache.kafka.connect.data.Time.LOGICAL_NAME ->
+          time(MILLI);
+      case MicroTime.SCHEMA_NAME, IsoTime.SCHEMA_NAME -> time(MICRO);
+      case NanoTime.SCHEMA_NAME -> time(1);
+      case io.debezium.time.Timestamp.SCHEMA_NAME,
+          org.apache.kafka.connect.data.Timestamp.LOGICAL_NAME ->
+          timestamp(Types.TimestampType.withoutZone(), MILLI);
+      case MicroTimestamp.SCHEMA_NAME, IsoTimestamp.SCHEMA_NAME ->
+          timestamp(Types.TimestampType.withoutZone(), MICRO);
+      case NanoTimestamp.SCHEMA_NAME ->
+          timestamp(nanosAsText ? Types.StringType.get() : Types.TimestampType.withoutZone(), 1);
+      case ZonedTimestamp.SCHEMA_NAME ->
+          timestamp(nanosAsText ? Types.StringType.get() : Types.TimestampType.withZone(), MICRO);
+      default -> null;
+    };
+  }
+
+  private SourceType decimal(int parameters) {
+    try {
+      int scale = Integer.parseInt(text(parameters, Decimal.SCALE_FIELD));
+      String declared = text(parameters, "connect.decimal.precision");
+      int precision =
+          Math.max(scale, declared.isEmpty() ? WIDEST_DECIMAL : Integer.parseInt(declared));
+      boolean fits = scale >= 0 && precision > 0 && precision <= WIDEST_DECIMAL;
+      return new SourceType(
+          Wire.DECIMAL,
+          ColumnType.of(fits ? Types.DecimalType.of(precision, scale) : Types.StringType.get()),
+          scale,
+          List.of());
+    } catch (NumberFormatException e) {
+      throw new BadRecordException(
+          "The record's schema has a decimal without a valid scale and precision.");
+    }
+  }
+
+  private static SourceType time(int unitNanos) {
+    return new SourceType(
+        Wire.TIME,
+        new ColumnType(Types.StringType.get(), unitNanos == MILLI ? Form.TIME_MILLIS : Form.TIME),
+        unitNanos,
+        List.of());
+  }
+
+  private static SourceType timestamp(Type type, int unitNanos) {
+    return new SourceType(Wire.TIMESTAMP, ColumnType.of(type), unitNanos, List.of());
+  }
+
+  private static SourceType list(SourceType element) {
+    return new SourceType(
+        Wire.LIST,
+        ColumnType.of(Types.ListType.ofOptional(0, element.column().type())),
+        0,
+        List.of(new SourceType.Field("element", element)));
+  }
+
+  private static SourceType map(SourceType key, SourceType value) {
+    return new SourceType(
+        Wire.MAP,
+        ColumnType.of(Types.MapType.ofOptional(0, 1, key.column().type(), value.column().type())),
+        0,
+        List.of(new SourceType.Field("key", key), new SourceType.Field("value", value)));
+  }
+
+  private SourceType struct(int list) {
+    if (json.kind(list) != JsonTape.ARRAY || json.size(list) > Limits.COLUMNS) {
+      throw new BadRecordException(
+          "The record's schema has a struct without a list of at most "
+              + Limits.COLUMNS
+              + " fields.");
+    }
+    List<SourceType.Field> fields = new ArrayList<>();
+    List<NestedField> columns = new ArrayList<>();
+    Set<String> names = new HashSet<>();
+    for (int field = json.first(list); field < json.next(list); field = json.next(field)) {
+      String name = text(field, "field");
+      if (name.isEmpty() || !names.add(name)) {
+        throw new BadRecordException(
+            "The record's schema has a field whose name is missing or repeated.");
+      }
+      SourceType type = type(field);
+      fields.add(new SourceType.Field(name, type));
+      columns.add(
+          NestedField.optional(
+              columns.size(),
+              name,
+              type.column().type(),
+              type.column().form() == Form.UNTYPED ? null : type.column().form().comment()));
+    }
+    // Parquet cannot hold a struct without fields.
+    return new SourceType(
+        Wire.STRUCT,
+        ColumnType.of(columns.isEmpty() ? Types.StringType.get() : Types.StructType.of(columns)),
+        0,
+        fields);
+  }
+
+  private String text(int object, String name) {
+    int value = json.member(object, name);
+    return json.isNull(value) ? "" : json.text(value);
+  }
+}

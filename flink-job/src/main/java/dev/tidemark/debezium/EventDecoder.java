@@ -1,0 +1,359 @@
+package dev.tidemark.debezium;
+
+import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.ByteReader;
+import dev.tidemark.common.ByteWriter;
+import dev.tidemark.common.Counts;
+import dev.tidemark.common.Counts.Kind;
+import dev.tidemark.common.Hash;
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.debezium.Evolution.Image;
+import dev.tidemark.json.JsonTape;
+import dev.tidemark.ordering.Change;
+import dev.tidemark.ordering.Version;
+import dev.tidemark.table.SchemaStore;
+import dev.tidemark.table.TableSpec;
+import io.debezium.data.Envelope.Operation;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Type;
+import org.jspecify.annotations.Nullable;
+
+/** Decodes the records of one table. Each becomes changes or a reject, or is counted as ignored. */
+public final class EventDecoder {
+  private static final int FOREIGN_IN_A_ROW = 100;
+  private static final int REJECTS_BEFORE_ANY_ROW = 1_000;
+  private static final int SHAPES = 32;
+
+  private final TableSpec spec;
+  private final SchemaStore store;
+  private final OnBadRecord onBadRecord;
+  private final Listener listener;
+  private final Counts counts;
+  private final Evolution evolution;
+  private final Event event = new Event();
+  private final KafkaKey kafkaKey = new KafkaKey();
+  private final ByteWriter row = new ByteWriter();
+  private final ByteWriter key = new ByteWriter();
+  private final ByteWriter oldKey = new ByteWriter();
+  private final Map<Integer, byte[]> justDeleted = new HashMap<>();
+
+  @SuppressWarnings("IdentityHashMapUsage")
+  private final Map<SourceType, RowBinding> bindings = new IdentityHashMap<>();
+
+  private @Nullable Schema boundSchema;
+  private List<String> keyFields = List.of();
+  private boolean flattened;
+  private boolean unchanged;
+  private int foreignInARow;
+  private int rejectsInARow;
+
+  /** Gets each change while its bytes are valid; they are reused for the next record. */
+  public interface Listener {
+    void accept(Change change);
+
+    default void read(Operation operation) {}
+
+    default void rejected(RawRecord record, String reason) {}
+  }
+
+  public EventDecoder(
+      TableSpec spec,
+      SchemaStore store,
+      OnBadRecord onBadRecord,
+      Listener listener,
+      Counts counts) {
+    this.spec = spec;
+    this.store = store;
+    this.onBadRecord = onBadRecord;
+    this.listener = listener;
+    this.counts = counts;
+    this.evolution = new Evolution(spec, store);
+  }
+
+  /** Whether the last event was flattened. A tombstone is then the only sign of a delete. */
+  public boolean isFlattened() {
+    return flattened;
+  }
+
+  public void assumeFlattened() {
+    flattened = true;
+  }
+
+  public Map<String, Type> inferredTypes() {
+    return evolution.inferred();
+  }
+
+  /** Whether a reject's reason is that no key could be found for the table. */
+  public static boolean isAboutKey(String reason) {
+    return reason.startsWith(Evolution.NO_KEY) || reason.contains("does not allow in a key");
+  }
+
+  /** Whether a reject's reason is that the value is in a known format other than JSON. */
+  public static boolean isAboutFormat(String reason) {
+    return reason.endsWith("JsonConverter.");
+  }
+
+  public void decode(RawRecord record) {
+    counts.add(Kind.EVENTS, 1);
+    byte[] value = record.value();
+    try {
+      if (record.problem() != null) {
+        throw new BadRecordException(record.problem());
+      }
+      if (value == null || !event.parse(value)) {
+        tombstone(record);
+      } else {
+        change(record);
+      }
+      foreignInARow = 0;
+      rejectsInARow = 0;
+    } catch (BadRecordException e) {
+      String foreign = value == null ? null : Rejects.foreignFormat(value);
+      foreignInARow = foreign == null ? 0 : foreignInARow + 1;
+      reject(record, foreign == null ? String.valueOf(e.getMessage()) : foreign);
+    }
+  }
+
+  private void reject(RawRecord record, String reason) {
+    if (onBadRecord == OnBadRecord.STOP) {
+      throw TidemarkException.failed(
+          "Stopped at "
+              + record.place()
+              + ". "
+              + reason
+              + " To store such records as rejects and go on, use --on-bad-record reject.");
+    }
+    boolean wrongAsAWhole =
+        foreignInARow >= FOREIGN_IN_A_ROW
+            || (++rejectsInARow >= REJECTS_BEFORE_ANY_ROW && store.schema() == null);
+    if (wrongAsAWhole && onBadRecord == OnBadRecord.REJECT) {
+      throw TidemarkException.failed(
+          "No record up to "
+              + record.place()
+              + " can be used. "
+              + reason
+              + " To store them all as rejects instead, use --on-bad-record always-reject.");
+    }
+    counts.add(Kind.REJECTED, 1);
+    listener.rejected(record, reason);
+    listener.accept(Rejects.of(record, reason));
+  }
+
+  private void tombstone(RawRecord record) {
+    boolean followsItsDelete =
+        Arrays.equals(justDeleted.remove(record.origin().partition()), record.key());
+    if (record.key() == null || followsItsDelete || !(flattened || record.origin().compacted())) {
+      counts.add(Kind.IGNORED, 1);
+      return;
+    }
+    readKafkaKey(record);
+    if (!kafkaKey.isPresent() || !writeKey(kafkaKey.image(), key, record)) {
+      throw new BadRecordException("The tombstone's key does not name a row of the table.");
+    }
+    Version arrival =
+        new Version(
+            Version.STREAMED,
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+            record.origin().stream(),
+            record.offset(),
+            record.arrivalMicros(),
+            Change.TOMBSTONE);
+    listener.read(Operation.DELETE);
+    listener.accept(
+        new Change(Change.TOMBSTONE, 0, view(key), arrival, Change.NOTHING, Change.NOTHING));
+  }
+
+  private void change(RawRecord record) {
+    if (!justDeleted.isEmpty()) {
+      justDeleted.remove(record.origin().partition());
+    }
+    switch (event.operation) {
+      case MESSAGE -> {
+        counts.add(Kind.IGNORED, 1);
+        return;
+      }
+      case TRUNCATE ->
+          listener.accept(
+              new Change(
+                  Change.TRUNCATE,
+                  0,
+                  Change.NOTHING,
+                  event.clocks.version(false, record, Change.TRUNCATE),
+                  Change.NOTHING,
+                  Change.NOTHING));
+      case DELETE -> delete(record);
+      default -> upsert(record);
+    }
+    flattened = event.flattened;
+    listener.read(event.operation);
+  }
+
+  private void delete(RawRecord record) {
+    Version version = event.clocks.version(false, record, Change.DELETE);
+    readKafkaKey(record);
+    boolean named =
+        writeKey(image(event.before), key, record)
+            || writeKey(image(event.after), key, record)
+            || (kafkaKey.isPresent() && writeKey(kafkaKey.image(), key, record));
+    if (!named) {
+      throw new BadRecordException(
+          "The delete names no row: neither its before image nor its Kafka key holds the table's"
+              + " key. Give the source table a primary key, or REPLICA IDENTITY FULL.");
+    }
+    byte[] rawKey = record.key();
+    if (rawKey != null) {
+      justDeleted.put(record.origin().partition(), rawKey);
+    }
+    listener.accept(
+        new Change(Change.DELETE, 0, view(key), version, Change.NOTHING, Change.NOTHING));
+  }
+
+  private void upsert(RawRecord record) {
+    if (event.json.kind(event.after) != JsonTape.OBJECT) {
+      throw new BadRecordException(
+          "The event has no after image, so the row's values are unknown.");
+    }
+    readKafkaKey(record);
+    boolean plain = event.clocks.isPlainRow();
+    RowBinding binding =
+        writeRow(
+            record,
+            new RowBinding.Reading(event.flattened, plain, !plain && !event.clocks.isMySql()));
+    Version version =
+        event.clocks.version(
+            event.operation == Operation.READ, record, (int) Hash.of(row.array(), 0, row.size()));
+    ByteWriter evidence = unchanged ? new ByteWriter() : null;
+    if (evidence != null) {
+      Rejects.of(
+              record,
+              "The row was stored with null in "
+                  + String.join(", ", binding.unchangedColumns(event.json))
+                  + ": the source sent a placeholder for the unchanged value, and no earlier value"
+                  + " is known. Set REPLICA IDENTITY FULL, and mend the row with verify --fixes.")
+          .write(evidence);
+    }
+    boolean moved =
+        event.json.kind(event.before) == JsonTape.OBJECT
+            && binding.writeKey(event.json, event.before, oldKey.clear())
+            && !Arrays.equals(oldKey.array(), 0, oldKey.size(), key.array(), 0, key.size());
+    int flags =
+        (plain ? Change.PARTIAL : 0)
+            | (unchanged ? Change.HAS_UNCHANGED : 0)
+            | (moved || event.operation == Operation.CREATE ? Change.CREATES : 0);
+    listener.accept(
+        new Change(
+            Change.UPSERT,
+            flags,
+            view(key),
+            version,
+            view(row),
+            evidence == null ? Change.NOTHING : view(evidence)));
+    if (moved) {
+      listener.accept(
+          new Change(
+              Change.DELETE,
+              Change.SECOND,
+              view(oldKey),
+              event.clocks.version(false, record, Change.DELETE),
+              Change.NOTHING,
+              Change.NOTHING));
+    }
+  }
+
+  private RowBinding writeRow(RawRecord record, RowBinding.Reading reading) {
+    RowBinding known = binding(event.rowType);
+    if (known != null) {
+      try {
+        unchanged = known.writeRow(event.json, event.after, reading, row.clear(), key.clear());
+        return known;
+      } catch (BadRecordException misfit) {
+        // The table may only have to change; fitting it finds out.
+      }
+    }
+    return fit(
+        image(event.after),
+        record,
+        trial ->
+            unchanged = trial.writeRow(event.json, event.after, reading, row.clear(), key.clear()));
+  }
+
+  private boolean writeKey(Image image, ByteWriter out, RawRecord record) {
+    if (image.json().kind(image.object()) != JsonTape.OBJECT) {
+      return false;
+    }
+    RowBinding known = binding(image.type());
+    if (known != null) {
+      try {
+        return known.writeKey(image.json(), image.object(), out.clear());
+      } catch (BadRecordException misfit) {
+        // The key's column may only have to widen.
+      }
+    }
+    BadRecordException lacksKey = new BadRecordException("No key");
+    try {
+      fit(
+          image,
+          record,
+          trial -> {
+            if (!trial.writeKey(image.json(), image.object(), out.clear())) {
+              throw lacksKey;
+            }
+          });
+      return true;
+    } catch (BadRecordException e) {
+      if (e == lacksKey || (isAboutKey(String.valueOf(e.getMessage())) && kafkaKey.isPresent())) {
+        return false;
+      }
+      throw e;
+    }
+  }
+
+  private RowBinding fit(Image image, RawRecord record, Consumer<RowBinding> trial) {
+    RowBinding binding = evolution.fit(image, keyFields, trial, record);
+    if (binding(image.type()) == null && bindings.size() >= SHAPES) {
+      bindings.clear();
+    }
+    bindings.put(image.type(), binding);
+    return binding;
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private @Nullable RowBinding binding(SourceType type) {
+    if (store.schema() != boundSchema) {
+      boundSchema = store.schema();
+      bindings.clear();
+    }
+    return bindings.get(type);
+  }
+
+  /** A change of the Kafka key's fields forgets the bindings, so that the key is checked again. */
+  @SuppressWarnings("ReferenceEquality")
+  private void readKafkaKey(RawRecord record) {
+    List<String> fields = kafkaKey.parse(record.key());
+    if (fields != keyFields && !fields.isEmpty()) {
+      keyFields = fields;
+      bindings.clear();
+    } else if (fields.isEmpty() && store.schema() == null) {
+      keyFields = fields;
+    }
+  }
+
+  private Image image(int object) {
+    return new Image(event.json, object, event.rowType, event.flattened, event.clocks.isPlainRow());
+  }
+
+  private static ByteReader view(ByteWriter bytes) {
+    return new ByteReader(bytes.array(), 0, bytes.size());
+  }
+}

@@ -1,0 +1,47 @@
+package dev.tidemark.debezium;
+
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.SchemaMerge;
+import dev.tidemark.table.TableSpec;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types.NestedField;
+
+/** Refuses a key that would fold distinct rows of the source into one. */
+final class KeyCheck {
+  private KeyCheck() {}
+
+  /** The field that Debezium adds to the key when it routes several tables to one topic. */
+  static boolean isRoutingField(String name) {
+    return name.startsWith("__dbz__");
+  }
+
+  static void check(TableSpec spec, Schema table, List<String> kafkaKey) {
+    List<NestedField> key = Companions.keyOf(table);
+    List<String> lacking =
+        kafkaKey.stream()
+            .filter(name -> SchemaMerge.find(key, name, List.of()) == null)
+            .filter(
+                name ->
+                    isRoutingField(name)
+                        || SchemaMerge.find(table.columns(), name, List.of()) != null)
+            .toList();
+    if (!lacking.isEmpty() && !spec.keyIsUnique()) {
+      String names = key.stream().map(NestedField::name).collect(Collectors.joining(","));
+      throw TidemarkException.refused(
+          "The key "
+              + names
+              + " of "
+              + spec.name()
+              + " lacks "
+              + String.join(",", lacking)
+              + " of the Kafka key, so distinct rows would be folded into one. Either use --key "
+              + String.join(",", kafkaKey)
+              + " (with a new --table if this one exists), or state with --key-is-unique that "
+              + names
+              + " is unique by itself.");
+    }
+  }
+}

@@ -1,0 +1,176 @@
+package dev.tidemark.debezium;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.ByteWriter;
+import dev.tidemark.common.Limits;
+import dev.tidemark.json.JsonTape;
+import dev.tidemark.json.MemberNames;
+import dev.tidemark.row.Cells;
+import dev.tidemark.row.ColumnType;
+import dev.tidemark.row.ColumnType.Form;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.SchemaMerge;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/** Which field of an event goes to which column, worked out once for all events of one shape. */
+final class RowBinding {
+  private final MemberNames names;
+  private final Bound[] fields;
+  private final int[] keyFields;
+  private final List<NestedField> keyColumns;
+  private final List<String> requiredButAbsent;
+  private final int[] values;
+  private final int[] cellStarts;
+  private final int[] cellEnds;
+
+  /** How a row is to be read. */
+  record Reading(boolean flattened, boolean partial, boolean mayHavePlaceholders) {}
+
+  private record Bound(
+      String name, SourceType source, int id, ColumnType column, boolean required) {}
+
+  /** Fields that the table lacks are left unbound, and count as unknown when a row has them. */
+  RowBinding(List<SourceType.Field> source, Schema table, Map<String, ColumnType> declared) {
+    List<String> sent = source.stream().map(SourceType.Field::name).toList();
+    List<Bound> bound = new ArrayList<>();
+    for (SourceType.Field field : source) {
+      NestedField column = SchemaMerge.find(table.columns(), field.name(), sent);
+      if (column != null && !column.name().equals(Companions.VERSION_COLUMN)) {
+        ColumnType asked = declared.get(column.name());
+        ColumnType stored = ColumnType.of(column);
+        boolean refines =
+            asked != null
+                && asked.type().equals(column.type())
+                && asked.form() != Form.PLAIN
+                && stored.form() != Form.UNTYPED;
+        bound.add(
+            new Bound(
+                field.name(),
+                field.type(),
+                column.fieldId(),
+                refines ? requireNonNull(asked) : stored,
+                column.isRequired()));
+      }
+    }
+    fields = bound.toArray(Bound[]::new);
+    names = new MemberNames(bound.stream().map(Bound::name).toList());
+    List<Integer> ids = bound.stream().map(Bound::id).toList();
+    keyColumns = Companions.keyOf(table);
+    keyFields = keyColumns.stream().mapToInt(column -> ids.indexOf(column.fieldId())).toArray();
+    requiredButAbsent =
+        table.columns().stream()
+            .filter(column -> column.isRequired() && !ids.contains(column.fieldId()))
+            .map(NestedField::name)
+            .toList();
+    values = new int[fields.length];
+    cellStarts = new int[fields.length];
+    cellEnds = new int[fields.length];
+  }
+
+  /** Writes the row and its key. Returns whether any value was left out as unchanged. */
+  boolean writeRow(JsonTape json, int object, Reading reading, ByteWriter row, ByteWriter key) {
+    if (names.find(json, object, values) > 0) {
+      refuseUnknown(json, object, reading.flattened());
+    }
+    String missing = missingKeyColumn(json);
+    if (missing != null) {
+      throw new BadRecordException(
+          "The key column " + missing + " is missing or null, so the row cannot be found.");
+    }
+    if (!requiredButAbsent.isEmpty()) {
+      throw nullInRequired(requiredButAbsent.get(0));
+    }
+    boolean unchanged = false;
+    for (int i = 0; i < fields.length; i++) {
+      Bound field = fields[i];
+      int value = values[i];
+      if (field.required() && json.isNull(value)) {
+        throw nullInRequired(field.name());
+      }
+      if (value != JsonTape.MISSING && !(json.isNull(value) && !reading.partial())) {
+        row.writeUnsigned(field.id());
+        cellStarts[i] = row.size();
+        if (reading.mayHavePlaceholders() && Placeholders.matches(json, value)) {
+          if (field.required()) {
+            throw nullInRequired(field.name());
+          }
+          row.writeByte(Cells.UNCHANGED);
+          unchanged = true;
+        } else {
+          ValueCells.write(row, json, value, field.source(), field.name(), field.column());
+        }
+        cellEnds[i] = row.size();
+      }
+    }
+    for (int field : keyFields) {
+      key.writeRaw(row.array(), cellStarts[field], cellEnds[field]);
+    }
+    checkSize(key);
+    return unchanged;
+  }
+
+  /** Writes the key alone. Returns false if {@code object} does not hold all of it. */
+  boolean writeKey(JsonTape json, int object, ByteWriter key) {
+    names.find(json, object, values);
+    if (missingKeyColumn(json) != null) {
+      return false;
+    }
+    for (int index : keyFields) {
+      Bound field = fields[index];
+      ValueCells.write(key, json, values[index], field.source(), field.name(), field.column());
+    }
+    checkSize(key);
+    return true;
+  }
+
+  /** The columns that the row last written left out as unchanged. */
+  List<String> unchangedColumns(JsonTape json) {
+    return IntStream.range(0, fields.length)
+        .filter(i -> Placeholders.matches(json, values[i]))
+        .mapToObj(i -> fields[i].name())
+        .toList();
+  }
+
+  private @Nullable String missingKeyColumn(JsonTape json) {
+    for (int i = 0; i < keyFields.length; i++) {
+      if (keyFields[i] < 0 || json.isNull(values[keyFields[i]])) {
+        return keyColumns.get(i).name();
+      }
+    }
+    return null;
+  }
+
+  private void refuseUnknown(JsonTape json, int object, boolean flattened) {
+    for (int name = json.first(object); name < json.next(object); name = json.nextName(name)) {
+      if (names.indexOf(json, name, 0) < 0 && !(flattened && isMetadata(json.text(name)))) {
+        throw new BadRecordException(
+            "The row has a field that its schema lacks, or whose name no column can have.");
+      }
+    }
+  }
+
+  /** Whether a flattened event's field of this name was added by the transformation. */
+  static boolean isMetadata(String name) {
+    return name.startsWith("__");
+  }
+
+  private static void checkSize(ByteWriter key) {
+    if (key.size() > Limits.KEY_BYTES) {
+      throw new BadRecordException(
+          "The key is larger than the limit of " + (Limits.KEY_BYTES >> 10) + " KiB.");
+    }
+  }
+
+  private static BadRecordException nullInRequired(String column) {
+    return new BadRecordException(
+        "The column " + column + " is required in the table, and the row has no value for it.");
+  }
+}

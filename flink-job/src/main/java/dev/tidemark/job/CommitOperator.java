@@ -1,0 +1,134 @@
+package dev.tidemark.job;
+
+import dev.tidemark.maintenance.Maintenance;
+import dev.tidemark.sink.FlinkSinkOperators;
+import dev.tidemark.table.Companions;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.apache.flink.runtime.state.StateSnapshotContext;
+import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.BoundedOneInput;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.util.IOUtils;
+import org.apache.flink.util.InstantiationUtil;
+
+/**
+ * Commits the reports that came before a barrier once its checkpoint completes, and all of them at
+ * the end of the input. Emits the name of each table that maintenance should look at.
+ */
+final class CommitOperator extends AbstractStreamOperator<String>
+    implements OneInputStreamOperator<byte[], String>, BoundedOneInput {
+  private static final long serialVersionUID = 1L;
+
+  private final JobPlan plan;
+  private transient Map<String, TableCommitter> committers;
+  private transient List<Report> reports;
+  private transient NavigableMap<Long, List<Report>> beforeBarrier;
+  private transient Set<String> announced;
+  private transient boolean ended;
+
+  CommitOperator(JobPlan plan) {
+    this.plan = plan;
+  }
+
+  @Override
+  public void open() throws Exception {
+    super.open();
+    committers = new TreeMap<>();
+    reports = new ArrayList<>();
+    beforeBarrier = new TreeMap<>();
+    announced = new HashSet<>();
+    for (String topic : plan.routing().named().keySet()) {
+      Fatal.guard(() -> meet(topic));
+    }
+  }
+
+  @Override
+  public void processElement(StreamRecord<byte[]> element) throws Exception {
+    Report report =
+        InstantiationUtil.deserializeObject(element.getValue(), getUserCodeClassloader());
+    Fatal.guard(() -> meet(report.topic()));
+    reports.add(report);
+  }
+
+  private void meet(String topic) throws IOException {
+    if (!committers.containsKey(topic)) {
+      committers.put(
+          topic,
+          new TableCommitter(
+              plan,
+              plan.routing().table(topic).name(),
+              new FlinkSinkOperators(getContainingTask(), getOperatorConfig()),
+              getMetricGroup()));
+    }
+  }
+
+  @Override
+  public void snapshotState(StateSnapshotContext context) throws Exception {
+    super.snapshotState(context);
+    seal(context.getCheckpointId());
+  }
+
+  private void seal(long checkpointId) {
+    beforeBarrier.put(checkpointId, reports);
+    reports = new ArrayList<>();
+  }
+
+  @Override
+  public void notifyCheckpointComplete(long checkpointId) throws Exception {
+    super.notifyCheckpointComplete(checkpointId);
+    if (!ended) {
+      Fatal.guard(() -> commitUpTo(checkpointId));
+    }
+  }
+
+  @Override
+  public void endInput() throws Exception {
+    seal(Long.MAX_VALUE);
+    Fatal.guard(() -> commitUpTo(Long.MAX_VALUE));
+    ended = true;
+    if (plan.maintenance() && plan.mode() != JobPlan.Mode.STREAM) {
+      for (TableCommitter committer : committers.values()) {
+        Companions.family(committer.name()).stream()
+            .map(plan.lake()::find)
+            .filter(Objects::nonNull)
+            .forEach(Maintenance::runNow);
+      }
+    }
+  }
+
+  private void commitUpTo(long checkpointId) throws Exception {
+    Map<Long, List<Report>> due = beforeBarrier.headMap(checkpointId, true);
+    Map<String, List<Report>> byTopic =
+        due.values().stream().flatMap(List::stream).collect(Collectors.groupingBy(Report::topic));
+    due.clear();
+    for (Map.Entry<String, TableCommitter> entry : committers.entrySet()) {
+      TableCommitter committer = entry.getValue();
+      List<String> written = committer.commit(byTopic.getOrDefault(entry.getKey(), List.of()));
+      Totals.publish(getRuntimeContext(), plan.runId(), committer.name(), committer.total());
+      for (String table : Companions.family(committer.name())) {
+        if (announced.add(table) || written.contains(table)) {
+          output.collect(new StreamRecord<>(table));
+        }
+      }
+    }
+  }
+
+  @Override
+  public void close() throws Exception {
+    if (committers != null) {
+      IOUtils.closeAllQuietly(committers.values());
+    }
+    plan.lake().close();
+    super.close();
+  }
+}

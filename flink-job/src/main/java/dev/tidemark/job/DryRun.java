@@ -1,0 +1,78 @@
+package dev.tidemark.job;
+
+import dev.tidemark.common.Counts;
+import dev.tidemark.common.Counts.Kind;
+import dev.tidemark.debezium.EventDecoder;
+import dev.tidemark.debezium.OnBadRecord;
+import dev.tidemark.ordering.Change;
+import dev.tidemark.ordering.KeepNewest;
+import dev.tidemark.ordering.KeyIndex;
+import dev.tidemark.ordering.KeyState;
+import dev.tidemark.ordering.RowCopies;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.DraftSchema;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.Ledger;
+import dev.tidemark.table.TableSpec;
+import dev.tidemark.table.Tables;
+import java.nio.file.Path;
+import org.apache.iceberg.Table;
+
+/** Counts what files would do to a table, by the job's own decoder and rule, and writes nothing. */
+public final class DryRun implements AutoCloseable {
+  private final Counts counts = new Counts();
+  private final DraftSchema schema;
+  private final KeepNewest versions;
+
+  public DryRun(Lake lake, String name) {
+    Table table = lake.find(name);
+    boolean ready = table != null && Tables.isReady(table.schema());
+    TableShare all = new TableShare(0, 1, Path.of(System.getProperty("java.io.tmpdir")));
+    KeyIndex index =
+        all.loadVersions(ready ? table : null, lake.find(Companions.deleted(name))).index();
+    index.forEach(key -> key.set(KeyState.BORROWS, false));
+    schema = new DraftSchema(table);
+    versions =
+        new KeepNewest(
+            index, TableShare.truncatedAt(Ledger.of(table)), all.scratch(), new Nowhere(), counts);
+  }
+
+  /** Later files see the effect of earlier ones. */
+  public Counts apply(TableSpec spec, FileInput file, OnBadRecord onBadRecord) {
+    EventDecoder decoder = new EventDecoder(spec, schema, onBadRecord, this::judge, counts);
+    file.forEach(
+        record -> {
+          decoder.decode(record);
+          return true;
+        });
+    versions.endCommit();
+    return counts.drain();
+  }
+
+  /** Stored values decide what a row holds, never whether it is written, so they are not read. */
+  private void judge(Change change) {
+    if (change.kind() != Change.REJECT
+        && !versions.apply(
+            new Change(
+                change.kind(), 0, change.key(), change.version(), change.row(), Change.NOTHING))
+        && !change.has(Change.SECOND)) {
+      counts.add(Kind.SKIPPED, 1);
+    }
+  }
+
+  @Override
+  public void close() {
+    versions.close();
+  }
+
+  private static final class Nowhere implements KeepNewest.Target {
+    @Override
+    public void write(KeepNewest.Write write) {}
+
+    @Override
+    public void copyRows(KeyIndex index, RowCopies into) {}
+
+    @Override
+    public void incomplete(Change change) {}
+  }
+}

@@ -1,0 +1,51 @@
+package dev.tidemark.job;
+
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.debezium.Origin;
+import dev.tidemark.debezium.RawRecord;
+import dev.tidemark.files.ChangeFile;
+import dev.tidemark.files.FileRecord;
+import dev.tidemark.files.FileRecords;
+import dev.tidemark.row.RecordCells;
+import java.io.IOException;
+import java.io.Serializable;
+import java.time.Instant;
+import java.util.function.Predicate;
+
+/** A file with the time at which its content was first applied, which dates its changes. */
+public record FileInput(ChangeFile file, Instant firstApplied) implements Serializable {
+  /** The table property that remembers a file's content. Its value is an ISO instant. */
+  public static String property(ChangeFile file) {
+    return "tidemark.file." + file.sha256().substring(0, 32);
+  }
+
+  /** Reads on for as long as {@code action} returns true. */
+  public void forEach(Predicate<RawRecord> action) {
+    Origin origin = Origin.file(file.name(), file.sha256(), firstApplied);
+    long arrival = RecordCells.micros(firstApplied);
+    try (FileRecords records = file.open(firstApplied)) {
+      long number = 0;
+      FileRecord next = records.next();
+      while (next != null
+          && action.test(
+              new RawRecord(
+                  origin,
+                  number++,
+                  next.line(),
+                  arrival,
+                  next.key(),
+                  next.value(),
+                  next.problem()))) {
+        next = records.next();
+      }
+    } catch (IOException e) {
+      throw TidemarkException.failed(
+          "Cannot read "
+              + file.name()
+              + ": "
+              + e.getMessage()
+              + ". On a cluster, the TaskManagers need the file at the same path.",
+          e);
+    }
+  }
+}

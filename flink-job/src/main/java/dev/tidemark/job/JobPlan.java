@@ -1,0 +1,40 @@
+package dev.tidemark.job;
+
+import dev.tidemark.debezium.OnBadRecord;
+import dev.tidemark.table.Lake;
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Everything that the operators need to know. It travels in the job graph, so it holds no secret.
+ *
+ * @param lock names the file lock that an embedded run holds; empty on a cluster
+ * @param loadAtStart the topics whose tables are loaded before the first checkpoint is due
+ * @param properties to set on the table together with the rows
+ */
+public record JobPlan(
+    Lake lake,
+    Routing routing,
+    Mode mode,
+    String runId,
+    String lock,
+    Duration commitInterval,
+    boolean maintenance,
+    OnBadRecord onBadRecord,
+    List<String> loadAtStart,
+    Map<String, String> properties)
+    implements Serializable {
+
+  public enum Mode {
+    /** Until stopped. */
+    STREAM,
+    /** Up to given offsets. */
+    ONCE,
+    /** As {@link #ONCE}, from the topic's start. The ledger's offsets do not go back. */
+    REPLAY,
+    /** One file, in one commit. */
+    FILE
+  }
+}

@@ -1,0 +1,101 @@
+package dev.tidemark.job;
+
+import dev.tidemark.common.Counts;
+import dev.tidemark.table.Ledger;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeMap;
+import org.apache.iceberg.io.WriteResult;
+import org.jspecify.annotations.Nullable;
+
+/** The reports that one commit consists of, added up. */
+final class PendingCommit {
+  final Counts counts = new Counts();
+
+  private final List<Report> reports;
+
+  PendingCommit(List<Report> reports) {
+    this.reports = reports;
+    for (Report report : reports) {
+      counts.add(report.counts());
+      if (report.progress() != null) {
+        counts.add(Counts.of(report.progress().counts()));
+      }
+    }
+  }
+
+  /** The table's batches by task, each oldest first. */
+  Collection<List<WriteResult>> batches(String table) {
+    Map<Integer, List<WriteResult>> byTask = new TreeMap<>();
+    for (Report report : reports) {
+      for (WriteResult batch : report.batches().getOrDefault(table, List.of())) {
+        byTask.computeIfAbsent(report.task(), task -> new ArrayList<>()).add(batch);
+      }
+    }
+    return byTask.values();
+  }
+
+  /** The marks at which tasks read {@code table}; offsets are read only from the main one. */
+  Set<String> seenMarks(String table, boolean main) {
+    Set<String> marks = new HashSet<>();
+    for (Report report : reports) {
+      Optional.ofNullable(report.seenMarks().get(table)).ifPresent(marks::add);
+      if (main && report.progress() != null) {
+        marks.addAll(report.progress().marks());
+      }
+    }
+    return marks;
+  }
+
+  /** The source time of the change that has waited longest, if any has one. */
+  OptionalLong oldestChangeMicros() {
+    return reports.stream()
+        .mapToLong(Report::oldestChangeMicros)
+        .filter(micros -> micros > 0)
+        .min();
+  }
+
+  /**
+   * @param onlyForward keeps offsets from going back, while a replay is under way
+   */
+  Map<String, Ledger.Topic> topicsAfter(Ledger ledger, boolean onlyForward) {
+    Map<String, Ledger.Topic> topics = new TreeMap<>(ledger.topics());
+    for (Report report : reports) {
+      Progress progress = report.progress();
+      if (progress != null && !progress.offsets().isEmpty()) {
+        Ledger.Topic known = topics.get(report.topic());
+        boolean same = known != null && known.id().equals(progress.topicId());
+        Map<Integer, Long> offsets =
+            new TreeMap<>(known != null && same ? known.offsets() : Map.of());
+        progress
+            .offsets()
+            .forEach(
+                (partition, next) ->
+                    offsets.merge(
+                        partition, next, (old, read) -> onlyForward ? Math.max(old, read) : read));
+        boolean flattened =
+            progress.flattened() != null
+                ? progress.flattened()
+                : known != null && known.flattened();
+        topics.put(report.topic(), new Ledger.Topic(progress.topicId(), offsets, flattened));
+      }
+    }
+    return topics;
+  }
+
+  /** Every task sees every truncate, so any one of them knows the newest. */
+  @Nullable String truncatedAt(Ledger ledger) {
+    return reports.stream()
+        .map(Report::truncatedAt)
+        .filter(Objects::nonNull)
+        .reduce((earlier, later) -> later)
+        .orElse(ledger.truncatedAt());
+  }
+}

@@ -1,0 +1,39 @@
+package dev.tidemark.job;
+
+import dev.tidemark.common.Counts;
+import java.io.Serializable;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a reader has read of one topic since it last said so.
+ *
+ * @param offsets by partition, the offset that comes next
+ * @param flattened null if no event was read
+ * @param marks the table's marks at the times when start offsets were taken from it
+ */
+record Progress(
+    String topicId,
+    Map<Integer, Long> offsets,
+    @Nullable Boolean flattened,
+    Set<String> marks,
+    Map<String, Long> counts)
+    implements Serializable {
+  Progress then(Progress later) {
+    Map<Integer, Long> all = new TreeMap<>(offsets);
+    all.putAll(later.offsets);
+    Set<String> seen = new HashSet<>(marks);
+    seen.addAll(later.marks);
+    Counts sum = Counts.of(counts);
+    sum.add(Counts.of(later.counts));
+    return new Progress(
+        later.topicId,
+        all,
+        later.flattened == null ? flattened : later.flattened,
+        seen,
+        sum.byLabel());
+  }
+}

@@ -1,0 +1,28 @@
+package dev.tidemark.job;
+
+import dev.tidemark.common.Counts;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.io.WriteResult;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one merge task has done for one topic since its last report. Reports are never stored.
+ *
+ * @param batches by table name, oldest first
+ * @param seenMarks by table name, the marks at which versions were loaded
+ * @param liveRows how many rows the task's keys have, or -1 if it has not loaded them
+ * @param oldestChangeMicros the earliest source time among the applied changes, or zero
+ */
+record Report(
+    String topic,
+    int task,
+    Map<String, List<WriteResult>> batches,
+    Map<String, String> seenMarks,
+    @Nullable Progress progress,
+    @Nullable String truncatedAt,
+    Counts counts,
+    long liveRows,
+    long oldestChangeMicros)
+    implements Serializable {}

@@ -1,0 +1,200 @@
+package dev.tidemark.job;
+
+import dev.tidemark.common.Counts;
+import dev.tidemark.common.Counts.Kind;
+import dev.tidemark.common.Json;
+import dev.tidemark.sink.BatchCommitter;
+import dev.tidemark.sink.FlinkSinkOperators;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.Ledger;
+import dev.tidemark.table.WriteMark;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.util.IOUtils;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Commits one table and its companions. The main table goes last and carries the ledger, so a crash
+ * in between leaves only rejects and deleted keys that the next run arrives at again.
+ */
+final class TableCommitter implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(TableCommitter.class);
+
+  private final JobPlan plan;
+  private final String name;
+  private final FlinkSinkOperators operators;
+  private final TableMetrics metrics;
+  private final Map<String, BatchCommitter> committers = new HashMap<>();
+  private final Map<Integer, Long> liveRows = new HashMap<>();
+  private final Counts total;
+  private @Nullable LeaseKeeper lease;
+  private Ledger stored = Ledger.NONE;
+  private Ledger ledger = Ledger.NONE;
+
+  TableCommitter(JobPlan plan, String name, FlinkSinkOperators operators, MetricGroup metrics)
+      throws IOException {
+    this.plan = plan;
+    this.name = name;
+    this.operators = operators;
+    this.metrics = new TableMetrics(metrics, name);
+    BatchCommitter main = main();
+    if (main != null) {
+      stored = Ledger.of(main.table());
+      ledger = stored;
+      if (!Ledger.holds(main.table(), name, plan.lake()) && !stored.topics().isEmpty()) {
+        LOG.warn(
+            "{} or a companion was changed by another writer, so its topic is read again from the"
+                + " start",
+            name);
+        ledger = stored.rewound();
+      }
+    }
+    total = stored.runId().equals(plan.runId()) ? Counts.of(stored.counts()) : new Counts();
+  }
+
+  String name() {
+    return name;
+  }
+
+  /** What this run has committed, restarts included. */
+  Counts total() {
+    return total;
+  }
+
+  private @Nullable BatchCommitter main() throws IOException {
+    Table table = lease == null ? plan.lake().find(name) : null;
+    if (table != null) {
+      lease = new LeaseKeeper(plan, table, metrics::checkpointMillis);
+    }
+    return committer(name);
+  }
+
+  private @Nullable BatchCommitter committer(String table) {
+    return committers.computeIfAbsent(
+        table,
+        unused -> {
+          Table found = plan.lake().find(table);
+          return found == null ? null : new BatchCommitter(operators, table, found);
+        });
+  }
+
+  /** Returns the tables that got new files. With no reports, it only checks for other writers. */
+  List<String> commit(List<Report> reports) throws Exception {
+    PendingCommit pending = new PendingCommit(reports);
+    BatchCommitter main = main();
+    if (lease != null) {
+      lease.check();
+    }
+    for (String table : Companions.family(name)) {
+      BatchCommitter committer = committer(table);
+      if (committer != null) {
+        pending.seenMarks(table, table.equals(name)).forEach(committer::checkSeen);
+        committer.checkUnchanged();
+      } else if (!pending.batches(table).isEmpty()) {
+        throw new IllegalStateException(table + " was dropped; starting again");
+      }
+    }
+    Map<String, String> companions = new TreeMap<>();
+    for (String table : List.of(Companions.rejects(name), Companions.deleted(name))) {
+      BatchCommitter committer = committers.get(table);
+      if (committer != null && !pending.batches(table).isEmpty()) {
+        committer.commit(pending.batches(table), Map.of(), Map.of(), Map.of());
+      }
+      if (committer != null && !committer.mark().equals(WriteMark.EMPTY)) {
+        companions.put(table.substring(name.length()), committer.mark());
+      }
+    }
+    total.add(pending.counts);
+    Ledger before = ledger;
+    ledger =
+        new Ledger(
+            Ledger.FORMAT,
+            pending.topicsAfter(ledger, plan.mode() == JobPlan.Mode.REPLAY),
+            pending.truncatedAt(ledger),
+            companions,
+            plan.runId(),
+            total.byLabel());
+    if (main != null) {
+      commitMain(main, pending, before);
+    }
+    reports.stream()
+        .filter(report -> report.liveRows() >= 0)
+        .forEach(report -> liveRows.put(report.task(), report.liveRows()));
+    metrics.checkpointed(
+        pending.counts,
+        liveRows.values().stream().mapToLong(Long::longValue).sum(),
+        main == null ? null : main.table());
+    warnings(name, pending.counts).forEach(LOG::warn);
+    return Companions.family(name).stream()
+        .filter(table -> !pending.batches(table).isEmpty())
+        .toList();
+  }
+
+  private void commitMain(BatchCommitter main, PendingCommit pending, Ledger before)
+      throws Exception {
+    Map<String, String> properties = new HashMap<>(plan.properties());
+    properties.entrySet().removeAll(main.table().properties().entrySet());
+    boolean moved =
+        !ledger.topics().equals(stored.topics())
+            || !ledger.companions().equals(stored.companions())
+            || !Objects.equals(ledger.truncatedAt(), stored.truncatedAt());
+    if (pending.batches(name).isEmpty()
+        && properties.isEmpty()
+        && !moved
+        && Ledger.isExact(main.table())) {
+      return;
+    }
+    String text = Json.write(ledger);
+    properties.put(Ledger.KEY, text);
+    Map<String, String> summary = new HashMap<>(Map.of(Ledger.KEY, text));
+    for (Kind kind : List.of(Kind.EVENTS, Kind.INSERTED, Kind.UPDATED, Kind.DELETED)) {
+      summary.put("tidemark." + kind.label(), Long.toString(pending.counts.get(kind)));
+    }
+    pending
+        .oldestChangeMicros()
+        .ifPresent(
+            micros -> {
+              long lagMillis = Math.max(0, System.currentTimeMillis() - micros / 1000);
+              summary.put("tidemark.lag-ms", Long.toString(lagMillis));
+              metrics.lagged(lagMillis);
+            });
+    main.commit(pending.batches(name), Map.of(Ledger.KEY, Json.write(before)), summary, properties);
+    stored = ledger;
+  }
+
+  static List<String> warnings(String table, Counts counts) {
+    List<String> warnings = new ArrayList<>();
+    if (counts.get(Kind.POSITION_WENT_BACK) > 0) {
+      warnings.add(
+          table
+              + ": the log position went backward in "
+              + counts.get(Kind.POSITION_WENT_BACK)
+              + " applied changes. If the database was restored or failed over, run verify against"
+              + " it.");
+    }
+    if (counts.get(Kind.LOST_ON_EMISSION_TIME) > 0) {
+      warnings.add(
+          table
+              + ": "
+              + counts.get(Kind.LOST_ON_EMISSION_TIME)
+              + " later records were skipped on the connector's clock alone. If that clock stepped"
+              + " back, run verify against the database.");
+    }
+    return warnings;
+  }
+
+  @Override
+  public void close() {
+    IOUtils.closeQuietly(lease);
+    IOUtils.closeAllQuietly(committers.values());
+  }
+}

@@ -1,0 +1,232 @@
+package dev.tidemark.job;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tidemark.common.ByteReader;
+import dev.tidemark.common.Counts;
+import dev.tidemark.common.Counts.Kind;
+import dev.tidemark.ordering.Change;
+import dev.tidemark.ordering.KeepNewest;
+import dev.tidemark.ordering.KeyIndex;
+import dev.tidemark.ordering.Ordering;
+import dev.tidemark.ordering.RowCopies;
+import dev.tidemark.ordering.Version;
+import dev.tidemark.sink.BatchWriter;
+import dev.tidemark.sink.FlinkSinkOperators;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.Ledger;
+import dev.tidemark.table.TableSpec;
+import dev.tidemark.table.Tables;
+import dev.tidemark.table.WriteMark;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.io.WriteResult;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One task's share of one table: judges the changes to its keys and writes those that win. */
+final class TableMerger implements KeepNewest.Target, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(TableMerger.class);
+
+  /** Queued writes keep their packets alive, so the queue is drained after this many bytes. */
+  private static final int QUEUE_BYTES = 2 << 20;
+
+  private static final int FILES_BEFORE_PRUNING = 256;
+
+  private final String topic;
+  private final TableSpec spec;
+  private final Lake lake;
+  private final TableShare share;
+  private final FlinkSinkOperators operators;
+  private final Counts counts = new Counts();
+  private final Map<String, String> seenMarks = new HashMap<>();
+  private final Set<Integer> checkedSchemas = new HashSet<>();
+  private final List<DataFile> maybeUncommitted = new ArrayList<>();
+  private final RejectsWriter rejects;
+  private @Nullable Open open;
+  private @Nullable Progress progress;
+  private @Nullable Version truncatedAt;
+  private long liveRows = -1;
+  private long oldestChangeMicros = Long.MAX_VALUE;
+  private int queuedBytes;
+
+  private record Open(KeepNewest versions, BatchWriter rows, BatchWriter deleted) {}
+
+  TableMerger(JobPlan plan, String topic, TableShare share, FlinkSinkOperators operators) {
+    this.topic = topic;
+    this.spec = plan.routing().table(topic);
+    this.lake = plan.lake();
+    this.share = share;
+    this.operators = operators;
+    this.rejects = new RejectsWriter(lake, spec, share, operators, seenMarks);
+  }
+
+  /** Loads the versions, if the table exists by now. */
+  @Nullable Open load() {
+    Table table = open == null ? lake.find(spec.name()) : null;
+    if (table != null && Tables.isReady(table.schema())) {
+      Tables.check(spec, table);
+      Table deleted = Tables.deleted(lake, spec, table.schema());
+      seenMarks.put(spec.name(), WriteMark.of(table));
+      seenMarks.put(Companions.deleted(spec.name()), WriteMark.of(deleted));
+      TableShare.Loaded loaded = share.loadVersions(table, deleted);
+      liveRows = loaded.live();
+      LOG.info("Task {} holds the versions of {} rows of {}", share.task(), liveRows, spec.name());
+      open =
+          new Open(
+              new KeepNewest(
+                  loaded.index(),
+                  TableShare.truncatedAt(Ledger.of(table)),
+                  share.scratch(),
+                  this,
+                  counts),
+              new BatchWriter(operators, table),
+              new BatchWriter(operators, deleted));
+      if (truncatedAt != null) {
+        open.versions()
+            .apply(
+                new Change(
+                    Change.TRUNCATE,
+                    0,
+                    Change.NOTHING,
+                    truncatedAt,
+                    Change.NOTHING,
+                    Change.NOTHING));
+      }
+    }
+    return open;
+  }
+
+  void process(Packet packet) {
+    if (packet.progress() != null) {
+      progress = progress == null ? packet.progress() : progress.then(packet.progress());
+    }
+    ByteReader in = packet.changes();
+    if (open != null && packet.schemaId() >= 0 && checkedSchemas.add(packet.schemaId())) {
+      followSchema(open);
+    }
+    queuedBytes += in.end();
+    while (in.hasMore()) {
+      Change change = Change.read(in);
+      if (change.kind() == Change.REJECT) {
+        rejects.add(change);
+      } else {
+        apply(change);
+      }
+    }
+    if (open != null && queuedBytes >= QUEUE_BYTES) {
+      open.versions().drain();
+      queuedBytes = 0;
+    }
+  }
+
+  private void apply(Change change) {
+    boolean truncate = change.kind() == Change.TRUNCATE;
+    Open table = open != null ? open : load();
+    if (table == null && !truncate) {
+      throw new IllegalStateException(spec.name() + " was dropped; starting again");
+    }
+    boolean applied =
+        table != null
+            ? table.versions().apply(change)
+            : truncatedAt == null || Ordering.isNewer(change.version(), truncatedAt);
+    if (applied && truncate) {
+      truncatedAt = change.version();
+    }
+    if (applied && change.version().sourceMicros() > 0) {
+      oldestChangeMicros = Math.min(oldestChangeMicros, change.version().sourceMicros());
+    } else if (!applied && !change.has(Change.SECOND) && (!truncate || share.task() == 0)) {
+      counts.add(Kind.SKIPPED, 1);
+    }
+  }
+
+  /** Rows encoded for an older schema fit a newer one, so the queue need not be drained first. */
+  private void followSchema(Open table) {
+    Table current = lake.load(spec.name());
+    if (!current.schema().sameSchema(table.rows().table().schema())) {
+      table.rows().use(current);
+      Table deleted = Tables.deleted(lake, spec, current.schema());
+      if (!deleted.schema().sameSchema(table.deleted().table().schema())) {
+        table.deleted().use(deleted);
+      }
+    }
+  }
+
+  @Override
+  public void write(KeepNewest.Write write) {
+    Open table = requireNonNull(open);
+    if (write.row() != null) {
+      table.rows().upsert(write.row(), write.stamp(), write.replaces());
+      return;
+    }
+    if (write.replaces()) {
+      table.rows().delete(write.key(), write.stamp());
+    }
+    table.deleted().upsertKey(write.key(), write.stamp());
+  }
+
+  @Override
+  public void copyRows(KeyIndex index, RowCopies into) {
+    List<DataFile> files = new ArrayList<>(maybeUncommitted);
+    requireNonNull(open).rows().cut().forEach(batch -> files.addAll(List.of(batch.dataFiles())));
+    share.copyRows(lake, spec.name(), files, index, into);
+  }
+
+  @Override
+  public void incomplete(Change change) {
+    counts.add(Kind.REJECTED, 1);
+    rejects.add(Change.read(change.evidence().copy()));
+  }
+
+  /** Closes the open files and hands them over. */
+  Report report() {
+    Map<String, List<WriteResult>> batches = new HashMap<>();
+    batches.put(Companions.rejects(spec.name()), rejects.take());
+    if (open != null) {
+      open.versions().endCommit();
+      List<WriteResult> rows = open.rows().take();
+      batches.put(spec.name(), rows);
+      batches.put(Companions.deleted(spec.name()), open.deleted().take());
+      // A checkpoint completes only after the commits before it, so old files are in the table.
+      maybeUncommitted
+          .subList(0, Math.max(0, maybeUncommitted.size() - FILES_BEFORE_PRUNING))
+          .clear();
+      rows.forEach(batch -> maybeUncommitted.addAll(List.of(batch.dataFiles())));
+      liveRows += counts.get(Kind.INSERTED) - counts.get(Kind.DELETED);
+    }
+    Report report =
+        new Report(
+            topic,
+            share.task(),
+            batches,
+            new HashMap<>(seenMarks),
+            progress,
+            truncatedAt == null ? null : Base64.getEncoder().encodeToString(truncatedAt.toBytes()),
+            counts.drain(),
+            liveRows,
+            oldestChangeMicros == Long.MAX_VALUE ? 0 : oldestChangeMicros);
+    seenMarks.clear();
+    progress = null;
+    oldestChangeMicros = Long.MAX_VALUE;
+    return report;
+  }
+
+  @Override
+  public void close() {
+    rejects.close();
+    if (open != null) {
+      open.versions().close();
+      open.rows().close();
+      open.deleted().close();
+    }
+  }
+}

@@ -1,0 +1,159 @@
+package dev.tidemark.job;
+
+import dev.tidemark.common.ByteReader;
+import dev.tidemark.common.ByteWriter;
+import dev.tidemark.ordering.KeyIndex;
+import dev.tidemark.ordering.KeyState;
+import dev.tidemark.ordering.RowCopies;
+import dev.tidemark.ordering.Version;
+import dev.tidemark.row.RecordCells;
+import dev.tidemark.scan.LiveRows;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.Ledger;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BiConsumer;
+import java.util.stream.Stream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.data.parquet.GenericParquetReaders;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.util.ByteBuffers;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
+
+/** The keys that one task owns, and how their versions and rows are read from a table. */
+record TableShare(int task, int tasks, Path scratch) {
+  /** The versions of the live and the deleted keys, and how many are live. */
+  record Loaded(KeyIndex index, long live) {}
+
+  /** A live row comes before a deleted key: the delete was not committed, and is read again. */
+  Loaded loadVersions(@Nullable Table table, @Nullable Table deleted) {
+    KeyIndex index = new KeyIndex(scratch, (records(table) + records(deleted)) / tasks);
+    long[] live = {0};
+    try {
+      for (Table source : Stream.of(deleted, table).filter(Objects::nonNull).toList()) {
+        boolean isLive = source != deleted;
+        List<NestedField> columns = new ArrayList<>(Companions.keyOf(source.schema()));
+        columns.add(source.schema().findField(Companions.VERSION_COLUMN));
+        forEachOwn(
+            LiveRows.read(
+                source, source.currentSnapshot(), new Schema(columns), Expressions.alwaysTrue()),
+            source.schema(),
+            columns,
+            index,
+            (state, record) -> {
+              ByteReader stamp = new ByteReader(stamp(record, columns.size() - 1));
+              Version version = Version.read(stamp);
+              live[0] += isLive && !state.is(KeyState.LIVE) ? 1 : 0;
+              state.store(version, isLive, stamp.hasMore());
+            });
+      }
+    } catch (RuntimeException e) {
+      index.close();
+      throw e;
+    }
+    return new Loaded(index, live[0]);
+  }
+
+  /** Copies the rows whose versions are the index's, from {@code files} and then from the table. */
+  void copyRows(Lake lake, String name, List<DataFile> files, KeyIndex index, RowCopies into) {
+    Table table = lake.load(name);
+    Schema schema = table.schema();
+    List<NestedField> columns = new ArrayList<>(schema.columns());
+    NestedField version = schema.findField(Companions.VERSION_COLUMN);
+    columns.remove(version);
+    List<NestedField> values = List.copyOf(columns);
+    columns.add(version);
+    Schema projection = new Schema(columns);
+    ByteWriter row = new ByteWriter();
+    BiConsumer<KeyState, Record> copy =
+        (state, record) -> {
+          byte[] stamp = stamp(record, values.size());
+          if (state.is(KeyState.LIVE)
+              && Version.read(new ByteReader(stamp)).equals(state.version())) {
+            RecordCells.writeRow(row.clear(), values, record);
+            into.put(state, stamp, new ByteReader(row.array(), 0, row.size()));
+          }
+        };
+    for (DataFile file : files) {
+      InputFile input = table.io().newInputFile(file.path().toString());
+      // A file that is gone was committed long ago, and its rows are in the table.
+      if (input.exists()) {
+        forEachOwn(
+            Parquet.read(input)
+                .project(projection)
+                .createReaderFunc(stored -> GenericParquetReaders.buildReader(projection, stored))
+                .build(),
+            schema,
+            columns,
+            index,
+            copy);
+      }
+    }
+    forEachOwn(
+        LiveRows.read(table, table.currentSnapshot(), projection, Expressions.alwaysTrue()),
+        schema,
+        columns,
+        index,
+        copy);
+  }
+
+  private void forEachOwn(
+      CloseableIterable<Record> records,
+      Schema table,
+      List<NestedField> columns,
+      KeyIndex index,
+      BiConsumer<KeyState, Record> action) {
+    int[] positions = Companions.keyOf(table).stream().mapToInt(columns::indexOf).toArray();
+    ByteWriter key = new ByteWriter();
+    try (records) {
+      for (Record record : records) {
+        key.clear();
+        for (int position : positions) {
+          RecordCells.write(key, columns.get(position).type(), record.get(position));
+        }
+        if (Packet.owner(key.array(), 0, key.size(), tasks) == task) {
+          action.accept(index.find(key.array(), 0, key.size()), record);
+        }
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private static byte[] stamp(Record record, int position) {
+    ByteBuffer stored = (ByteBuffer) record.get(position);
+    return stored == null || !stored.hasRemaining()
+        ? Version.UNKNOWN.toBytes()
+        : ByteBuffers.toByteArray(stored);
+  }
+
+  private static long records(@Nullable Table table) {
+    Snapshot snapshot = table == null ? null : table.currentSnapshot();
+    return snapshot == null
+        ? 0
+        : PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.TOTAL_RECORDS_PROP, 0);
+  }
+
+  static @Nullable Version truncatedAt(Ledger ledger) {
+    return ledger.truncatedAt() == null
+        ? null
+        : Version.read(new ByteReader(Base64.getDecoder().decode(ledger.truncatedAt())));
+  }
+}

@@ -1,0 +1,168 @@
+package dev.tidemark.job;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.kafka.StartOffsets;
+import dev.tidemark.kafka.TopicLayout;
+import dev.tidemark.kafka.Topics;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.Ledger;
+import dev.tidemark.table.WriteMark;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.api.connector.source.SplitsAssignment;
+import org.apache.iceberg.Table;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Gives each reader, whenever it starts, its partitions at the offsets that the table holds then.
+ */
+final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
+  private static final Logger LOG = LoggerFactory.getLogger(TopicEnumerator.class);
+  private static final long DISCOVERY_MILLIS = 5_000;
+
+  private final TopicSource source;
+  private final SplitEnumeratorContext<PartitionSplit> context;
+  private final Lake lake;
+  private final Map<Integer, Set<TopicPartition>> assigned = new HashMap<>();
+  private final Map<String, String> topicIds = new HashMap<>();
+  private @Nullable Topics topics;
+
+  TopicEnumerator(TopicSource source, SplitEnumeratorContext<PartitionSplit> context) {
+    this.source = source;
+    this.context = context;
+    this.lake = source.plan().lake();
+  }
+
+  @Override
+  public void start() {
+    context.callAsync(
+        this::layouts,
+        (layouts, failure) -> Fatal.guard(() -> discovered(layouts, failure)),
+        DISCOVERY_MILLIS,
+        DISCOVERY_MILLIS);
+  }
+
+  @Override
+  public void addReader(int subtask) {
+    assigned.put(subtask, new HashSet<>());
+    Fatal.guard(() -> layouts().forEach(topic -> assign(topic, subtask)));
+    if (source.isBounded()) {
+      context.signalNoMoreSplits(subtask);
+    }
+  }
+
+  private void discovered(List<TopicLayout> layouts, @Nullable Throwable failure) {
+    if (failure instanceof TidemarkException fatal) {
+      throw fatal;
+    } else if (failure != null && source.isBounded()) {
+      // Readers wait for a broker forever, which a scheduled run must not.
+      throw new IllegalStateException(failure.getMessage(), failure);
+    } else if (failure != null) {
+      LOG.warn("Cannot look for new partitions: {}", failure.getMessage());
+    } else if (!source.isBounded()) {
+      for (TopicLayout topic : layouts) {
+        if (!topicIds.getOrDefault(topic.name(), topic.id()).equals(topic.id())) {
+          topicIds.remove(topic.name());
+          // The restart compares the topic with the ledger, and so stops or accepts the gap.
+          throw new IllegalStateException(StartOffsets.recreated(topic.name()));
+        }
+        context.registeredReaders().keySet().forEach(subtask -> assign(topic, subtask));
+      }
+    }
+  }
+
+  private synchronized List<TopicLayout> layouts() {
+    if (topics == null) {
+      topics = new Topics(source.kafka());
+    }
+    Collection<String> names =
+        source.isBounded()
+            ? source.stops().keySet()
+            : source.plan().routing().select(topics.names());
+    return names.stream().map(topics::layout).toList();
+  }
+
+  private void assign(TopicLayout topic, int subtask) {
+    Set<TopicPartition> has = assigned.computeIfAbsent(subtask, unused -> new HashSet<>());
+    Map<Integer, Long> stops = source.stops().getOrDefault(topic.name(), Map.of());
+    List<Integer> fresh =
+        (source.isBounded() ? stops : topic.starts())
+            .keySet().stream()
+                .filter(
+                    partition ->
+                        Math.floorMod(
+                                (long) topic.name().hashCode() + partition,
+                                context.currentParallelism())
+                            == subtask)
+                .filter(partition -> !has.contains(new TopicPartition(topic.name(), partition)))
+                .toList();
+    if (fresh.isEmpty()) {
+      return;
+    }
+    String name = source.plan().routing().table(topic.name()).name();
+    Table table = lake.find(name);
+    Ledger ledger = Ledger.of(table);
+    boolean fromStart =
+        source.plan().mode() == JobPlan.Mode.REPLAY
+            || table == null
+            || !Ledger.holds(table, name, lake);
+    // The layout must not be older than the ledger, or the table would seem to be past the end.
+    Map<Integer, Long> starts =
+        StartOffsets.of(requireNonNull(topics).layout(topic.name()), ledger, fromStart, this::gap);
+    Ledger.Topic known = ledger.topics().get(topic.name());
+    List<PartitionSplit> splits = new ArrayList<>();
+    for (int partition : fresh) {
+      has.add(new TopicPartition(topic.name(), partition));
+      splits.add(
+          new PartitionSplit(
+              topic.name(),
+              topic.id(),
+              partition,
+              starts.getOrDefault(partition, 0L),
+              stops.getOrDefault(partition, -1L),
+              topic.compacted(),
+              known != null && known.flattened(),
+              WriteMark.of(table)));
+    }
+    topicIds.put(topic.name(), topic.id());
+    context.assignSplits(new SplitsAssignment<>(Map.of(subtask, splits)));
+  }
+
+  private void gap(String what) {
+    if (!source.acceptGap()) {
+      throw StartOffsets.gap(what);
+    }
+    LOG.warn("{} Going on, as --accept-gap asks.", what);
+  }
+
+  @Override
+  public void handleSplitRequest(int subtask, @Nullable String host) {}
+
+  @Override
+  public void addSplitsBack(List<PartitionSplit> splits, int subtask) {}
+
+  @Override
+  public String snapshotState(long checkpointId) {
+    return "";
+  }
+
+  @Override
+  public void close() {
+    if (topics != null) {
+      topics.close();
+    }
+    lake.close();
+  }
+}

@@ -1,0 +1,228 @@
+package dev.tidemark.job;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tidemark.debezium.Origin;
+import dev.tidemark.kafka.KafkaSettings;
+import dev.tidemark.kafka.Records;
+import dev.tidemark.table.TableSpec;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
+import org.apache.flink.api.common.eventtime.Watermark;
+import org.apache.flink.api.common.typeinfo.TypeHint;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.connector.source.ReaderOutput;
+import org.apache.flink.api.connector.source.SourceOutput;
+import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.connector.kafka.source.KafkaSource;
+import org.apache.flink.connector.kafka.source.KafkaSourceOptions;
+import org.apache.flink.connector.kafka.source.enumerator.initializer.OffsetsInitializer;
+import org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema;
+import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
+import org.apache.flink.core.io.InputStatus;
+import org.apache.flink.util.Collector;
+import org.apache.flink.util.IOUtils;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * KafkaSource's reader with the decoder behind it. No change waits here when a checkpoint comes.
+ */
+final class TopicReader implements SourceReader<byte[], PartitionSplit> {
+  private static final int RECORDS_A_POLL = 2_000;
+
+  private final JobPlan plan;
+  private final SourceReaderContext context;
+  private final SourceReader<ConsumerRecord<byte[], byte[]>, KafkaPartitionSplit> kafka;
+  private final Map<String, Intake> intakes = new HashMap<>();
+  private final Map<TopicPartition, Origin> origins = new HashMap<>();
+  private final Decoding decoding = new Decoding();
+
+  TopicReader(JobPlan plan, KafkaSettings settings, SourceReaderContext context) throws Exception {
+    this.plan = plan;
+    this.context = context;
+    Properties properties = settings.consumerProperties();
+    properties.remove(ConsumerConfig.AUTO_OFFSET_RESET_CONFIG);
+    // The group only serves lag monitors. Its offsets are never read.
+    properties.putIfAbsent(
+        ConsumerConfig.GROUP_ID_CONFIG,
+        "tidemark."
+            + plan.routing().named().values().stream()
+                .map(TableSpec::name)
+                .min(String::compareTo)
+                .orElse("tables"));
+    properties.putIfAbsent(ConsumerConfig.MAX_POLL_RECORDS_CONFIG, String.valueOf(RECORDS_A_POLL));
+    properties.putIfAbsent(KafkaSourceOptions.CLIENT_ID_PREFIX.key(), "tidemark-" + plan.runId());
+    properties.putIfAbsent(KafkaSourceOptions.REGISTER_KAFKA_CONSUMER_METRICS.key(), "false");
+    if (plan.mode() == JobPlan.Mode.REPLAY) {
+      properties.put(KafkaSourceOptions.COMMIT_OFFSETS_ON_CHECKPOINT.key(), "false");
+    }
+    kafka =
+        KafkaSource.<ConsumerRecord<byte[], byte[]>>builder()
+            .setProperties(properties)
+            .setTopicPattern(Pattern.compile("chosen by TopicEnumerator"))
+            // Of all initializers, only this one leaves auto.offset.reset at none.
+            .setStartingOffsets(OffsetsInitializer.committedOffsets())
+            .setDeserializer(new Undecoded())
+            .build()
+            .createReader(context);
+  }
+
+  @Override
+  public void start() {
+    kafka.start();
+  }
+
+  @Override
+  public InputStatus pollNext(ReaderOutput<byte[]> output) throws Exception {
+    InputStatus[] status = {InputStatus.MORE_AVAILABLE};
+    Fatal.guard(
+        () -> {
+          for (int i = 0;
+              i < RECORDS_A_POLL && status[0] == InputStatus.MORE_AVAILABLE && !decoding.isFull();
+              i++) {
+            status[0] = kafka.pollNext(decoding);
+          }
+        });
+    decoding.settle();
+    intakes.values().forEach(intake -> intake.flush(output::collect));
+    return status[0];
+  }
+
+  @Override
+  public void addSplits(List<PartitionSplit> splits) {
+    List<KafkaPartitionSplit> toRead = new ArrayList<>();
+    for (PartitionSplit split : splits) {
+      TopicPartition partition = new TopicPartition(split.topic(), split.partition());
+      intakes
+          .computeIfAbsent(
+              split.topic(),
+              topic ->
+                  new Intake(
+                      plan,
+                      topic,
+                      context.getIndexOfSubtask(),
+                      context.currentParallelism(),
+                      context.metricGroup()))
+          .start(split);
+      origins.put(
+          partition,
+          Origin.partition(split.topic(), split.topicId(), split.partition(), split.compacted()));
+      if (split.stop() < 0 || split.start() < split.stop()) {
+        toRead.add(
+            new KafkaPartitionSplit(
+                partition,
+                split.start(),
+                split.stop() < 0 ? KafkaPartitionSplit.NO_STOPPING_OFFSET : split.stop()));
+      }
+    }
+    if (!toRead.isEmpty()) {
+      kafka.addSplits(toRead);
+    }
+  }
+
+  @Override
+  public List<PartitionSplit> snapshotState(long checkpointId) {
+    kafka.snapshotState(checkpointId);
+    return List.of();
+  }
+
+  @Override
+  public void notifyCheckpointComplete(long checkpointId) throws Exception {
+    kafka.notifyCheckpointComplete(checkpointId);
+  }
+
+  @Override
+  public CompletableFuture<Void> isAvailable() {
+    return kafka.isAvailable();
+  }
+
+  @Override
+  public void notifyNoMoreSplits() {
+    kafka.notifyNoMoreSplits();
+  }
+
+  @Override
+  public void close() throws Exception {
+    IOUtils.closeAll(kafka, plan.lake());
+  }
+
+  private static final class Undecoded
+      implements KafkaRecordDeserializationSchema<ConsumerRecord<byte[], byte[]>> {
+    private static final long serialVersionUID = 1L;
+
+    @Override
+    public void deserialize(
+        ConsumerRecord<byte[], byte[]> record, Collector<ConsumerRecord<byte[], byte[]>> out) {
+      out.collect(record);
+    }
+
+    @Override
+    public TypeInformation<ConsumerRecord<byte[], byte[]>> getProducedType() {
+      return TypeInformation.of(new TypeHint<>() {});
+    }
+  }
+
+  /** Records come in long runs from one partition, so that is looked up once a run. */
+  private final class Decoding implements ReaderOutput<ConsumerRecord<byte[], byte[]>> {
+    private @Nullable Origin origin;
+    private @Nullable Intake intake;
+    private long next;
+
+    @Override
+    public void collect(ConsumerRecord<byte[], byte[]> record) {
+      if (origin == null
+          || intake == null
+          || origin.partition() != record.partition()
+          || !origin.name().equals(record.topic())) {
+        settle();
+        origin =
+            requireNonNull(origins.get(new TopicPartition(record.topic(), record.partition())));
+        intake = requireNonNull(intakes.get(record.topic()));
+      }
+      intake.decode(Records.raw(origin, record));
+      next = record.offset() + 1;
+    }
+
+    boolean isFull() {
+      return intake != null && intake.isFull();
+    }
+
+    void settle() {
+      if (intake != null && origin != null) {
+        intake.advance(origin.partition(), next);
+      }
+      intake = null;
+    }
+
+    @Override
+    public void collect(ConsumerRecord<byte[], byte[]> record, long timestamp) {
+      collect(record);
+    }
+
+    @Override
+    public SourceOutput<ConsumerRecord<byte[], byte[]>> createOutputForSplit(String splitId) {
+      return this;
+    }
+
+    @Override
+    public void releaseOutputForSplit(String splitId) {}
+
+    @Override
+    public void emitWatermark(Watermark watermark) {}
+
+    @Override
+    public void markIdle() {}
+
+    @Override
+    public void markActive() {}
+  }
+}

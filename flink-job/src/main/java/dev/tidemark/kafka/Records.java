@@ -1,0 +1,59 @@
+package dev.tidemark.kafka;
+
+import dev.tidemark.debezium.Origin;
+import dev.tidemark.debezium.RawRecord;
+import java.nio.ByteBuffer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.header.Header;
+import org.jspecify.annotations.Nullable;
+
+/** Kafka's records as the decoder takes them, and copies that remember their original. */
+public final class Records {
+  /** On a copy: format 1, then the original's offset and timestamp, as two big-endian longs. */
+  public static final String ORIGIN_HEADER = "tidemark.origin";
+
+  private static final int ORIGIN_BYTES = 1 + 2 * Long.BYTES;
+
+  private Records() {}
+
+  /** A copy arrives as its original did, so it can never win a tie or be rejected a second time. */
+  public static RawRecord raw(Origin origin, ConsumerRecord<byte[], byte[]> record) {
+    long offset = record.offset();
+    long timestamp = record.timestamp();
+    ByteBuffer original = original(record);
+    if (original != null) {
+      offset = original.getLong(1);
+      timestamp = original.getLong(1 + Long.BYTES);
+    }
+    return new RawRecord(
+        origin, offset, offset, timestamp * 1000, record.key(), record.value(), null);
+  }
+
+  public static boolean isCopy(ConsumerRecord<byte[], byte[]> record) {
+    return original(record) != null;
+  }
+
+  public static ProducerRecord<byte[], byte[]> copy(ConsumerRecord<byte[], byte[]> record) {
+    ProducerRecord<byte[], byte[]> copy =
+        new ProducerRecord<>(
+            record.topic(), record.partition(), record.key(), record.value(), record.headers());
+    copy.headers()
+        .add(
+            ORIGIN_HEADER,
+            ByteBuffer.allocate(ORIGIN_BYTES)
+                .put((byte) 1)
+                .putLong(record.offset())
+                .putLong(record.timestamp())
+                .array());
+    return copy;
+  }
+
+  private static @Nullable ByteBuffer original(ConsumerRecord<byte[], byte[]> record) {
+    Header header = record.headers().lastHeader(ORIGIN_HEADER);
+    byte[] value = header == null ? null : header.value();
+    return value != null && value.length == ORIGIN_BYTES && value[0] == 1
+        ? ByteBuffer.wrap(value)
+        : null;
+  }
+}

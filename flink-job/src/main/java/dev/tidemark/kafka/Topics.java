@@ -1,0 +1,220 @@
+package dev.tidemark.kafka;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tidemark.common.Nearest;
+import dev.tidemark.common.Pause;
+import dev.tidemark.common.TidemarkException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ExecutionException;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.ListOffsetsOptions;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.KafkaFuture;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.config.TopicConfig;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/** Questions about topics, each answered or explained within the client's patience. */
+public final class Topics implements AutoCloseable {
+  private static final Duration POLL = Duration.ofMillis(50);
+  private static final Duration SILENCE = Duration.ofSeconds(20);
+
+  private final KafkaSettings kafka;
+  private final Admin admin;
+  private @Nullable KafkaConsumer<byte[], byte[]> consumer;
+
+  public Topics(KafkaSettings kafka) {
+    this.kafka = kafka;
+    this.admin = kafka.admin();
+  }
+
+  public Set<String> names() {
+    return answer(admin.listTopics().names());
+  }
+
+  public TidemarkException missing(String topic, Set<String> names) {
+    return TidemarkException.refused(
+        "There is no topic "
+            + topic
+            + " at "
+            + kafka.servers()
+            + "."
+            + Nearest.hint(topic, names)
+            + " Start the connector first, or let run wait with --wait-for-topic.");
+  }
+
+  public TopicLayout require(String topic) {
+    Set<String> names = names();
+    if (!names.contains(topic)) {
+      throw missing(topic, names);
+    }
+    return layout(topic);
+  }
+
+  public TopicLayout layout(String topic) {
+    TopicDescription description =
+        answer(admin.describeTopics(List.of(topic)).allTopicNames()).get(topic);
+    Uuid id = requireNonNull(description).topicId();
+    List<TopicPartition> partitions =
+        description.partitions().stream()
+            .map(info -> new TopicPartition(topic, info.partition()))
+            .toList();
+    return new TopicLayout(
+        topic,
+        id == null || id.equals(Uuid.ZERO_UUID) ? "" : id.toString(),
+        isCompacted(topic),
+        offsets(partitions, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED),
+        offsets(partitions, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED));
+  }
+
+  private Map<Integer, Long> offsets(
+      List<TopicPartition> partitions, OffsetSpec which, IsolationLevel isolation) {
+    Map<Integer, Long> offsets = new TreeMap<>();
+    answer(
+            admin
+                .listOffsets(
+                    partitions.stream().collect(Collectors.toMap(p -> p, p -> which)),
+                    new ListOffsetsOptions(isolation))
+                .all())
+        .forEach((partition, info) -> offsets.put(partition.partition(), info.offset()));
+    return offsets;
+  }
+
+  private boolean isCompacted(String topic) {
+    ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+    try {
+      Config config = answer(admin.describeConfigs(List.of(resource)).all()).get(resource);
+      ConfigEntry policy = config == null ? null : config.get(TopicConfig.CLEANUP_POLICY_CONFIG);
+      return policy != null
+          && String.valueOf(policy.value()).contains(TopicConfig.CLEANUP_POLICY_COMPACT);
+    } catch (KafkaProblem e) {
+      LoggerFactory.getLogger(Topics.class)
+          .warn(
+              "Cannot read the settings of {}, so it counts as not compacted: {}",
+              topic,
+              e.getMessage());
+      return false;
+    }
+  }
+
+  /** Creates the topic unless it exists. */
+  public void create(String topic, @Nullable Integer partitions) {
+    if (!names().contains(topic)) {
+      try {
+        answer(
+            admin
+                .createTopics(
+                    List.of(new NewTopic(topic, Optional.ofNullable(partitions), Optional.empty())))
+                .all());
+      } catch (KafkaProblem e) {
+        if (!names().contains(topic)) {
+          throw e;
+        }
+      }
+      long deadline = System.nanoTime() + SILENCE.toNanos();
+      while (!names().contains(topic) && System.nanoTime() < deadline) {
+        Pause.of(POLL);
+      }
+    }
+  }
+
+  /**
+   * By partition, the offset after the last committed record, and not before {@code from}. Flink's
+   * reader would wait forever at an end offset that follows a transaction's marker.
+   */
+  public Map<Integer, Long> readableEnds(TopicLayout topic, Map<Integer, Long> from) {
+    List<TopicPartition> partitions =
+        topic.ends().keySet().stream()
+            .map(partition -> new TopicPartition(topic.name(), partition))
+            .toList();
+    Map<Integer, Long> ends =
+        offsets(partitions, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED);
+    ends.replaceAll(
+        (partition, end) -> {
+          long first = from.getOrDefault(partition, topic.start(partition));
+          long[] after = {first};
+          for (long to = end, step = 1; to > first && after[0] == first; to -= step, step *= 16) {
+            read(
+                topic.name(),
+                partition,
+                Math.max(first, to - step),
+                to,
+                record -> after[0] = record.offset() + 1);
+          }
+          return after[0];
+        });
+    return ends;
+  }
+
+  /** Reads the committed records of a range that ends at or before the last stable offset. */
+  public void read(
+      String topic,
+      int partition,
+      long from,
+      long to,
+      Consumer<ConsumerRecord<byte[], byte[]>> action) {
+    if (consumer == null) {
+      consumer = kafka.consumer();
+    }
+    TopicPartition assigned = new TopicPartition(topic, partition);
+    try {
+      consumer.assign(List.of(assigned));
+      consumer.seek(assigned, from);
+      long deadline = System.nanoTime() + SILENCE.toNanos();
+      for (long at = from; at < to; ) {
+        for (ConsumerRecord<byte[], byte[]> record : consumer.poll(POLL)) {
+          if (record.offset() < to) {
+            action.accept(record);
+          }
+        }
+        if (consumer.position(assigned) > at) {
+          at = consumer.position(assigned);
+          deadline = System.nanoTime() + SILENCE.toNanos();
+        } else if (System.nanoTime() > deadline) {
+          throw new TimeoutException("No answer");
+        }
+      }
+    } catch (KafkaException e) {
+      throw new KafkaProblem(kafka, e);
+    }
+  }
+
+  private <T> T answer(KafkaFuture<T> question) {
+    try {
+      return question.get();
+    } catch (ExecutionException e) {
+      throw new KafkaProblem(kafka, e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new KafkaProblem(kafka, e);
+    }
+  }
+
+  @Override
+  public void close() {
+    admin.close(Duration.ZERO);
+    if (consumer != null) {
+      consumer.close(Duration.ZERO);
+    }
+  }
+}

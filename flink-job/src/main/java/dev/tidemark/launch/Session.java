@@ -1,0 +1,112 @@
+package dev.tidemark.launch;
+
+import dev.tidemark.job.JobPlan;
+import dev.tidemark.job.Routing;
+import dev.tidemark.job.Totals;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.Lease;
+import dev.tidemark.table.TableSpec;
+import dev.tidemark.table.Tables;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.BiConsumer;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One command's hold on its tables and its Flink. Everything is checked before anything is written.
+ */
+public final class Session implements AutoCloseable {
+  private final Lake lake;
+  private final RunOptions options;
+  private final Console console;
+  private final Engine engine;
+  private final @Nullable HomeLock lock;
+
+  /** The engine stays the caller's to close. */
+  public Session(Lake lake, RunOptions options, Console console, Engine engine) {
+    this.lake = lake;
+    this.options = options;
+    this.console = console;
+    this.engine = engine;
+    this.lock = engine instanceof ClusterEngine ? null : new HomeLock(lake.home());
+    FlinkSettings.of(engine.settings(), options, JobPlan.Mode.STREAM);
+    if (lock == null && lake.isLocal()) {
+      console.warnOnce(
+          "The catalog or the warehouse is local to this machine. That works only if every Flink"
+              + " process runs here or shares the path; otherwise set a catalog and a warehouse in"
+              + " the settings file.");
+    }
+  }
+
+  public Lake lake() {
+    return lake;
+  }
+
+  Console console() {
+    return console;
+  }
+
+  RunOptions options() {
+    return options;
+  }
+
+  /** Becomes the table's only writer. Returns the table, or null if it does not exist yet. */
+  @Nullable Table claim(TableSpec spec) {
+    lake.checkWritable();
+    if (lock != null) {
+      lock.take(spec.name());
+    }
+    Table table = lake.find(spec.name());
+    if (table != null) {
+      Tables.check(spec, table);
+      Lease.awaitFree(table, "", lockName());
+      Tables.applyProperties(spec, table);
+      table.refresh();
+    }
+    return table;
+  }
+
+  Outcome run(
+      Routing routing,
+      JobPlan.Mode mode,
+      List<String> loadAtStart,
+      Map<String, String> properties,
+      BiConsumer<StreamExecutionEnvironment, JobPlan> pipeline) {
+    boolean maintenance = options.maintenance() && mode != JobPlan.Mode.REPLAY;
+    JobPlan plan =
+        new JobPlan(
+            lake,
+            routing,
+            mode,
+            UUID.randomUUID().toString().substring(0, 13),
+            lockName(),
+            FlinkSettings.interval(engine.settings(), options),
+            maintenance,
+            options.onBadRecord(),
+            List.copyOf(loadAtStart),
+            properties);
+    Outcome outcome =
+        engine.run(
+            plan,
+            FlinkSettings.of(engine.settings(), options, mode),
+            env -> pipeline.accept(env, plan));
+    outcome
+        .totals()
+        .forEach((table, counts) -> Totals.warnings(table, counts).forEach(console::warnOnce));
+    return outcome;
+  }
+
+  private String lockName() {
+    return lock == null ? "" : lock.name();
+  }
+
+  @Override
+  public void close() {
+    if (lock != null) {
+      lock.close();
+    }
+  }
+}

@@ -1,0 +1,60 @@
+package dev.tidemark.ordering;
+
+import dev.tidemark.common.ByteReader;
+import dev.tidemark.common.ByteWriter;
+
+/**
+ * One decoded change. The readers are views of a larger array and must be copied before reading.
+ *
+ * @param evidence for a row with unchanged values: the reject to store if none are known
+ */
+public record Change(
+    int kind, int flags, ByteReader key, Version version, ByteReader row, ByteReader evidence) {
+  public static final int UPSERT = 0;
+  public static final int DELETE = 1;
+
+  /** A delete that has no clocks, and so is ordered by arrival. */
+  public static final int TOMBSTONE = 2;
+
+  public static final int TRUNCATE = 3;
+
+  /** A row of the rejects table. */
+  public static final int REJECT = 4;
+
+  /** Columns that the row lacks keep their stored values. */
+  public static final int PARTIAL = 1;
+
+  /** Some cells are {@code UNCHANGED}. */
+  public static final int HAS_UNCHANGED = 2;
+
+  /** The row starts here, so no earlier row of this key can lend it a value. */
+  public static final int CREATES = 4;
+
+  /** The second change made of one event, which is not counted again. */
+  public static final int SECOND = 8;
+
+  public static final ByteReader NOTHING = new ByteReader(new byte[0]);
+
+  public boolean has(int flag) {
+    return (flags & flag) != 0;
+  }
+
+  public void write(ByteWriter out) {
+    out.writeByte(kind);
+    out.writeByte(flags);
+    out.writeBlock(key.array(), key.position(), key.end());
+    version.write(out);
+    out.writeBlock(row.array(), row.position(), row.end());
+    out.writeBlock(evidence.array(), evidence.position(), evidence.end());
+  }
+
+  public static Change read(ByteReader in) {
+    return new Change(
+        in.readByte(),
+        in.readByte(),
+        in.readBlock(),
+        Version.read(in),
+        in.readBlock(),
+        in.readBlock());
+  }
+}

@@ -1,0 +1,132 @@
+package dev.tidemark.sink;
+
+import dev.tidemark.common.ByteReader;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.types.RowKind;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.io.WriteResult;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One task's writes to one table, cut into batches. An equality delete does not reach rows of its
+ * own snapshot, so each batch must become a snapshot of its own, in order.
+ */
+public final class BatchWriter implements AutoCloseable {
+  /** FlinkSink's writer keeps each key of a batch on the heap. */
+  private static final int BATCH_ROWS = 250_000;
+
+  private final FlinkSinkOperators operators;
+  private final List<WriteResult> batches = new ArrayList<>();
+  private final StreamRecord<Object> reused = new StreamRecord<>(new Object());
+  private Table table;
+  private RowDataReader reader;
+  private @Nullable OneInputStreamOperator<Object, Object> writer;
+  private int rows;
+  private boolean replacesRows;
+
+  public BatchWriter(FlinkSinkOperators operators, Table table) {
+    this.operators = operators;
+    this.table = table;
+    this.reader = new RowDataReader(table.schema());
+  }
+
+  public Table table() {
+    return table;
+  }
+
+  /** Goes on with a newer handle on the table, whose schema has changed. */
+  public void use(Table changed) {
+    cut();
+    close();
+    table = changed;
+    reader = new RowDataReader(changed.schema());
+  }
+
+  /**
+   * @param replaces false only if the table is known to hold no row of this key
+   */
+  public void upsert(ByteReader row, byte[] stamp, boolean replaces) {
+    write(reader.row(row, stamp), replaces);
+  }
+
+  public void upsertKey(ByteReader key, byte[] stamp) {
+    write(reader.key(RowKind.INSERT, key, stamp), true);
+  }
+
+  public void delete(ByteReader key, byte[] stamp) {
+    write(reader.key(RowKind.DELETE, key, stamp), true);
+  }
+
+  private void write(RowData row, boolean replaces) {
+    try {
+      if (writer == null) {
+        writer = operators.writer(table, this::finished);
+      }
+      writer.processElement(reused.replace(row));
+    } catch (Exception e) {
+      throw failure(e);
+    }
+    replacesRows |= replaces;
+    if (++rows == BATCH_ROWS) {
+      cut();
+    }
+  }
+
+  /** Closes the open files. Returns the batches since the last {@link #take}, oldest first. */
+  public List<WriteResult> cut() {
+    if (writer != null && rows > 0) {
+      try {
+        writer.prepareSnapshotPreBarrier(0);
+      } catch (Exception e) {
+        throw failure(e);
+      }
+      rows = 0;
+      replacesRows = false;
+    }
+    return List.copyOf(batches);
+  }
+
+  public List<WriteResult> take() {
+    List<WriteResult> taken = cut();
+    batches.clear();
+    return taken;
+  }
+
+  /**
+   * An upsert writes a delete for every row. Those of a batch of new keys would only slow readers.
+   */
+  private void finished(WriteResult result) {
+    if (replacesRows) {
+      batches.add(result);
+      return;
+    }
+    for (DeleteFile deletes : result.deleteFiles()) {
+      table.io().deleteFile(deletes.path().toString());
+    }
+    batches.add(WriteResult.builder().addDataFiles(result.dataFiles()).build());
+  }
+
+  private RuntimeException failure(Exception cause) {
+    return cause instanceof RuntimeException unchecked
+        ? unchecked
+        : new IllegalStateException("Cannot write to " + table.name(), cause);
+  }
+
+  @Override
+  public void close() {
+    try {
+      if (writer != null) {
+        writer.close();
+      }
+    } catch (Exception e) {
+      throw failure(e);
+    } finally {
+      writer = null;
+    }
+  }
+}

@@ -1,0 +1,44 @@
+package dev.tidemark.table;
+
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+
+/** A schema that evolves in memory only, for trying records out. */
+public final class DraftSchema implements SchemaStore {
+  private final boolean draft;
+  private @Nullable Schema schema;
+  private int lastColumnId;
+
+  public DraftSchema(@Nullable Table table) {
+    draft = table == null;
+    if (table != null) {
+      schema = table.schema();
+      lastColumnId = WriteMark.metadata(table).lastColumnId();
+    }
+  }
+
+  @Override
+  public @Nullable Schema schema() {
+    return schema;
+  }
+
+  @Override
+  public int lastColumnId() {
+    return lastColumnId;
+  }
+
+  @Override
+  public void reload() {}
+
+  @Override
+  public void change(Schema wanted) {
+    schema = wanted;
+    lastColumnId = Math.max(lastColumnId, wanted.highestFieldId());
+  }
+
+  @Override
+  public boolean isDraft() {
+    return draft;
+  }
+}
