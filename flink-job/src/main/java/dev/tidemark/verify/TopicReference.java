@@ -1,6 +1,7 @@
 package dev.tidemark.verify;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.tidemark.kafka.Records;
 import dev.tidemark.output.SpillSort;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The rows that a topic's records add up to, and their comparison with a table. */
 final class TopicReference implements AutoCloseable {
-  private static final String COPY_HEADER = "tidemark.origin";
+
   private static final byte[] NO_VALUE = {};
   private static final Comparator<Arrived> BY_ARRIVAL =
       Comparator.comparingLong(Arrived::millis).thenComparingLong(Arrived::order);
@@ -41,7 +42,7 @@ final class TopicReference implements AutoCloseable {
   }
 
   static boolean isCopy(ConsumerRecord<byte[], byte[]> record) {
-    return record.headers().lastHeader(COPY_HEADER) != null;
+    return record.headers().lastHeader(Records.ORIGIN_HEADER) != null;
   }
 
   /** Takes a record that the table should hold, in offset order. False if it cannot be read. */
