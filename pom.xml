@@ -21,6 +21,7 @@
   <modules>
     <module>flink-job</module>
     <module>demo</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>

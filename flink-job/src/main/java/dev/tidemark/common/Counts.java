@@ -83,9 +83,10 @@ public final class Counts implements Serializable {
   public String toString() {
     return String.format(
         Locale.ROOT,
-        "%,d events: %,d rows inserted, %,d updated, %,d deleted; %,d skipped as already applied,"
+        "%,d %s: %,d inserted, %,d updated, %,d deleted; %,d skipped as already applied,"
             + " %,d rejected",
         get(Kind.EVENTS),
+        get(Kind.EVENTS) == 1 ? "event" : "events",
         get(Kind.INSERTED),
         get(Kind.UPDATED),
         get(Kind.DELETED),

@@ -91,7 +91,7 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
         source.isBounded()
             ? source.stops().keySet()
             : source.plan().routing().select(topics.names());
-    return names.stream().map(topics::layout).toList();
+    return topics.layouts(names);
   }
 
   private void assign(TopicLayout topic, int subtask) {
@@ -118,9 +118,14 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
         source.plan().mode() == JobPlan.Mode.REPLAY
             || table == null
             || !Ledger.holds(table, name, lake);
-    // The layout must not be older than the ledger, or the table would seem to be past the end.
-    Map<Integer, Long> starts =
-        StartOffsets.of(requireNonNull(topics).layout(topic.name()), ledger, fromStart, this::gap);
+    // The layout is older than the ledger, so a table that seems past its end gets a second look.
+    List<String> gaps = new ArrayList<>();
+    Map<Integer, Long> starts = StartOffsets.of(topic, ledger, fromStart, gaps::add);
+    if (!gaps.isEmpty()) {
+      starts =
+          StartOffsets.of(
+              requireNonNull(topics).layout(topic.name()), ledger, fromStart, this::gap);
+    }
     Ledger.Topic known = ledger.topics().get(topic.name());
     List<PartitionSplit> splits = new ArrayList<>();
     for (int partition : fresh) {

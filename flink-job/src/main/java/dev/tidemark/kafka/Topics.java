@@ -6,11 +6,15 @@ import dev.tidemark.common.Nearest;
 import dev.tidemark.common.Pause;
 import dev.tidemark.common.TidemarkException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -41,6 +45,7 @@ public final class Topics implements AutoCloseable {
 
   private final KafkaSettings kafka;
   private final Admin admin;
+  private final Map<String, Boolean> compacted = new ConcurrentHashMap<>();
   private @Nullable KafkaConsumer<byte[], byte[]> consumer;
 
   public Topics(KafkaSettings kafka) {
@@ -72,31 +77,51 @@ public final class Topics implements AutoCloseable {
   }
 
   public TopicLayout layout(String topic) {
-    TopicDescription description =
-        answer(admin.describeTopics(List.of(topic)).allTopicNames()).get(topic);
-    Uuid id = requireNonNull(description).topicId();
-    List<TopicPartition> partitions =
-        description.partitions().stream()
-            .map(info -> new TopicPartition(topic, info.partition()))
-            .toList();
-    return new TopicLayout(
-        topic,
-        id == null || id.equals(Uuid.ZERO_UUID) ? "" : id.toString(),
-        isCompacted(topic),
-        offsets(partitions, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED),
-        offsets(partitions, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED));
+    return layouts(List.of(topic)).get(0);
   }
 
-  private Map<Integer, Long> offsets(
+  public List<TopicLayout> layouts(Collection<String> topics) {
+    Map<String, TopicDescription> described = answer(admin.describeTopics(topics).allTopicNames());
+    List<TopicPartition> partitions =
+        described.values().stream()
+            .flatMap(
+                topic ->
+                    topic.partitions().stream()
+                        .map(info -> new TopicPartition(topic.name(), info.partition())))
+            .toList();
+    Map<String, Map<Integer, Long>> starts =
+        offsets(partitions, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED);
+    Map<String, Map<Integer, Long>> ends =
+        offsets(partitions, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED);
+    List<TopicLayout> layouts = new ArrayList<>();
+    for (String topic : topics) {
+      Uuid uuid = requireNonNull(described.get(topic)).topicId();
+      String id = uuid == null || uuid.equals(Uuid.ZERO_UUID) ? "" : uuid.toString();
+      layouts.add(
+          new TopicLayout(
+              topic,
+              id,
+              compacted.computeIfAbsent(topic + id, unused -> isCompacted(topic)),
+              requireNonNull(starts.get(topic)),
+              requireNonNull(ends.get(topic))));
+    }
+    return layouts;
+  }
+
+  private Map<String, Map<Integer, Long>> offsets(
       List<TopicPartition> partitions, OffsetSpec which, IsolationLevel isolation) {
-    Map<Integer, Long> offsets = new TreeMap<>();
+    Map<String, Map<Integer, Long>> offsets = new HashMap<>();
     answer(
             admin
                 .listOffsets(
                     partitions.stream().collect(Collectors.toMap(p -> p, p -> which)),
                     new ListOffsetsOptions(isolation))
                 .all())
-        .forEach((partition, info) -> offsets.put(partition.partition(), info.offset()));
+        .forEach(
+            (partition, info) ->
+                offsets
+                    .computeIfAbsent(partition.topic(), topic -> new TreeMap<>())
+                    .put(partition.partition(), info.offset()));
     return offsets;
   }
 
@@ -148,7 +173,9 @@ public final class Topics implements AutoCloseable {
             .map(partition -> new TopicPartition(topic.name(), partition))
             .toList();
     Map<Integer, Long> ends =
-        offsets(partitions, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED);
+        requireNonNull(
+            offsets(partitions, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
+                .get(topic.name()));
     ends.replaceAll(
         (partition, end) -> {
           long first = from.getOrDefault(partition, topic.start(partition));

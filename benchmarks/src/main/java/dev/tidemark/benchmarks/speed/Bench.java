@@ -1,0 +1,77 @@
+package dev.tidemark.benchmarks.speed;
+
+import dev.tidemark.demo.EmbeddedKafka;
+import dev.tidemark.kafka.KafkaSettings;
+import dev.tidemark.kafka.Sender;
+import dev.tidemark.kafka.Topics;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.function.Consumer;
+import org.apache.flink.util.FileUtils;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.producer.ProducerRecord;
+
+/** A broker, the invoice lines and a scratch folder. */
+final class Bench implements AutoCloseable {
+  static final int PARTITIONS = 4;
+
+  final List<Line> lines;
+  final Path folder = Benchmarks.ROOT.resolve("benchmarks/target/work");
+  final KafkaSettings kafka;
+
+  private final EmbeddedKafka broker;
+
+  Bench(Path csv) throws IOException {
+    lines = Line.read(csv);
+    FileUtils.deleteDirectory(folder.toFile());
+    broker =
+        EmbeddedKafka.start(folder.resolve("kafka"), Map.of("log.segment.delete.delay.ms", "0"));
+    kafka = KafkaSettings.of(broker.bootstrapServers());
+  }
+
+  void create(String topic) {
+    try (Topics topics = new Topics(kafka)) {
+      topics.create(topic, PARTITIONS);
+    }
+  }
+
+  /** Fills a new topic, and returns what a table of it must hold. */
+  Contents fill(String topic, boolean schemas, Consumer<Workload> changes)
+      throws IOException, InterruptedException {
+    create(topic);
+    try (Sender sender = new Sender(kafka)) {
+      Workload workload =
+          new Workload(
+              lines, schemas, (key, value) -> sender.send(new ProducerRecord<>(topic, key, value)));
+      changes.accept(workload);
+      sender.flush();
+      // Otherwise the first contender would compete with the kernel's writing of the topic.
+      new ProcessBuilder("sync").start().waitFor();
+      return workload.contents();
+    }
+  }
+
+  void delete(String topic) throws ExecutionException, InterruptedException {
+    try (Admin admin = kafka.admin()) {
+      admin.deleteTopics(List.of(topic)).all().get();
+    }
+  }
+
+  Path freshHome(String name) throws IOException {
+    FileUtils.deleteDirectory(folder.resolve(name).toFile());
+    return folder.resolve(name);
+  }
+
+  Cost measure(ProcessBuilder command) throws IOException, InterruptedException {
+    return Cost.of(command, folder.resolve("contender.log"));
+  }
+
+  @Override
+  public void close() throws IOException {
+    broker.close();
+    FileUtils.deleteDirectoryQuietly(folder.toFile());
+  }
+}

@@ -1,0 +1,63 @@
+package dev.tidemark.benchmarks.speed;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.List;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The commands behind {@code benchmarks/run}. */
+@Command(name = "benchmarks/run")
+public final class Benchmarks {
+  static final Path ROOT = Path.of(System.getProperty("tidemark.root", ".")).toAbsolutePath();
+
+  private final PrintWriter out = new PrintWriter(System.out, true, UTF_8);
+
+  public static void main(String[] args) {
+    System.exit(new CommandLine(new Benchmarks()).execute(args));
+  }
+
+  @Command
+  void throughput(
+      @Parameters(paramLabel = "CSV") Path csv,
+      @Option(names = "--events", defaultValue = "4000000") long events,
+      @Option(names = "--rounds", defaultValue = "3") int rounds,
+      @Option(names = "--workloads", defaultValue = "mixed,bare,hot", split = ",")
+          List<String> workloads)
+      throws Exception {
+    try (Bench bench = new Bench(csv)) {
+      Throughput throughput =
+          new Throughput(bench, events, rounds, new PrintWriter(System.err, true, UTF_8));
+      for (String workload : workloads) {
+        throughput.run(workload);
+      }
+      throughput.report(out, ROOT.resolve("benchmarks/target/throughput.svg"));
+    }
+  }
+
+  @Command
+  void scale(
+      @Parameters(paramLabel = "CSV") Path csv,
+      @Option(names = "--keys", defaultValue = "1000000,10000000", split = ",") List<Long> keys)
+      throws Exception {
+    try (Bench bench = new Bench(csv)) {
+      Scale.run(bench, keys, out);
+    }
+  }
+
+  @Command
+  void latency(
+      @Parameters(paramLabel = "CSV") Path csv,
+      @Option(names = "--rate", required = true) int rate,
+      @Option(names = "--seconds", defaultValue = "60") int seconds,
+      @Option(names = "--no-schemas") boolean bare)
+      throws Exception {
+    try (Bench bench = new Bench(csv)) {
+      new Latency(bench).run(rate, seconds, !bare, out);
+    }
+  }
+}

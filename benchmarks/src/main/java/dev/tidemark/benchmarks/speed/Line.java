@@ -1,0 +1,69 @@
+package dev.tidemark.benchmarks.speed;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tidemark.common.Json;
+import dev.tidemark.row.RecordCells;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.zip.GZIPInputStream;
+import org.apache.commons.csv.CSVFormat;
+import org.apache.commons.csv.CSVParser;
+import org.apache.commons.csv.CSVRecord;
+
+/** An invoice line, with the JSON that stands before and after its Quantity. */
+record Line(String invoice, String head, int quantity, String tail) {
+  static List<Line> read(Path csv) throws IOException {
+    List<Line> lines = new ArrayList<>();
+    try (InputStream file = Files.newInputStream(csv);
+        CSVParser rows =
+            CSVParser.parse(
+                csv.toString().endsWith(".gz") ? new GZIPInputStream(file) : file,
+                UTF_8,
+                CSVFormat.DEFAULT.builder().setHeader().get())) {
+      for (CSVRecord row : rows) {
+        long micros =
+            RecordCells.micros(
+                LocalDateTime.parse(row.get("InvoiceDate").replace(' ', 'T'))
+                    .toInstant(ZoneOffset.UTC));
+        lines.add(
+            new Line(
+                row.get("InvoiceNo"),
+                "\",\"StockCode\":"
+                    + text(row.get("StockCode"))
+                    + ",\"Description\":"
+                    + text(row.get("Description"))
+                    + ",\"Quantity\":",
+                Integer.parseInt(row.get("Quantity")),
+                ",\"InvoiceDate\":"
+                    + micros
+                    + ",\"UnitPrice\":"
+                    + real(row.get("UnitPrice"))
+                    + ",\"CustomerID\":"
+                    + real(row.get("CustomerID"))
+                    + ",\"Country\":"
+                    + text(row.get("Country"))
+                    + "}"));
+      }
+    }
+    return lines;
+  }
+
+  String json(String key, int newQuantity) {
+    return "{\"InvoiceNo\":\"" + key + head + newQuantity + tail;
+  }
+
+  private static String text(String cell) {
+    return cell.isEmpty() ? "null" : Json.write(cell);
+  }
+
+  private static String real(String cell) {
+    return cell.isEmpty() ? "null" : Double.toString(Double.parseDouble(cell));
+  }
+}

@@ -1,0 +1,99 @@
+package dev.tidemark.benchmarks.speed;
+
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.LongConsumer;
+
+/** The contenders take turns on the same topics, and every table they leave is checked. */
+final class Throughput {
+  private static final String REPLAY = "Replay, with schemas";
+
+  private final Bench bench;
+  private final long events;
+  private final int rounds;
+  private final PrintWriter progress;
+  private final Map<String, Map<Contender, List<Cost>>> results = new LinkedHashMap<>();
+
+  Throughput(Bench bench, long events, int rounds, PrintWriter progress) {
+    this.bench = bench;
+    this.events = events;
+    this.rounds = rounds;
+    this.progress = progress;
+  }
+
+  void run(String workload) throws Exception {
+    boolean schemas = !workload.equals("bare");
+    boolean hot = workload.equals("hot");
+    String title =
+        hot ? "Hot, with schemas" : schemas ? "Mixed, with schemas" : "Mixed, without schemas";
+    Contents expected =
+        bench.fill(
+            workload,
+            schemas,
+            changes ->
+                (hot ? (LongConsumer) changes::hot : (LongConsumer) changes::mixed).accept(events));
+    for (int round = 0; round < rounds; round++) {
+      for (Contender contender : Contender.values()) {
+        Path home = bench.freshHome("home");
+        ProcessBuilder command = contender.command(bench.kafka.servers(), workload, schemas, home);
+        measure(title, contender, command, expected, home);
+        if (workload.equals("mixed") && contender == Contender.TIDEMARK) {
+          command.command().removeAll(List.of("--once"));
+          command.command().set(1, "replay");
+          measure(REPLAY, contender, command, expected, home);
+        } else if (workload.equals("mixed") && contender == Contender.FLINK_SQL) {
+          measure(REPLAY, contender, command, expected, home);
+        }
+      }
+    }
+    bench.delete(workload);
+  }
+
+  private void measure(
+      String title, Contender contender, ProcessBuilder command, Contents expected, Path home)
+      throws IOException, InterruptedException {
+    Cost cost = bench.measure(command);
+    if (contender != Contender.READ_ONLY) {
+      expected.check(home);
+    }
+    progress.println(title + ", " + contender.title + ": " + cost);
+    results
+        .computeIfAbsent(title, unused -> new EnumMap<>(Contender.class))
+        .computeIfAbsent(contender, unused -> new ArrayList<>())
+        .add(cost);
+  }
+
+  void report(PrintWriter out, Path chart) throws IOException {
+    out.println(
+        "| Workload | Job | Seconds | CPU seconds | Peak MiB | Times Flink SQL |\n"
+            + "|---|---|---|---|---|---|");
+    results.forEach(
+        (title, costs) ->
+            costs.forEach(
+                (contender, runs) ->
+                    out.printf(
+                        Locale.ROOT,
+                        "| %s | %s | %s | %s | %s | %.1f |%n",
+                        title,
+                        contender.title,
+                        Cost.spread(runs, Cost::seconds),
+                        Cost.spread(runs, Cost::cpuSeconds),
+                        Cost.spread(runs, Cost::peakMegabytes),
+                        Cost.median(costs.getOrDefault(Contender.FLINK_SQL, runs), Cost::seconds)
+                            / Cost.median(runs, Cost::seconds))));
+    Files.writeString(
+        chart,
+        Chart.svg(
+            String.format(
+                Locale.ROOT, "Whole-process seconds for %,d events (shorter is better)", events),
+            results));
+  }
+}
