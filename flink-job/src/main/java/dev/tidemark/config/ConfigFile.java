@@ -5,11 +5,14 @@ import dev.tidemark.common.Nearest;
 import dev.tidemark.common.TidemarkException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.io.Reader;
 import java.io.StringReader;
 import java.io.StringWriter;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -109,7 +112,7 @@ public record ConfigFile(
 
   private static @Nullable Node compose(byte[] bytes) throws IOException {
     StringWriter text = new StringWriter();
-    try (Reader reader = new UnicodeReader(new ByteArrayInputStream(bytes))) {
+    try (Reader reader = reader(bytes)) {
       reader.transferTo(text);
     } catch (CharacterCodingException e) {
       text = new StringWriter().append(new String(bytes, Charset.forName("windows-1252")));
@@ -117,6 +120,16 @@ public record ConfigFile(
     LoaderOptions options = new LoaderOptions();
     options.setMergeOnCompose(true);
     return new Yaml(options).compose(new StringReader(text.toString()));
+  }
+
+  /** Settings start with an ASCII character, so a zero byte in it shows UTF-16 without a mark. */
+  private static Reader reader(byte[] bytes) {
+    InputStream in = new ByteArrayInputStream(bytes);
+    if (bytes.length > 1 && (bytes[0] == 0 || bytes[1] == 0)) {
+      return new InputStreamReader(
+          in, bytes[0] == 0 ? StandardCharsets.UTF_16BE : StandardCharsets.UTF_16LE);
+    }
+    return new UnicodeReader(in);
   }
 
   private static Map<String, List<String>> table(Node node) {

@@ -58,7 +58,7 @@ final class Evolution {
       }
       fields.removeIf(
           field -> field.name().isEmpty() || (flattened && RowBinding.isMetadata(field.name())));
-      return fields;
+      return fields.stream().distinct().toList();
     }
   }
 

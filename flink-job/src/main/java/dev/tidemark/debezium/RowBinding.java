@@ -13,6 +13,7 @@ import dev.tidemark.row.ColumnType.Form;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.SchemaMerge;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -60,6 +61,8 @@ final class RowBinding {
                 column.isRequired()));
       }
     }
+    // One order of cells for every shape of event, so that equal rows have equal hashes.
+    bound.sort(Comparator.comparingInt(Bound::id));
     fields = bound.toArray(Bound[]::new);
     names = new MemberNames(bound.stream().map(Bound::name).toList());
     List<Integer> ids = bound.stream().map(Bound::id).toList();

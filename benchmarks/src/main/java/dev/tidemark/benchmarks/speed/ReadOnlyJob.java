@@ -7,7 +7,6 @@ import org.apache.flink.connector.kafka.source.KafkaSource;
 import org.apache.flink.connector.kafka.source.enumerator.initializer.OffsetsInitializer;
 import org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** The limit: a Flink job that reads the topic and does nothing with it. */
@@ -34,7 +33,7 @@ public final class ReadOnlyJob {
             WatermarkStrategy.noWatermarks(),
             "read",
             PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO)
-        .sinkTo(new DiscardingSink<>());
+        .filter(value -> false);
     env.execute();
     System.exit(0);
   }
