@@ -113,11 +113,8 @@ class SinkFaultsIT {
     }
     TestKafka.send(topic, upsert("a", 2, 10), delete("b", 11));
     tool.once(topic).exits(0);
-    tool.withTable(
-        TableSpec.DEFAULT_NAME,
-        table -> {
-          table.expireSnapshots().expireOlderThan(Long.MAX_VALUE).retainLast(1).commit();
-          return assertThat(WriteMark.lastWrite(WriteMark.metadata(table)))
+    change(table -> { table.expireSnapshots().expireOlderThan(Long.MAX_VALUE).retainLast(1).commit();
+          assertThat(WriteMark.lastWrite(WriteMark.metadata(table)))
               .as("the sink's own snapshot")
               .isNull();
         });
