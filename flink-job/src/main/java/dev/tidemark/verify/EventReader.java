@@ -104,25 +104,21 @@ final class EventReader {
     String op = value.json.path("op").asText().toLowerCase(Locale.ROOT);
     Clocks clocks = Clocks.of(op.equals("r"), value.json.path("source")::path, value.json::path);
     Typed before = value.field("before");
-    switch (op) {
-      case "m":
-        return List.of();
-      case "t":
-        return List.of(new Change(Change.Kind.TRUNCATE, clocks, Trees.object()));
-      case "d":
-        return List.of(
-            delete(kafkaKey, before.json.isObject() ? before : value.field("after"), clocks));
-      case "c", "i", "r", "u":
+    return switch (op) {
+      case "m" -> List.of();
+      case "t" -> List.of(new Change(Change.Kind.TRUNCATE, clocks, Trees.object()));
+      case "d" ->
+          List.of(delete(kafkaKey, before.json.isObject() ? before : value.field("after"), clocks));
+      case "c", "i", "r", "u" -> {
         Change upsert = upsert(kafkaKey, value.field("after"), clocks);
         ObjectNode oldKey = key(before);
-        boolean moved =
-            op.equals("u") && shape.hasKey(oldKey) && !oldKey.equals(shape.keyOf(upsert.row()));
-        return moved
+        boolean moved = shape.hasKey(oldKey) && !oldKey.equals(shape.keyOf(upsert.row()));
+        yield moved
             ? List.of(new Change(Change.Kind.DELETE, clocks, oldKey), upsert)
             : List.of(upsert);
-      default:
-        throw new IllegalArgumentException("Unknown operation");
-    }
+      }
+      default -> throw new IllegalArgumentException("Unknown operation");
+    };
   }
 
   private Change delete(ObjectNode kafkaKey, Typed before, Clocks clocks) {

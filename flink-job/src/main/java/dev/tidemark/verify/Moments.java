@@ -78,7 +78,7 @@ final class Moments {
   static long micros(LocalDateTime time) {
     return Math.addExact(
         Math.multiplyExact(time.toEpochSecond(ZoneOffset.UTC), MICROS_PER_SECOND),
-        time.getNano() / 1_000);
+        time.getLong(ChronoField.MICRO_OF_SECOND));
   }
 
   /** A time of day as the table holds it. MySQL's may be negative or pass 24 hours. */
