@@ -113,7 +113,9 @@ class SinkFaultsIT {
     }
     TestKafka.send(topic, upsert("a", 2, 10), delete("b", 11));
     tool.once(topic).exits(0);
-    change(table -> { table.expireSnapshots().expireOlderThan(Long.MAX_VALUE).retainLast(1).commit();
+    change(
+        table -> {
+          table.expireSnapshots().expireOlderThan(Long.MAX_VALUE).retainLast(1).commit();
           assertThat(WriteMark.lastWrite(WriteMark.metadata(table)))
               .as("the sink's own snapshot")
               .isNull();

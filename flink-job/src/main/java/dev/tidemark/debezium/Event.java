@@ -89,6 +89,7 @@ final class Event {
     return json.kind(parts[part]) == JsonTape.OBJECT;
   }
 
+  @SuppressWarnings("ReferenceEquality")
   private void readEnvelope() {
     operation = operation(parts[OP]);
     before = parts[BEFORE];

@@ -30,7 +30,6 @@ public final class EventDecoder {
   private static final int REJECTS_BEFORE_ANY_ROW = 1_000;
   private static final int SHAPES = 32;
 
-  private final TableSpec spec;
   private final SchemaStore store;
   private final OnBadRecord onBadRecord;
   private final Listener listener;
@@ -68,7 +67,7 @@ public final class EventDecoder {
       OnBadRecord onBadRecord,
       Listener listener,
       Counts counts) {
-    this.spec = spec;
+
     this.store = store;
     this.onBadRecord = onBadRecord;
     this.listener = listener;

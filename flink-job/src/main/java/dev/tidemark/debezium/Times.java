@@ -74,7 +74,7 @@ final class Times {
     ZoneOffset offset =
         parsed.isSupported(ChronoField.OFFSET_SECONDS) ? ZoneOffset.from(parsed) : ZoneOffset.UTC;
     Instant instant = LocalDateTime.from(parsed).toInstant(offset);
-    exactMicros(instant.getNano());
+    exactMicros(parsed.getLong(ChronoField.NANO_OF_SECOND));
     return RecordCells.micros(instant);
   }
 

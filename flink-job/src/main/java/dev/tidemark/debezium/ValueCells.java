@@ -47,12 +47,12 @@ final class ValueCells {
     require(source.allows(json.kind(value)) && column.form() != Form.UNTYPED);
     switch (column.type().typeId()) {
       case STRING -> writeText(out, json, value, source, column.form());
-      case INTEGER -> Cells.writeWhole(out, Math.toIntExact(whole(json, value, source)));
+      case INTEGER -> Cells.writeWhole(out, within32Bits(whole(json, value, source)));
       case LONG -> Cells.writeWhole(out, whole(json, value, source));
       case DOUBLE -> Cells.writeReal(out, Numbers.real(json, value, source, false));
       case FLOAT -> Cells.writeReal(out, Numbers.real(json, value, source, true));
       case TIMESTAMP -> Cells.writeWhole(out, micros(json, value, source, column.form()));
-      case DATE -> Cells.writeWhole(out, Math.toIntExact(days(json, value, source)));
+      case DATE -> Cells.writeWhole(out, within32Bits(days(json, value, source)));
       case DECIMAL -> Cells.writeBlock(out, Numbers.unscaled(json, value, source, column));
       case BOOLEAN -> out.writeByte(truth(json, value));
       case BINARY -> Cells.writeBlock(out, bytes(json, value));
@@ -64,6 +64,11 @@ final class ValueCells {
           throw new BadRecordException(
               "the table's type cannot be written exactly. Make it a string.");
     }
+  }
+
+  private static long within32Bits(long value) {
+    require((int) value == value);
+    return value;
   }
 
   private static long whole(JsonTape json, int value, SourceType source) {

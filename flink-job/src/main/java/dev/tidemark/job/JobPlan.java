@@ -19,6 +19,7 @@ public record JobPlan(
     Routing routing,
     Mode mode,
     String runId,
+    long submittedMillis,
     String lock,
     Duration commitInterval,
     boolean maintenance,

@@ -19,6 +19,8 @@ public final class Pipeline {
   private Pipeline() {}
 
   /**
+   * Mirrors topics.
+   *
    * @param stops for a bounded run, the offsets to stop before, by topic and partition
    */
   public static void fromKafka(

@@ -17,6 +17,7 @@ import java.util.Objects;
 import java.util.TreeMap;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.util.IOUtils;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -45,7 +46,13 @@ final class TableCommitter implements AutoCloseable {
     this.plan = plan;
     this.name = name;
     this.operators = operators;
-    this.metrics = new TableMetrics(metrics, name);
+    Table table = plan.lake().find(name);
+    Snapshot write = table == null ? null : WriteMark.lastWrite(WriteMark.metadata(table));
+    this.metrics =
+        new TableMetrics(
+            metrics,
+            name,
+            Math.max(plan.submittedMillis(), write == null ? 0 : write.timestampMillis()));
     BatchCommitter main = main();
     if (main != null) {
       stored = Ledger.of(main.table());

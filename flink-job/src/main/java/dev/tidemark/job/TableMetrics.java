@@ -17,12 +17,16 @@ import org.jspecify.annotations.Nullable;
 final class TableMetrics {
   private final Map<Kind, Counter> counters = new EnumMap<>(Kind.class);
   private volatile long commitMillis = System.currentTimeMillis();
-  private volatile long checkpointMillis = System.currentTimeMillis();
+  private volatile long checkpointMillis;
   private volatile long lagMillis;
   private volatile long rows;
   private volatile Map<String, String> summary = Map.of();
 
-  TableMetrics(MetricGroup operator, String table) {
+  /**
+   * @param soundMillis the last time that this run is known to have worked; a restart is not one
+   */
+  TableMetrics(MetricGroup operator, String table, long soundMillis) {
+    checkpointMillis = soundMillis;
     MetricGroup group = group(operator, table);
     counters.put(Kind.SKIPPED, group.counter("skipped"));
     counters.put(Kind.REJECTED, group.counter("rejected"));

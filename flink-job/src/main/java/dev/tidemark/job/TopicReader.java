@@ -151,8 +151,8 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
   }
 
   @Override
-  public void close() throws Exception {
-    IOUtils.closeAll(kafka, plan.lake());
+  public void close() {
+    IOUtils.closeAllQuietly(kafka, plan.lake());
   }
 
   private static final class Undecoded

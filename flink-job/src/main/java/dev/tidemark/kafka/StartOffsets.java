@@ -16,6 +16,8 @@ public final class StartOffsets {
   private StartOffsets() {}
 
   /**
+   * The first offset to read, by partition.
+   *
    * @param fromStart to read all that the topic holds; the ledger is then only checked
    * @param onGap is told of records that can no longer be read; throw to stop
    */

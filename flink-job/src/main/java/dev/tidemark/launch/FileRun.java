@@ -32,6 +32,8 @@ public final class FileRun {
   private Instant lastStamp = Instant.EPOCH;
 
   /**
+   * What one file did.
+   *
    * @param appliedBefore when this content was first applied, or null if it is new
    */
   public record Applied(String file, @Nullable Instant appliedBefore, Counts counts) {}

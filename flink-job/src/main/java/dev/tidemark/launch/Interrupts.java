@@ -22,6 +22,7 @@ public final class Interrupts {
   }
 
   static void unwatch(CompletableFuture<Void> stop) {
-    WAITING.remove(stop);
+    stop.complete(null);
+    WAITING.removeIf(CompletableFuture::isDone);
   }
 }

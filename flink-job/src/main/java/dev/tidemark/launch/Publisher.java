@@ -19,6 +19,8 @@ public final class Publisher {
   private Publisher() {}
 
   /**
+   * What was sent.
+   *
    * @param unreadable the places of records that could not be made into events, with the reasons
    */
   public record Published(long events, List<String> unreadable) {}

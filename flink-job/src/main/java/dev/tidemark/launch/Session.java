@@ -82,6 +82,7 @@ public final class Session implements AutoCloseable {
             routing,
             mode,
             UUID.randomUUID().toString().substring(0, 13),
+            System.currentTimeMillis(),
             lockName(),
             FlinkSettings.interval(engine.settings(), options),
             maintenance,

@@ -33,6 +33,7 @@ public final class KeepNewest implements Closeable {
    *
    * @param replaces whether the table may hold a row of this key
    */
+  @SuppressWarnings("ArrayRecordComponent")
   public record Write(ByteReader key, byte[] stamp, @Nullable ByteReader row, boolean replaces) {}
 
   /** The table behind the index. */

@@ -68,7 +68,8 @@ public final class KeyIndex implements Closeable {
   private void grow() {
     ByteBuffer[] old = slots;
     long oldCount = 1L << bits;
-    try (Pages unused = slotPages) {
+    Pages oldPages = slotPages;
+    try {
       slotPages = new Pages(folder);
       bits++;
       slots = allocateSlots();
@@ -84,6 +85,8 @@ public final class KeyIndex implements Closeable {
           setSlot(at, slot);
         }
       }
+    } finally {
+      oldPages.close();
     }
   }
 

@@ -18,6 +18,8 @@ public record StoredRow(
   private static final byte[] NULL = {Cells.NULL};
 
   /**
+   * Reads a row as the table holds it.
+   *
    * @param stamp the content of the version column
    */
   public static StoredRow of(ByteReader stamp, ByteReader row) {

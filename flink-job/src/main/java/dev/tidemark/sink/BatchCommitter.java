@@ -63,6 +63,8 @@ public final class BatchCommitter implements AutoCloseable {
   }
 
   /**
+   * Commits all of the batches and properties, or none.
+   *
    * @param batches by task, each oldest first. Tasks share no key, so their n-th batches share a
    *     snapshot.
    * @param earlier the summary of every snapshot but the last

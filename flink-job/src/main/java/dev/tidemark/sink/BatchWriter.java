@@ -48,6 +48,8 @@ public final class BatchWriter implements AutoCloseable {
   }
 
   /**
+   * Writes a row.
+   *
    * @param replaces false only if the table is known to hold no row of this key
    */
   public void upsert(ByteReader row, byte[] stamp, boolean replaces) {

@@ -34,6 +34,8 @@ public record Ledger(
   public static final long FROM_START = -1;
 
   /**
+   * How far one topic has been read.
+   *
    * @param id the broker's id of the topic, or empty if it has none
    * @param offsets by partition, the first offset that the table does not hold yet
    * @param flattened whether the last event was flattened, which makes a tombstone a delete

@@ -23,6 +23,8 @@ public final class SchemaMerge {
   private final AtomicInteger lastId;
 
   /**
+   * A column as an event has it.
+   *
    * @param replaces the column holds no value yet, so it takes this type whatever it had
    */
   public record Column(String name, ColumnType type, boolean replaces) {}
@@ -41,6 +43,8 @@ public final class SchemaMerge {
   }
 
   /**
+   * The merged schema, which has a key and the version column.
+   *
    * @param key the key's columns, used only if the table has none yet
    */
   public static Schema of(

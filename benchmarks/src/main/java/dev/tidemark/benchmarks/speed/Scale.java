@@ -1,11 +1,13 @@
 package dev.tidemark.benchmarks.speed;
 
 import dev.tidemark.kafka.Sender;
+import dev.tidemark.table.LocalFileIo;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import org.apache.flink.util.FileUtils;
+import org.apache.iceberg.io.FileInfo;
 import org.apache.kafka.clients.producer.ProducerRecord;
 
 /** Loads distinct keys in a 2 GiB heap, then starts again from the table alone and updates some. */
@@ -34,7 +36,10 @@ final class Scale {
         workload.inserts(keys);
         sender.flush();
         Cost load = bench.measure(run);
-        long bytes = FileUtils.getDirectoryFilesSize(home.resolve("warehouse"));
+        long bytes = 0;
+        for (FileInfo file : new LocalFileIo().listPrefix(home.resolve("warehouse").toString())) {
+          bytes += file.size();
+        }
         FileUtils.deleteDirectory(home.resolve("checkpoints").toFile());
         workload.mixed(CHANGES_AFTER_RESTART);
         sender.flush();
