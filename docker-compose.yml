@@ -39,6 +39,7 @@ x-flink: &flink
       heartbeat.interval: 2000
       metrics.reporter.prometheus.factory.class: org.apache.flink.metrics.prometheus.PrometheusReporterFactory
       metrics.reporter.prometheus.port: 9249
+      metrics.reporter.prometheus.filterLabelValueCharacters: false
 
 services:
   postgres:

@@ -22,6 +22,8 @@
     <module>flink-job</module>
     <module>demo</module>
     <module>benchmarks</module>
+    <module>dist</module>
+    <module>stack</module>
   </modules>
 
   <properties>

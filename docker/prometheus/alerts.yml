@@ -52,10 +52,17 @@ groups:
           summary: "Records for {{ $labels.table }} were rejected."
           description: tidemark rejects lists them with their reasons.
 
+      - alert: TidemarkMaintenanceFailing
+        expr: sum by (table) (increase(flink_taskmanager_job_task_operator_tidemark_table_maintenance_failures[30m])) > 3
+        labels: {severity: warning}
+        annotations:
+          summary: "Maintenance of {{ $labels.table }} keeps failing."
+          description: Rows stay right, but files pile up. The TaskManager's log names the cause.
+
       - alert: TidemarkDeleteFilesPilingUp
         expr: max by (table) (flink_taskmanager_job_task_operator_tidemark_table_delete_files) > 1000
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.table }} has {{ $value }} delete files, which slow every query."
-          description: Maintenance is off or failing. Read the TaskManager's log.
+          description: Maintenance is off, failing or too slow for this load.

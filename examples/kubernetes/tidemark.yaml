@@ -40,6 +40,7 @@ spec:
     execution.checkpointing.interval: 30s
     restart-strategy.type: exponential-delay
     metrics.reporter.prometheus.factory.class: org.apache.flink.metrics.prometheus.PrometheusReporterFactory
+    metrics.reporter.prometheus.filterLabelValueCharacters: "false"
     # The operator replaces the image's flink-conf.yaml, which opens these packages for Java 17.
     env.java.opts.all: >-
       --add-opens=java.base/java.lang=ALL-UNNAMED

@@ -1,0 +1,11 @@
+package dev.tidemark.stack;
+
+import org.junit.jupiter.api.Tag;
+
+@Tag("mysql")
+class MySqlScenarioIT extends Scenario {
+  @Override
+  Deployment deploy() throws Exception {
+    return LocalDeployment.start(MySql::start, "silver.from_mysql");
+  }
+}
