@@ -75,7 +75,13 @@ final class FinisherOperator extends BackgroundOperator<byte[]> {
       // The loose deletes can go only when every share has taken them in.
       changes.discard(table.io());
     } else if (share != null) {
-      result = RoundCommit.commit(table, share.snapshotId(), changes);
+      try {
+        result = RoundCommit.commit(table, share.snapshotId(), changes);
+      } catch (Overtaken e) {
+        // Expiry still runs: a growing history would make each later attempt slower.
+        LOGGER.info("A round on {} starts over: {}", round.table(), e.getMessage());
+        complete = false;
+      }
     }
     result = result.plus(Maintenance.cleanUp(table, round.orphans()));
     if (!result.didNothing()) {
