@@ -1,0 +1,58 @@
+package dev.tidemark.benchmarks.maintenance;
+
+import dev.tidemark.table.WriteMark;
+import java.util.Locale;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
+import org.apache.iceberg.Table;
+
+/** Adds up what the sink and maintenance wrote, from snapshot summaries, before they expire. */
+final class Rewrites {
+  private long seen;
+  private long writes;
+  private long sinkBytes;
+  private long rounds;
+  private long filesRewritten;
+  private long rowsWritten;
+  private long bytesWritten;
+
+  Rewrites(Table table) {
+    seen = table.currentSnapshot().sequenceNumber();
+  }
+
+  void catchUp(Table table) {
+    for (Snapshot snapshot : table.snapshots()) {
+      if (snapshot.sequenceNumber() <= seen) {
+        continue;
+      }
+      if (WriteMark.isMaintenance(snapshot)) {
+        rounds += snapshot.summary().containsKey(WriteMark.MAINTENANCE) ? 0 : 1;
+        filesRewritten += figure(snapshot, SnapshotSummary.DELETED_FILES_PROP);
+        rowsWritten += figure(snapshot, SnapshotSummary.ADDED_RECORDS_PROP);
+        bytesWritten += figure(snapshot, SnapshotSummary.ADDED_FILE_SIZE_PROP);
+      } else {
+        writes++;
+        sinkBytes += figure(snapshot, SnapshotSummary.ADDED_FILE_SIZE_PROP);
+      }
+    }
+    seen = table.currentSnapshot().sequenceNumber();
+  }
+
+  static long figure(Snapshot snapshot, String name) {
+    return Long.parseLong(snapshot.summary().getOrDefault(name, "0"));
+  }
+
+  @Override
+  public String toString() {
+    return String.format(
+        Locale.ROOT,
+        "The sink wrote %.1f MB in %d commits. In %d rounds, maintenance rewrote %d data files,"
+            + " copied %,d rows and wrote %.1f MB, position deletes included.",
+        sinkBytes / 1e6,
+        writes,
+        rounds,
+        filesRewritten,
+        rowsWritten,
+        bytesWritten / 1e6);
+  }
+}

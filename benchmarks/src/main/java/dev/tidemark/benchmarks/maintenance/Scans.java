@@ -1,0 +1,121 @@
+package dev.tidemark.benchmarks.maintenance;
+
+import dev.tidemark.scan.LiveRows;
+import dev.tidemark.table.Lake;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.data.GenericAppenderFactory;
+import org.apache.iceberg.data.IcebergGenerics;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.io.DataWriter;
+import org.apache.iceberg.io.OutputFileFactory;
+
+/**
+ * Times full scans of a snapshot against those of a freshly written copy, and checks their rows.
+ */
+final class Scans {
+  private static final int REPEATS = 3;
+  private static final Duration GIVE_UP = Duration.ofSeconds(30);
+
+  /** What a complete scan must find. */
+  record Totals(long rows, long quantity) {}
+
+  private Scans() {}
+
+  /** The live rows in one data file, with no deletes. */
+  static Table freshCopy(Lake lake, String name, Table table, Snapshot snapshot)
+      throws IOException {
+    Table copy = lake.create(name, table.schema(), PartitionSpec.unpartitioned(), Map.of());
+    DataWriter<Record> writer =
+        new GenericAppenderFactory(copy.schema())
+            .setAll(copy.properties())
+            .newDataWriter(
+                OutputFileFactory.builderFor(copy, 0, 0).build().newOutputFile(),
+                FileFormat.PARQUET,
+                null);
+    try (writer;
+        CloseableIterable<Record> rows = byTidemark(table, snapshot)) {
+      rows.forEach(writer::write);
+    }
+    copy.newAppend().appendFile(writer.toDataFile()).commit();
+    return copy;
+  }
+
+  static CloseableIterable<Record> byIceberg(Table table, Snapshot snapshot) {
+    return IcebergGenerics.read(table).useSnapshot(snapshot.snapshotId()).build();
+  }
+
+  static CloseableIterable<Record> byTidemark(Table table, Snapshot snapshot) {
+    return LiveRows.read(table, snapshot, table.schema(), Expressions.alwaysTrue());
+  }
+
+  /** The best of a few turns each, as "seconds / seconds = ratio". */
+  static String compare(
+      Supplier<CloseableIterable<Record>> aged,
+      Supplier<CloseableIterable<Record>> fresh,
+      Totals expected)
+      throws IOException {
+    double agedSeconds = Double.POSITIVE_INFINITY;
+    double freshSeconds = Double.POSITIVE_INFINITY;
+    for (int i = 0; i < REPEATS; i++) {
+      freshSeconds = Math.min(freshSeconds, seconds(fresh, expected));
+      if (i == 0 || agedSeconds < GIVE_UP.toSeconds() / 5.0) {
+        agedSeconds = Math.min(agedSeconds, seconds(aged, expected));
+      }
+    }
+    return Double.isInfinite(agedSeconds)
+        ? String.format(Locale.ROOT, "over %d / %.2f", GIVE_UP.toSeconds(), freshSeconds)
+        : String.format(
+            Locale.ROOT,
+            "%.2f / %.2f = %.2f",
+            agedSeconds,
+            freshSeconds,
+            agedSeconds / freshSeconds);
+  }
+
+  /**
+   * Processor time of this thread and of Iceberg's pool, which loads delete files. Unlike the
+   * clock, it leaves out the job that runs beside the scan.
+   */
+  private static long busyNanos() {
+    return Thread.getAllStackTraces().keySet().stream()
+        .filter(t -> t.equals(Thread.currentThread()) || t.getName().startsWith("iceberg-"))
+        .mapToLong(
+            t -> Math.max(0, ManagementFactory.getThreadMXBean().getThreadCpuTime(t.getId())))
+        .sum();
+  }
+
+  private static double seconds(Supplier<CloseableIterable<Record>> scan, Totals expected)
+      throws IOException {
+    long start = busyNanos();
+    long nextLook = System.nanoTime() + GIVE_UP.toNanos();
+    long count = 0;
+    long quantity = 0;
+    try (CloseableIterable<Record> rows = scan.get()) {
+      for (Record row : rows) {
+        quantity += (Integer) row.getField("Quantity");
+        if (++count % 256 == 0 && System.nanoTime() > nextLook) {
+          if (busyNanos() - start > GIVE_UP.toNanos()) {
+            return Double.POSITIVE_INFINITY;
+          }
+          nextLook += Duration.ofSeconds(1).toNanos();
+        }
+      }
+    }
+    Totals found = new Totals(count, quantity);
+    if (!found.equals(expected)) {
+      throw new IllegalStateException("A scan found " + found + " instead of " + expected);
+    }
+    return (busyNanos() - start) / 1e9;
+  }
+}
