@@ -79,6 +79,9 @@ class CasesIT {
   @MethodSource("everyCaseInEveryOrder")
   void endsAsTheDatabaseDid(String order, Case each) {
     each.check(mirrored(order).rows("silver." + each));
+    if (order.equals("shuffled")) {
+      VerifyTopicIT.assertVerdict(mirrored(order).on(order + "." + each, "verify"), "equal");
+    }
   }
 
   @Test

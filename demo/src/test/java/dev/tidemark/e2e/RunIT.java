@@ -102,6 +102,57 @@ class RunIT {
   }
 
   @Test
+  void aPartialRowThatOvertakesItsBaseRowLosesNoColumn() throws IOException {
+    TestKafka.send(
+        topic,
+        Events.event(
+            "c",
+            "other",
+            "null",
+            "{\"InvoiceNo\":\"other\",\"Quantity\":1,\"Country\":\"Peru\"}",
+            1));
+    tool.once(topic).exits(0);
+    tool.on(
+            topic,
+            "publish",
+            Files.writeString(home.resolve("a.csv"), "InvoiceNo,Quantity\na,9\n").toString())
+        .exits(0);
+    tool.once(topic).exits(0);
+    TestKafka.send(
+        topic,
+        Events.event(
+            "c", "a", "null", "{\"InvoiceNo\":\"a\",\"Quantity\":1,\"Country\":\"Chile\"}", 2));
+    tool.once(topic).exits(0);
+    assertThat(tool.rows())
+        .extracting(JsonNode::toString)
+        .contains("{\"InvoiceNo\":\"a\",\"Quantity\":9,\"Country\":\"Chile\"}");
+  }
+
+  @Test
+  void aDeleteThatCannotNameAWiderKeyIsNotLostSilently() {
+    TestKafka.send(
+        topic,
+        upsert("a", 5, 1),
+        Events.event("d", "a", "{\"InvoiceNo\":\"a\",\"Quantity\":0}", "null", 2));
+    tool.once(topic, "--key", "InvoiceNo,Quantity").exits(3);
+    assertThat(tool.rows(REJECTS)).singleElement().asString().contains("REPLICA IDENTITY FULL");
+  }
+
+  @Test
+  void eventsWithoutClocksApplyInArrivalOrder() {
+    String single = TestKafka.create("clockless." + topic, 1, Map.of());
+    String truncate = "{\"op\":\"t\"}";
+    String insert = "{\"op\":\"I\",\"after\":{\"InvoiceNo\":\"%s\",\"Quantity\":1}}";
+    TestKafka.send(
+        single,
+        Stream.of(truncate, insert.formatted("a"), truncate, insert.formatted("b"))
+            .map(value -> new Message(null, value))
+            .toList());
+    tool.once(single).exits(0);
+    assertThat(Events.quantities(tool.rows())).containsOnlyKeys("b");
+  }
+
+  @Test
   void anAvroTopicIsRefusedByName() {
     TestKafka.send(new ProducerRecord<>(topic, new byte[] {0, 0, 0, 0, 1, 2, 4}));
     assertThat(tool.once(topic).exits(2).err()).contains("Avro", "JsonConverter");

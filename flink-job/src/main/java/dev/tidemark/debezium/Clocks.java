@@ -89,6 +89,13 @@ final class Clocks {
     return json.is(fields[CONNECTOR], PLAIN_ROWS);
   }
 
+  /** Without clocks, two truncates look alike and only their arrival tells them apart. */
+  boolean hasNone() {
+    return (position1 | position2 | emissionNanos) == 0
+        && json.isNull(fields[TS_MS])
+        && json.isNull(fields[TS_US]);
+  }
+
   boolean isMySql() {
     return fields[FILE] != JsonTape.MISSING;
   }

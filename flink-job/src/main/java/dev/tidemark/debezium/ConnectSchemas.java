@@ -156,7 +156,7 @@ final class ConnectSchemas {
     Set<String> names = new HashSet<>();
     for (int field = json.first(list); field < json.next(list); field = json.next(field)) {
       String name = text(field, "field");
-      if (name.isEmpty() || !names.add(name)) {
+      if (name.isBlank() || !names.add(name)) {
         throw new BadRecordException(
             "The record's schema has a field whose name is missing or repeated.");
       }

@@ -54,6 +54,10 @@ final class Event {
   Operation operation = Operation.MESSAGE;
 
   boolean flattened;
+
+  /** Flattened, with neither a schema nor an added op: any JSON object looks like that. */
+  boolean bare;
+
   int before;
   int after;
   SourceType rowType = SourceType.BARE;
@@ -73,6 +77,7 @@ final class Event {
     boolean marked = parts[FLAT_OP] != JsonTape.MISSING || parts[FLAT_DELETED] != JsonTape.MISSING;
     boolean images = isObject(BEFORE) || isObject(AFTER);
     flattened = false;
+    bare = false;
     if (!marked && parts[OP] != JsonTape.MISSING && (images || isObject(SOURCE) || others == 0)) {
       readEnvelope();
     } else if (!marked && isNotice(payload)) {
@@ -105,7 +110,8 @@ final class Event {
   }
 
   private void readFlattened(int row, boolean marked) {
-    if (!marked && document.type().fields().isEmpty() && letter(parts[OP]) != null) {
+    bare = !marked && document.type().fields().isEmpty();
+    if (bare && letter(parts[OP]) != null) {
       throw new BadRecordException(
           "The record has an op, but neither before nor after. Send plain rows with publish or"
               + " apply.");

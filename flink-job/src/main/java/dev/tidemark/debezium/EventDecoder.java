@@ -1,5 +1,7 @@
 package dev.tidemark.debezium;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
@@ -48,6 +50,7 @@ public final class EventDecoder {
   private @Nullable Schema boundSchema;
   private List<String> keyFields = List.of();
   private boolean flattened;
+  private boolean enveloped;
   private boolean unchanged;
   private int foreignInARow;
   private int rejectsInARow;
@@ -75,13 +78,20 @@ public final class EventDecoder {
     this.evolution = new Evolution(spec, store);
   }
 
-  /** Whether the last event was flattened. A tombstone is then the only sign of a delete. */
-  public boolean isFlattened() {
+  /** In a flattened stream, a tombstone may be the only sign of a delete. */
+  public boolean hasSeenFlattened() {
     return flattened;
   }
 
-  public void assumeFlattened() {
-    flattened = true;
+  /** Among a connector's envelopes, a bare object is a stray and not a flattened row. */
+  public boolean hasSeenEnvelopes() {
+    return enveloped;
+  }
+
+  /** Takes over what earlier readers have seen of the stream. */
+  public void assume(boolean seenFlattened, boolean seenEnvelopes) {
+    flattened |= seenFlattened;
+    enveloped |= seenEnvelopes;
   }
 
   public Map<String, Type> inferredTypes() {
@@ -177,6 +187,11 @@ public final class EventDecoder {
     if (!justDeleted.isEmpty()) {
       justDeleted.remove(record.origin().partition());
     }
+    if (event.bare && enveloped && !flattened) {
+      throw new BadRecordException(
+          "The record has no op, unlike the events before it. If it is a flattened row, have the"
+              + " transformation add the field op.");
+    }
     switch (event.operation) {
       case MESSAGE -> {
         counts.add(Kind.IGNORED, 1);
@@ -188,13 +203,18 @@ public final class EventDecoder {
                   Change.TRUNCATE,
                   0,
                   Change.NOTHING,
-                  event.clocks.version(false, record, Change.TRUNCATE),
+                  event.clocks.version(
+                      false,
+                      record,
+                      event.clocks.hasNone()
+                          ? Long.hashCode(record.offset()) ^ record.origin().stream()
+                          : Change.TRUNCATE),
                   Change.NOTHING,
                   Change.NOTHING));
       case DELETE -> delete(record);
       default -> upsert(record);
     }
-    flattened = event.flattened;
+    assume(event.flattened, !event.flattened && !event.clocks.isPlainRow());
     listener.read(event.operation);
   }
 
@@ -214,8 +234,19 @@ public final class EventDecoder {
     if (rawKey != null) {
       justDeleted.put(record.origin().partition(), rawKey);
     }
-    listener.accept(
-        new Change(Change.DELETE, 0, view(key), version, Change.NOTHING, Change.NOTHING));
+    ByteReader evidence = Change.NOTHING;
+    if (!event.clocks.isMySql()
+        && !event.clocks.isPlainRow()
+        && kafkaKey.isPresent()
+        && KeyCheck.exceeds(requireNonNull(store.schema()), keyFields)) {
+      evidence =
+          evidence(
+              record,
+              "The delete matched no row. The table's key goes beyond the Kafka key, and without"
+                  + " REPLICA IDENTITY FULL a delete holds defaults in the other columns. Set it,"
+                  + " and mend the table with verify --fixes.");
+    }
+    listener.accept(new Change(Change.DELETE, 0, view(key), version, Change.NOTHING, evidence));
   }
 
   private void upsert(RawRecord record) {
@@ -228,20 +259,24 @@ public final class EventDecoder {
     RowBinding binding =
         writeRow(
             record,
-            new RowBinding.Reading(event.flattened, plain, !plain && !event.clocks.isMySql()));
+            new RowBinding.Reading(
+                event.flattened,
+                plain,
+                plain && !record.origin().isFile(),
+                !plain && !event.clocks.isMySql()));
     Version version =
         event.clocks.version(
             event.operation == Operation.READ, record, (int) Hash.of(row.array(), 0, row.size()));
-    ByteWriter evidence = unchanged ? new ByteWriter() : null;
-    if (evidence != null) {
-      Rejects.of(
-              record,
-              "The row was stored with null in "
-                  + String.join(", ", binding.unchangedColumns(event.json))
-                  + ": the source sent a placeholder for the unchanged value, and no earlier value"
-                  + " is known. Set REPLICA IDENTITY FULL, and mend the row with verify --fixes.")
-          .write(evidence);
-    }
+    ByteReader evidence =
+        !unchanged || plain
+            ? Change.NOTHING
+            : evidence(
+                record,
+                "The row was stored with null in "
+                    + String.join(", ", binding.unchangedColumns(event.json))
+                    + ": the source sent a placeholder for the unchanged value, and no earlier"
+                    + " value is known. Set REPLICA IDENTITY FULL, and mend the row with verify"
+                    + " --fixes.");
     boolean moved =
         event.json.kind(event.before) == JsonTape.OBJECT
             && binding.writeKey(event.json, event.before, oldKey.clear())
@@ -249,15 +284,8 @@ public final class EventDecoder {
     int flags =
         (plain ? Change.PARTIAL : 0)
             | (unchanged ? Change.HAS_UNCHANGED : 0)
-            | (moved || event.operation == Operation.CREATE ? Change.CREATES : 0);
-    listener.accept(
-        new Change(
-            Change.UPSERT,
-            flags,
-            view(key),
-            version,
-            view(row),
-            evidence == null ? Change.NOTHING : view(evidence)));
+            | (!plain && (moved || event.operation == Operation.CREATE) ? Change.CREATES : 0);
+    listener.accept(new Change(Change.UPSERT, flags, view(key), version, view(row), evidence));
     if (moved) {
       listener.accept(
           new Change(
@@ -268,6 +296,12 @@ public final class EventDecoder {
               Change.NOTHING,
               Change.NOTHING));
     }
+  }
+
+  private static ByteReader evidence(RawRecord record, String reason) {
+    ByteWriter out = new ByteWriter();
+    Rejects.of(record, reason).write(out);
+    return view(out);
   }
 
   private RowBinding writeRow(RawRecord record, RowBinding.Reading reading) {

@@ -57,7 +57,7 @@ final class Evolution {
         }
       }
       fields.removeIf(
-          field -> field.name().isEmpty() || (flattened && RowBinding.isMetadata(field.name())));
+          field -> field.name().isBlank() || (flattened && RowBinding.isMetadata(field.name())));
       return fields.stream().distinct().toList();
     }
   }

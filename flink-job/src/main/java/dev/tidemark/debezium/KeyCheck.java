@@ -18,6 +18,16 @@ final class KeyCheck {
     return name.startsWith("__dbz__");
   }
 
+  /** Whether the table's key has a column that the Kafka key lacks. */
+  static boolean exceeds(Schema table, List<String> kafkaKey) {
+    for (int id : table.identifierFieldIds()) {
+      if (kafkaKey.stream().noneMatch(table.findField(id).name()::equalsIgnoreCase)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   static void check(TableSpec spec, Schema table, List<String> kafkaKey) {
     List<NestedField> key = Companions.keyOf(table);
     List<String> lacking =

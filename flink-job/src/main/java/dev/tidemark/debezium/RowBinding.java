@@ -28,12 +28,19 @@ final class RowBinding {
   private final int[] keyFields;
   private final List<NestedField> keyColumns;
   private final List<String> requiredButAbsent;
+  private final int[] unboundIds;
   private final int[] values;
   private final int[] cellStarts;
   private final int[] cellEnds;
 
-  /** How a row is to be read. */
-  record Reading(boolean flattened, boolean partial, boolean mayHavePlaceholders) {}
+  /**
+   * How a row is to be read.
+   *
+   * @param marksAbsent whether absent columns are written as unchanged. On Kafka a partial row can
+   *     overtake the row it amends, which then still fills them.
+   */
+  record Reading(
+      boolean flattened, boolean partial, boolean marksAbsent, boolean mayHavePlaceholders) {}
 
   private record Bound(
       String name, SourceType source, int id, ColumnType column, boolean required) {}
@@ -73,6 +80,14 @@ final class RowBinding {
             .filter(column -> column.isRequired() && !ids.contains(column.fieldId()))
             .map(NestedField::name)
             .toList();
+    unboundIds =
+        table.columns().stream()
+            .filter(
+                column ->
+                    !ids.contains(column.fieldId())
+                        && !column.name().equals(Companions.VERSION_COLUMN))
+            .mapToInt(NestedField::fieldId)
+            .toArray();
     values = new int[fields.length];
     cellStarts = new int[fields.length];
     cellEnds = new int[fields.length];
@@ -113,11 +128,25 @@ final class RowBinding {
         cellEnds[i] = row.size();
       }
     }
+    if (reading.marksAbsent()) {
+      unchanged = markAbsent(row);
+    }
     for (int field : keyFields) {
       key.writeRaw(row.array(), cellStarts[field], cellEnds[field]);
     }
     checkSize(key);
     return unchanged;
+  }
+
+  private boolean markAbsent(ByteWriter row) {
+    int size = row.size();
+    for (int i = 0; i < fields.length + unboundIds.length; i++) {
+      if (i >= fields.length || values[i] == JsonTape.MISSING) {
+        row.writeUnsigned(i < fields.length ? fields[i].id() : unboundIds[i - fields.length]);
+        row.writeByte(Cells.UNCHANGED);
+      }
+    }
+    return row.size() > size;
   }
 
   /** Writes the key alone. Returns false if {@code object} does not hold all of it. */

@@ -42,7 +42,7 @@ final class Intake implements EventDecoder.Listener {
   private final Set<String> marks = new HashSet<>();
   private final Set<String> announced = new HashSet<>();
   private String topicId = "";
-  private boolean sawEvent;
+
   private boolean full;
 
   Intake(JobPlan plan, String topic, int subtask, int mergeTasks, MetricGroup metrics) {
@@ -64,9 +64,7 @@ final class Intake implements EventDecoder.Listener {
     topicId = split.topicId();
     marks.add(split.mark());
     advance(split.partition(), split.start());
-    if (split.flattened()) {
-      decoder.assumeFlattened();
-    }
+    decoder.assume(split.flattened(), split.enveloped());
   }
 
   void decode(RawRecord record) {
@@ -101,7 +99,7 @@ final class Intake implements EventDecoder.Listener {
 
   @Override
   public void read(Operation operation) {
-    sawEvent = true;
+
     requireNonNull(read.get(operation)).inc();
   }
 
@@ -118,7 +116,8 @@ final class Intake implements EventDecoder.Listener {
                 ? new Progress(
                     topicId,
                     offsets,
-                    sawEvent ? decoder.isFlattened() : null,
+                    decoder.hasSeenFlattened(),
+                    decoder.hasSeenEnvelopes(),
                     marks,
                     counts.drain().byLabel())
                 : null;
@@ -134,7 +133,7 @@ final class Intake implements EventDecoder.Listener {
     }
     offsets.clear();
     marks.clear();
-    sawEvent = false;
+
     full = false;
     decoder
         .inferredTypes()

@@ -16,6 +16,7 @@ record PartitionSplit(
     long stop,
     boolean compacted,
     boolean flattened,
+    boolean enveloped,
     String mark)
     implements SourceSplit {
   @Override

@@ -80,11 +80,10 @@ final class PendingCommit {
                 (partition, next) ->
                     offsets.merge(
                         partition, next, (old, read) -> onlyForward ? Math.max(old, read) : read));
-        boolean flattened =
-            progress.flattened() != null
-                ? progress.flattened()
-                : known != null && known.flattened();
-        topics.put(report.topic(), new Ledger.Topic(progress.topicId(), offsets, flattened));
+        boolean flattened = progress.flattened() || (known != null && same && known.flattened());
+        boolean enveloped = progress.enveloped() || (known != null && same && known.enveloped());
+        topics.put(
+            report.topic(), new Ledger.Topic(progress.topicId(), offsets, flattened, enveloped));
       }
     }
     return topics;

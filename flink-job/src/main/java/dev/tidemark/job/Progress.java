@@ -6,19 +6,18 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
 
 /**
  * What a reader has read of one topic since it last said so.
  *
  * @param offsets by partition, the offset that comes next
- * @param flattened null if no event was read
  * @param marks the table's marks at the times when start offsets were taken from it
  */
 record Progress(
     String topicId,
     Map<Integer, Long> offsets,
-    @Nullable Boolean flattened,
+    boolean flattened,
+    boolean enveloped,
     Set<String> marks,
     Map<String, Long> counts)
     implements Serializable {
@@ -32,7 +31,8 @@ record Progress(
     return new Progress(
         later.topicId,
         all,
-        later.flattened == null ? flattened : later.flattened,
+        flattened || later.flattened,
+        enveloped || later.enveloped,
         seen,
         sum.byLabel());
   }

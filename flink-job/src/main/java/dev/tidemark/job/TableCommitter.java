@@ -53,6 +53,17 @@ final class TableCommitter implements AutoCloseable {
             metrics,
             name,
             Math.max(plan.submittedMillis(), write == null ? 0 : write.timestampMillis()));
+    try {
+      start();
+    } catch (IOException | RuntimeException e) {
+      // A lease that is renewed for nobody would lock every other writer out.
+      close();
+      throw e;
+    }
+    total = stored.runId().equals(plan.runId()) ? Counts.of(stored.counts()) : new Counts();
+  }
+
+  private void start() throws IOException {
     BatchCommitter main = main();
     if (main != null) {
       stored = Ledger.of(main.table());
@@ -65,7 +76,6 @@ final class TableCommitter implements AutoCloseable {
         ledger = stored.rewound();
       }
     }
-    total = stored.runId().equals(plan.runId()) ? Counts.of(stored.counts()) : new Counts();
   }
 
   String name() {

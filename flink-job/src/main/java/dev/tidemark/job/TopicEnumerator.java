@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
@@ -126,7 +127,10 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
           StartOffsets.of(
               requireNonNull(topics).layout(topic.name()), ledger, fromStart, this::gap);
     }
-    Ledger.Topic known = ledger.topics().get(topic.name());
+    Ledger.Topic known =
+        Optional.ofNullable(ledger.topics().get(topic.name()))
+            .filter(read -> read.id().equals(topic.id()))
+            .orElse(null);
     List<PartitionSplit> splits = new ArrayList<>();
     for (int partition : fresh) {
       has.add(new TopicPartition(topic.name(), partition));
@@ -139,6 +143,7 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
               stops.getOrDefault(partition, -1L),
               topic.compacted(),
               known != null && known.flattened(),
+              known != null && known.enveloped(),
               WriteMark.of(table)));
     }
     topicIds.put(topic.name(), topic.id());

@@ -6,7 +6,7 @@ import dev.tidemark.common.ByteWriter;
 /**
  * One decoded change. The readers are views of a larger array and must be copied before reading.
  *
- * @param evidence for a row with unchanged values: the reject to store if none are known
+ * @param evidence the reject to store if the row that the change relies on is not known
  */
 public record Change(
     int kind, int flags, ByteReader key, Version version, ByteReader row, ByteReader evidence) {

@@ -43,7 +43,7 @@ public final class KeepNewest implements Closeable {
     /** Copies every live row of this index, written by now or not yet committed. */
     void copyRows(KeyIndex index, RowCopies into);
 
-    /** The change left out values that are not known either. */
+    /** The change could not be applied in full, so its evidence is to be stored. */
     void incomplete(Change change);
   }
 
@@ -91,6 +91,9 @@ public final class KeepNewest implements Closeable {
       counts.add(Kind.POSITION_WENT_BACK, 1);
     }
     if (change.kind() == Change.DELETE || change.kind() == Change.TOMBSTONE) {
+      if (change.evidence().hasMore() && !state.is(KeyState.KNOWN)) {
+        target.incomplete(change);
+      }
       write(state, change.key(), version, version.toBytes(), null, false);
     } else if (change.has(Change.HAS_UNCHANGED)
         || (change.has(Change.PARTIAL) && state.is(KeyState.LIVE))) {
@@ -113,7 +116,7 @@ public final class KeepNewest implements Closeable {
   }
 
   private void complete(Change change, StoredRow stored) {
-    if (change.has(Change.HAS_UNCHANGED) && !stored.completes(change)) {
+    if (change.evidence().hasMore() && !stored.completes(change)) {
       target.incomplete(change);
     }
     write(change, stored.updatedBy(change));

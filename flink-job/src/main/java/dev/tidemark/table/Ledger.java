@@ -38,9 +38,11 @@ public record Ledger(
    *
    * @param id the broker's id of the topic, or empty if it has none
    * @param offsets by partition, the first offset that the table does not hold yet
-   * @param flattened whether the last event was flattened, which makes a tombstone a delete
+   * @param flattened whether it has had flattened events, which makes a tombstone a delete
+   * @param enveloped whether a connector has sent it events in envelopes
    */
-  public record Topic(String id, Map<Integer, Long> offsets, boolean flattened) {}
+  public record Topic(
+      String id, Map<Integer, Long> offsets, boolean flattened, boolean enveloped) {}
 
   /** The ledger of the current snapshot; after another engine's write, the last one before it. */
   public static Ledger of(@Nullable Table table) {
@@ -101,7 +103,7 @@ public record Ledger(
         (name, topic) -> {
           Map<Integer, Long> offsets = new TreeMap<>(topic.offsets);
           offsets.replaceAll((partition, offset) -> FROM_START);
-          rewound.put(name, new Topic(topic.id, offsets, topic.flattened));
+          rewound.put(name, new Topic(topic.id, offsets, topic.flattened, topic.enveloped));
         });
     return new Ledger(FORMAT, rewound, truncatedAt, Map.of(), runId, counts);
   }

@@ -71,17 +71,19 @@ class EventDecoderTest {
       quoteCharacter = '`',
       textBlock =
           """
-          {'op':'c','after':{'id':null}}            | key column id
-          {'op':'c','after':null,'source':{}}       | no after image
-          {'op':'x','after':{'id':1}}               | none of c, r, u, d
-          {'after':{'id':1},'source':{}}            | has no op
-          {'op':'d','before':null,'source':{}}      | names no row
-          {'op':'D','id':1}                         | neither before nor after
-          {'op':'c','after':{'id':1,'id':2}}        | twice
-          {'op':'c','after':{'id':1,'v':'secret'}}  | column v
-          {'op':'c','after':{'id':1},'ts_ms':'soon'} | not a whole number
+              {'op':'c','after':{'id':null}}            | key column id
+              {'op':'c','after':null,'source':{}}       | no after image
+              {'op':'x','after':{'id':1}}               | none of c, r, u, d
+              {'after':{'id':1},'source':{}}            | has no op
+              {'op':'d','before':null,'source':{}}      | names no row
+              {'op':'D','id':1}                         | neither before nor after
+              {'op':'c','after':{'id':1,'id':2}}        | twice
+              {'op':'c','after':{'id':1,'v':'secret'}}  | column v
+              {'op':'c','after':{'id':1},'ts_ms':'soon'} | not a whole number
+              {'id':1}                                  | has no op, unlike
+          {'op':'c','after':{'id':1,' ':2}}         | no column can have
           [1]                                       | not an object
-          {'op':'c','after':{'id':1}} x             | not valid JSON
+              {'op':'c','after':{'id':1}} x             | not valid JSON
           """)
   void badRecordsAreRejectedWithTheirReason(String value, String reason) {
     Decoding decoding = new Decoding().send(bare("1")).send(value);
@@ -133,6 +135,18 @@ class EventDecoderTest {
         .isTrue();
     assertThat(Ordering.isNewer(decoding.changes.get(0).version(), decoding.last().version()))
         .isFalse();
+  }
+
+  @Test
+  void anEnvelopeAmongFlattenedEventsDoesNotDisarmTombstones() {
+    assertThat(
+            new Decoding()
+                .send("{'id':1,'v':1}")
+                .send(bare("2"))
+                .send("{'id':1}", null)
+                .last()
+                .kind())
+        .isEqualTo(Change.TOMBSTONE);
   }
 
   @Test
