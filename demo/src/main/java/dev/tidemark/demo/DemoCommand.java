@@ -3,21 +3,17 @@ package dev.tidemark.demo;
 import dev.tidemark.cli.BaseCommand;
 import dev.tidemark.cli.RepeatedKeys;
 import dev.tidemark.common.ExitCode;
-import dev.tidemark.common.TidemarkException;
 import dev.tidemark.files.ChangeFile;
 import dev.tidemark.launch.Console;
 import dev.tidemark.launch.FileReadings;
-import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import org.apache.flink.util.FileUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -26,11 +22,10 @@ import picocli.CommandLine.Option;
     name = "demo",
     description =
         "Show the whole story on an embedded Kafka broker, with nothing else installed. Each run"
-            + " replaces the last one's tables, in the folder demo of --home.",
+            + " replaces the last one's table, in .tidemark/demo unless --home is given.",
     footerHeading = "%nExamples:%n",
     footer = {"  tidemark demo", "  tidemark demo --data online_retail.csv.gz"})
 final class DemoCommand extends BaseCommand {
-  private static final String MARKER = "made-by-tidemark-demo";
 
   @Option(
       names = "--data",
@@ -79,30 +74,17 @@ final class DemoCommand extends BaseCommand {
             ? null
             : new FileReadings(numbered, last, null, dateOrder, null, null)
                 .inspect(data, spec.withKey(key), null);
-    Path folder = freshFolder();
+    Path folder = home().equals(DEFAULT_HOME) ? DEMO_HOME : home();
     PrintWriter story = json() ? err() : out();
     Map<String, Object> result;
     try (Stage stage = new Stage(folder, spec, story, new Console(err()))) {
       result = file == null ? new Story(stage).tell() : new RealData(stage).stream(file);
     }
-    FileUtils.deleteDirectory(folder.resolve("kafka").toFile());
+
     print(
         result,
         "\nEvery figure was read back from the table. Look at it with: ./tidemark show --home "
             + folder);
     return ExitCode.DONE;
-  }
-
-  /** Only a folder that an earlier demo made is ever deleted. */
-  private Path freshFolder() throws IOException {
-    Path folder = home().resolve("demo");
-    Lake.checkWritable(home());
-    if (Files.exists(folder) && !Files.exists(folder.resolve(MARKER))) {
-      throw TidemarkException.refused(
-          folder + " exists and was not made by the demo. Move it, or choose another --home.");
-    }
-    FileUtils.deleteDirectory(folder.toFile());
-    Files.createFile(Files.createDirectories(folder).resolve(MARKER));
-    return folder;
   }
 }

@@ -19,9 +19,11 @@ import dev.tidemark.launch.RunOptions;
 import dev.tidemark.launch.Session;
 import dev.tidemark.launch.TopicRun;
 import dev.tidemark.scan.LiveRows;
+import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.Lease;
 import dev.tidemark.table.TableSpec;
+import dev.tidemark.table.WriteMark;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
@@ -33,9 +35,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
+import org.apache.flink.util.FileUtils;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.io.CloseableIterable;
@@ -50,8 +54,15 @@ final class Stage implements AutoCloseable {
   private static final RunOptions OPTIONS =
       new RunOptions(2, Duration.ofSeconds(5), true, OnBadRecord.REJECT, null, Map.of());
 
+  /** On the demo's table: its {@link WriteMark} when the demo ended, or empty until then. */
+  private static final String LEFT_AT = "tidemark.demo";
+
   final PrintWriter out;
-  final Path folder;
+
+  /** For the broker's data and other files that do not outlast the demo. */
+  final Path scratch;
+
+  private final Path folder;
 
   private final TableSpec spec;
   private final Console console;
@@ -62,14 +73,37 @@ final class Stage implements AutoCloseable {
 
   Stage(Path folder, TableSpec spec, PrintWriter out, Console console) throws IOException {
     this.folder = folder;
-    this.spec = spec;
+    this.spec =
+        new TableSpec(spec.name(), List.of(), false, Map.of(), List.of(), Map.of(LEFT_AT, ""));
     this.out = out;
     this.console = console;
+    lake = new Lake(folder, Map.of());
+    lake.checkWritable();
+    dropLastDemo();
+    scratch = folder.resolve("demo-scratch");
+    FileUtils.deleteDirectory(scratch.toFile());
     console.say("Starting a Kafka broker and Flink...");
     flink = new EmbeddedEngine(OPTIONS, console);
-    broker = EmbeddedKafka.start(folder.resolve("kafka"), Map.of());
+    broker = EmbeddedKafka.start(scratch.resolve("kafka"), Map.of());
     kafka = KafkaSettings.of(broker.bootstrapServers());
-    lake = new Lake(folder, Map.of());
+  }
+
+  /** Only a table that a demo made, and that nobody has written since, is ever dropped. */
+  private void dropLastDemo() {
+    Table table = lake.find(spec.name());
+    if (table == null) {
+      return;
+    }
+    String leftAt = table.properties().get(LEFT_AT);
+    if (leftAt == null || !(leftAt.isEmpty() || leftAt.equals(WriteMark.of(table)))) {
+      throw TidemarkException.refused(
+          spec.name()
+              + " in "
+              + folder
+              + " holds rows that the demo did not write. Choose another --home.");
+    }
+    Companions.family(spec.name())
+        .forEach(name -> lake.catalog().dropTable(TableIdentifier.parse(name), true));
   }
 
   Table table() {
@@ -140,7 +174,7 @@ final class Stage implements AutoCloseable {
                 "--commit-interval",
                 "24h")
             .redirectErrorStream(true)
-            .redirectOutput(folder.resolve("crashed-job.txt").toFile())
+            .redirectOutput(scratch.resolve("crashed-job.txt").toFile())
             .start();
     try {
       Table table = table();
@@ -193,7 +227,12 @@ final class Stage implements AutoCloseable {
   public void close() {
     CompletableFuture<Void> stopping = CompletableFuture.runAsync(broker::close);
     flink.close();
+    Table table = lake.find(spec.name());
+    if (table != null) {
+      table.updateProperties().set(LEFT_AT, WriteMark.of(table)).commit();
+    }
     lake.close();
     stopping.join();
+    FileUtils.deleteDirectoryQuietly(scratch.toFile());
   }
 }

@@ -160,7 +160,7 @@ final class Story {
   }
 
   private Path path(String name) throws IOException {
-    Path file = Files.createDirectories(stage.folder.resolve("seeds")).resolve(name + ".csv");
+    Path file = Files.createDirectories(stage.scratch.resolve("seeds")).resolve(name + ".csv");
     try (InputStream in =
         requireNonNull(Story.class.getResourceAsStream("/seeds/" + name + ".csv"))) {
       Files.copy(in, file, StandardCopyOption.REPLACE_EXISTING);

@@ -6,8 +6,10 @@ import dev.tidemark.config.ConfigFile;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
 import java.io.PrintWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
@@ -16,6 +18,11 @@ import picocli.CommandLine.Spec;
 
 /** The options that every command has. Results go to {@link #out}, all else to {@link #err}. */
 public abstract class BaseCommand implements Callable<Integer> {
+  protected static final Path DEFAULT_HOME = Path.of(".tidemark");
+
+  /** Apart from the default home, so that the demo's rows never end up in a real table. */
+  protected static final Path DEMO_HOME = DEFAULT_HOME.resolve("demo");
+
   @Spec CommandSpec spec;
 
   @Option(
@@ -25,7 +32,7 @@ public abstract class BaseCommand implements Callable<Integer> {
       description =
           "Folder of the embedded catalog, the warehouse, checkpoints and the log (default:"
               + " .tidemark).")
-  Path home = Path.of(".tidemark");
+  Path home = DEFAULT_HOME;
 
   @Option(
       names = "--table",
@@ -77,6 +84,19 @@ public abstract class BaseCommand implements Callable<Integer> {
 
   protected final Lake openLake() {
     return new Lake(home, config.section("catalog"));
+  }
+
+  /** For commands that only read: the demo's tables, if the default home has no others. */
+  protected final Lake openLakeOrDemo() {
+    boolean onlyDemo =
+        home.equals(DEFAULT_HOME)
+            && config.section("catalog").isEmpty()
+            && !Files.exists(home.resolve("catalog.db"))
+            && Files.exists(DEMO_HOME.resolve("catalog.db"));
+    if (onlyDemo) {
+      err().println("Reading the demo's table, in " + DEMO_HOME + ".");
+    }
+    return onlyDemo ? new Lake(DEMO_HOME, Map.of()) : openLake();
   }
 
   /** The value of {@code --table} as {@code namespace.name}, or null if it was not given. */

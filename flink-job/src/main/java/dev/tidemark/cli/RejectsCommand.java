@@ -49,7 +49,7 @@ final class RejectsCommand extends BaseCommand {
     }
     long usual = export == null && !json() ? LISTED : Long.MAX_VALUE;
     long most = limit == null ? usual : limit;
-    try (Lake lake = openLake()) {
+    try (Lake lake = openLakeOrDemo()) {
       String name = existingTable(lake);
       // When every record was rejected, the rejects table is the only one.
       Table companion = lake.find(Companions.rejects(name));

@@ -93,7 +93,7 @@ final class ShowCommand extends BaseCommand {
     if (json() && format != Format.TABLE) {
       throw TidemarkException.refused("Give --json or --format, not both.");
     }
-    try (Lake lake = openLake()) {
+    try (Lake lake = openLakeOrDemo()) {
       String name = existingTable(lake);
       Table found = lake.load(name);
       Snapshot snapshot = snapshot(found);

@@ -35,7 +35,7 @@ final class StatusCommand extends BaseCommand {
 
   @Override
   public Integer call() {
-    try (Lake lake = openLake()) {
+    try (Lake lake = openLakeOrDemo()) {
       Mirror mirror = Mirror.choose(this, lake, kafka);
       KafkaSettings settings = kafka.isGiven(config) ? kafka.settings(config) : null;
       Status status =

@@ -42,11 +42,14 @@ final class Throughput {
                 (hot ? (LongConsumer) changes::hot : (LongConsumer) changes::mixed).accept(events));
     for (int round = 0; round < rounds; round++) {
       for (Contender contender : Contender.values()) {
+        if (contender == Contender.MAINTAINED && !workload.equals("mixed")) {
+          continue;
+        }
         Path home = bench.freshHome("home");
         ProcessBuilder command = contender.command(bench.kafka.servers(), workload, schemas, home);
         measure(title, contender, command, expected, home);
         if (workload.equals("mixed") && contender == Contender.TIDEMARK) {
-          command.command().removeAll(List.of("--once"));
+          command.command().remove("--once");
           command.command().set(1, "replay");
           measure(REPLAY, contender, command, expected, home);
         } else if (workload.equals("mixed") && contender == Contender.FLINK_SQL) {
