@@ -21,6 +21,7 @@
   <modules>
     <module>flink-job</module>
     <module>demo</module>
+    <module>readers</module>
     <module>benchmarks</module>
     <module>dist</module>
     <module>stack</module>
