@@ -55,7 +55,7 @@ final class FlinkCluster implements AutoCloseable {
       taskmanager.memory.network.min: 64m
       taskmanager.memory.network.max: 64m
       taskmanager.memory.managed.size: 64m
-      taskmanager.memory.jvm-metaspace.size: 256m
+      taskmanager.memory.jvm-metaspace.size: 1g
       taskmanager.memory.jvm-overhead.min: 192m
       taskmanager.memory.jvm-overhead.max: 192m
       """;
@@ -173,8 +173,10 @@ final class FlinkCluster implements AutoCloseable {
 
   private Program server(String name, String heap, String mainClass, int metricsPort)
       throws IOException {
+    // Iceberg's and Hadoop's own threads keep each job's classes loaded, and the tests submit more
+    // jobs to one cluster than Flink's default of 256 MiB of metaspace holds.
     return jvm(name, heap)
-        .args("-XX:MaxMetaspaceSize=256m", "-XX:MaxDirectMemorySize=192m")
+        .args("-XX:MaxMetaspaceSize=1g", "-XX:MaxDirectMemorySize=192m")
         .args(mainClass, "--configDir", conf)
         .args("-D", "metrics.reporter.prometheus.port=" + metricsPort);
   }
