@@ -8,12 +8,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.WriteMark;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.runtime.checkpoint.CheckpointStatsCounts;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.RewriteFiles;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expressions;
 import org.junit.jupiter.api.BeforeEach;
@@ -161,6 +168,41 @@ class SinkFaultsIT {
       awaitRows(Map.of("a", 2L, "c", 1L));
       change(table -> table.newDelete().deleteFromRowFilter(Expressions.alwaysTrue()).commit());
       awaitRows(Map.of("a", 2L, "c", 1L));
+    }
+  }
+
+  @Test
+  void anotherEnginesRewriteRevivesNoDeletedRow() {
+    tool.once(topic, "--no-maintenance").exits(0);
+    change(
+        table -> {
+          Snapshot start = table.currentSnapshot();
+          RewriteFiles rewrite =
+              table
+                  .newRewrite()
+                  .validateFromSnapshot(start.snapshotId())
+                  .dataSequenceNumber(start.sequenceNumber());
+          for (DataFile file : start.addedDataFiles(table.io())) {
+            String copy = file.path() + ".rewritten.parquet";
+            copyFile(file.path().toString(), copy);
+            rewrite
+                .deleteFile(file)
+                .addFile(DataFiles.builder(table.spec()).copy(file).withPath(copy).build());
+          }
+          for (TestKafka.Message event : List.of(delete("a", 10), upsert("c", 1, 11))) {
+            TestKafka.send(topic, event);
+            tool.once(topic, "--no-maintenance").exits(0);
+          }
+          rewrite.commit();
+        });
+    assertThat(Events.quantities(tool.rows())).containsOnlyKeys("b", "c");
+  }
+
+  private static void copyFile(String from, String to) {
+    try {
+      Files.copy(Path.of(URI.create(from)), Path.of(URI.create(to)));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 

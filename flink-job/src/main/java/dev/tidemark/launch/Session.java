@@ -3,6 +3,7 @@ package dev.tidemark.launch;
 import dev.tidemark.job.JobPlan;
 import dev.tidemark.job.Routing;
 import dev.tidemark.job.Totals;
+import dev.tidemark.maintenance.MaintenanceSettings;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.Lease;
 import dev.tidemark.table.TableSpec;
@@ -55,6 +56,7 @@ public final class Session implements AutoCloseable {
 
   /** Becomes the table's only writer. Returns the table, or null if it does not exist yet. */
   @Nullable Table claim(TableSpec spec) {
+    MaintenanceSettings.of(spec.properties());
     lake.checkWritable();
     if (lock != null) {
       lock.take(spec.name());

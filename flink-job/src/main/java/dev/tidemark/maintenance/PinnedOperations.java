@@ -1,5 +1,6 @@
 package dev.tidemark.maintenance;
 
+import dev.tidemark.table.CommitTurn;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
@@ -47,7 +48,10 @@ final class PinnedOperations implements TableOperations {
           .retry(RETRIES)
           .exponentialBackoff(5, 500, Long.MAX_VALUE, 1.3)
           .onlyRetryOn(Moved.class)
-          .run(each -> result.set(attempt.apply(new PinnedOperations(each))));
+          .run(
+              each ->
+                  CommitTurn.take(
+                      table, () -> result.set(attempt.apply(new PinnedOperations(each)))));
     } catch (Moved e) {
       throw new Overtaken("other commits got in first " + RETRIES + " times in a row");
     }

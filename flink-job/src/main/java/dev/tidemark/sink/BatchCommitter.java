@@ -2,6 +2,7 @@ package dev.tidemark.sink;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tidemark.table.CommitTurn;
 import dev.tidemark.table.WriteMark;
 import java.util.Collection;
 import java.util.HashMap;
@@ -97,7 +98,7 @@ public final class BatchCommitter implements AutoCloseable {
     UpdateProperties update = transaction.updateProperties().set(WriteMark.KEY, next);
     properties.forEach(update::set);
     update.commit();
-    transaction.commitTransaction();
+    CommitTurn.take(table, transaction::commitTransaction);
     mark = next;
   }
 

@@ -60,7 +60,15 @@ public final class BatchWriter implements AutoCloseable {
     write(reader.key(RowKind.INSERT, key, stamp), true);
   }
 
+  /**
+   * A batch that starts with a delete first writes a row for it to remove. Iceberg drops the
+   * deletes of a snapshot without a data file when another engine rewrites all older files
+   * meanwhile.
+   */
   public void delete(ByteReader key, byte[] stamp) {
+    if (rows == 0 && reader.isKeyAWholeRow()) {
+      upsertKey(key, stamp);
+    }
     write(reader.key(RowKind.DELETE, key, stamp), true);
   }
 

@@ -34,6 +34,7 @@ final class RowDataReader {
   private final Struct row;
   private final int[] keyPositions;
   private final int stampPosition;
+  private final boolean keyIsAWholeRow;
 
   private interface CellReader {
     Object read(int tag, ByteReader in);
@@ -41,6 +42,9 @@ final class RowDataReader {
 
   RowDataReader(Schema schema) {
     row = new Struct(schema.asStruct());
+    keyIsAWholeRow =
+        schema.columns().stream().filter(NestedField::isRequired).count()
+            == schema.identifierFieldIds().size();
     keyPositions = Companions.keyOf(schema).stream().mapToInt(schema.columns()::indexOf).toArray();
     stampPosition = schema.columns().indexOf(schema.findField(Companions.VERSION_COLUMN));
   }
@@ -49,6 +53,11 @@ final class RowDataReader {
     GenericRowData data = row.read(cells.copy());
     data.setField(stampPosition, stamp);
     return data;
+  }
+
+  /** Whether every column outside the key may be null. */
+  boolean isKeyAWholeRow() {
+    return keyIsAWholeRow;
   }
 
   /** A row that is null but for its key and version. */
