@@ -1,6 +1,7 @@
 package dev.tidemark.maintenance;
 
 import dev.tidemark.table.CommitTurn;
+import dev.tidemark.table.ForwardingOperations;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
@@ -8,18 +9,15 @@ import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
-import org.apache.iceberg.encryption.EncryptionManager;
 import org.apache.iceberg.exceptions.CleanableFailure;
 import org.apache.iceberg.exceptions.CommitFailedException;
-import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.LocationProvider;
 import org.apache.iceberg.util.Tasks;
 
 /**
  * A table held at one version: a commit lands directly on it or not at all. Iceberg would replay a
  * lost commit on the newer version with its own checks only; here the caller's checks run again.
  */
-final class PinnedOperations implements TableOperations {
+final class PinnedOperations extends ForwardingOperations {
   private static final int RETRIES = 30;
 
   /** Not a CommitFailedException, which Iceberg would retry. */
@@ -31,11 +29,10 @@ final class PinnedOperations implements TableOperations {
     }
   }
 
-  private final TableOperations table;
   private TableMetadata version;
 
   private PinnedOperations(TableOperations table) {
-    this.table = table;
+    super(table);
     this.version = table.refresh();
   }
 
@@ -76,30 +73,5 @@ final class PinnedOperations implements TableOperations {
       throw new Moved(e);
     }
     version = metadata;
-  }
-
-  @Override
-  public FileIO io() {
-    return table.io();
-  }
-
-  @Override
-  public EncryptionManager encryption() {
-    return table.encryption();
-  }
-
-  @Override
-  public String metadataFileLocation(String fileName) {
-    return table.metadataFileLocation(fileName);
-  }
-
-  @Override
-  public LocationProvider locationProvider() {
-    return table.locationProvider();
-  }
-
-  @Override
-  public long newSnapshotId() {
-    return table.newSnapshotId();
   }
 }

@@ -1,17 +1,23 @@
 package dev.tidemark.sink;
 
+import dev.tidemark.table.ForwardingOperations;
 import dev.tidemark.table.WriteMark;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
-import org.apache.iceberg.encryption.EncryptionManager;
-import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.LocationProvider;
 
 /**
  * Lets a commit through only onto the rows that it was worked out from, also when it is retried.
  */
-record GuardedOperations(TableOperations table, String name, String expectedMark)
-    implements TableOperations {
+final class GuardedOperations extends ForwardingOperations {
+  private final String name;
+  private final String expectedMark;
+
+  GuardedOperations(TableOperations table, String name, String expectedMark) {
+    super(table);
+    this.name = name;
+    this.expectedMark = expectedMark;
+  }
+
   static void check(String name, String expectedMark, String mark) {
     if (!mark.equals(expectedMark)) {
       throw new IllegalStateException(
@@ -28,42 +34,7 @@ record GuardedOperations(TableOperations table, String name, String expectedMark
   }
 
   @Override
-  public TableMetadata current() {
-    return table.current();
-  }
-
-  @Override
-  public TableMetadata refresh() {
-    return table.refresh();
-  }
-
-  @Override
-  public FileIO io() {
-    return table.io();
-  }
-
-  @Override
-  public EncryptionManager encryption() {
-    return table.encryption();
-  }
-
-  @Override
-  public String metadataFileLocation(String fileName) {
-    return table.metadataFileLocation(fileName);
-  }
-
-  @Override
-  public LocationProvider locationProvider() {
-    return table.locationProvider();
-  }
-
-  @Override
   public TableOperations temp(TableMetadata uncommitted) {
     return table.temp(uncommitted);
-  }
-
-  @Override
-  public boolean requireStrictCleanup() {
-    return table.requireStrictCleanup();
   }
 }
