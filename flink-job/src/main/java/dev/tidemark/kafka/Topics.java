@@ -239,7 +239,8 @@ public final class Topics implements AutoCloseable {
 
   @Override
   public void close() {
-    admin.close(Duration.ZERO);
+    // Its thread must have ended before Flink releases the job's classes.
+admin.close(Duration.ofSeconds(1));
     if (consumer != null) {
       consumer.close(Duration.ZERO);
     }
