@@ -240,7 +240,7 @@ public final class Topics implements AutoCloseable {
   @Override
   public void close() {
     // Its thread must have ended before Flink releases the job's classes.
-admin.close(Duration.ofSeconds(1));
+    admin.close(Duration.ofSeconds(1));
     if (consumer != null) {
       consumer.close(Duration.ZERO);
     }

@@ -23,13 +23,22 @@ enum Contender {
   static Configuration flinkSettings(Path home) {
     return Configuration.fromMap(
         Map.of(
-            "parallelism.default", "2",
-            "execution.checkpointing.interval", "10 s",
-            "state.checkpoints.dir", home.resolve("checkpoints").toUri().toString(),
-            "pipeline.object-reuse", "true",
-            "rest.bind-address", "127.0.0.1",
-            "jobmanager.bind-host", "127.0.0.1",
-            "taskmanager.bind-host", "127.0.0.1"));
+            "parallelism.default",
+            "2",
+            "execution.checkpointing.interval",
+            "10 s",
+            "state.checkpoints.dir",
+            home.resolve("checkpoints").toUri().toString(),
+            "restart-strategy.type",
+            "none",
+            "pipeline.object-reuse",
+            "true",
+            "rest.bind-address",
+            "127.0.0.1",
+            "jobmanager.bind-host",
+            "127.0.0.1",
+            "taskmanager.bind-host",
+            "127.0.0.1"));
   }
 
   ProcessBuilder command(String servers, String topic, boolean schemas, Path home) {
@@ -83,6 +92,7 @@ enum Contender {
                 "-XX:+UseParallelGC",
                 "--add-opens=java.base/java.util=ALL-UNNAMED",
                 "--add-opens=java.base/java.nio=ALL-UNNAMED",
+                "--add-opens=java.base/java.lang=ALL-UNNAMED",
                 "-cp",
                 System.getProperty("java.class.path"),
                 main.getName()));
