@@ -52,7 +52,7 @@ public final class Launcher implements Cli.Host {
 
   @Override
   public List<BaseCommand> commands() {
-    return List.of(new DemoCommand());
+    return List.of(new DemoCommand(), new PrepareCommand());
   }
 
   @Override

@@ -1,7 +1,6 @@
 package dev.tidemark.demo;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.Counts;
 import dev.tidemark.files.ChangeFile;
@@ -12,10 +11,7 @@ import dev.tidemark.output.RowPrinter;
 import dev.tidemark.output.Words;
 import dev.tidemark.table.TableSpec;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -160,11 +156,6 @@ final class Story {
   }
 
   private Path path(String name) throws IOException {
-    Path file = Files.createDirectories(stage.scratch.resolve("seeds")).resolve(name + ".csv");
-    try (InputStream in =
-        requireNonNull(Story.class.getResourceAsStream("/seeds/" + name + ".csv"))) {
-      Files.copy(in, file, StandardCopyOption.REPLACE_EXISTING);
-    }
-    return file;
+    return Seeds.copy(name, stage.scratch.resolve("seeds"));
   }
 }

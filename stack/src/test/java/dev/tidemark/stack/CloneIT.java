@@ -2,6 +2,7 @@ package dev.tidemark.stack;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.Tag;
@@ -19,6 +20,12 @@ class CloneIT {
         new Program("clone-demo", "./tidemark", "demo").in(clone).run(Duration.ofMinutes(10));
 
     assertThat(demo.expect(0).out()).contains("InvoiceNo");
+    assertThat(clone.resolve("demo/target/tidemark.jsa")).isNotEmptyFile();
+    // An archive that the JVM cannot use costs time, and adds nothing to the results.
+    Files.delete(clone.resolve("demo/target/tidemark.jsa"));
+    Files.writeString(clone.resolve("demo/target/tidemark.jsa"), "damaged".repeat(1000));
+    Result count = new Program("clone-show", "./tidemark", "show", "--count").in(clone).run();
+    assertThat(count.expect(0).out()).matches("\\d+\\s*");
     assertThat(new Program("git", "git", "status", "--porcelain").in(clone).run().expect(0).out())
         .isEmpty();
   }
