@@ -102,6 +102,19 @@ class RunIT {
   }
 
   @Test
+  void aReplayThatChangesARowSaysSo() {
+    TestKafka.send(topic, upsert("a", 1, 1), upsert("b", 1, 2));
+    tool.once(topic).exits(0);
+    TestKafka.send(topic, upsert("a", 2, 3));
+    JsonNode changed = tool.on(topic, "replay").exits(3).json();
+    assertThat(changed.at("/after/rows")).isEqualTo(changed.at("/before/rows"));
+    assertThat(changed.at("/after/digest")).isNotEqualTo(changed.at("/before/digest"));
+    JsonNode again = tool.on(topic, "replay").exits(0).json();
+    assertThat(again.at("/before/digest")).isEqualTo(changed.at("/after/digest"));
+    assertThat(again.get("after")).isEqualTo(again.get("before"));
+  }
+
+  @Test
   void aPartialRowThatOvertakesItsBaseRowLosesNoColumn() throws IOException {
     TestKafka.send(
         topic,

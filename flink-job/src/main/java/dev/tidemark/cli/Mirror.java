@@ -2,9 +2,7 @@ package dev.tidemark.cli;
 
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.Ledger;
-import dev.tidemark.table.TableSpec;
 import java.util.List;
-import java.util.Map;
 import org.apache.iceberg.Table;
 
 /** The table that {@code status} or {@code verify} looks at, and the topics that it mirrors. */
@@ -26,14 +24,8 @@ record Mirror(String name, Table table, List<String> topics) {
   }
 
   private static String tableOf(String topic, BaseCommand command, Lake lake) {
-    for (Map<String, List<String>> entry : command.config.tables()) {
-      List<String> named = entry.getOrDefault("table", List.of());
-      if (List.of(topic).equals(entry.get("topic")) && !named.isEmpty()) {
-        return command.tableName(named.get(0));
-      }
-    }
-    String usual = TableSpec.nameFor(topic);
-    if (lake.find(usual) != null) {
+    String usual = command.tableFor(topic);
+    if (command.config.entry(topic).containsKey("table") || lake.find(usual) != null) {
       return usual;
     }
     List<String> readers =

@@ -4,7 +4,25 @@ package dev.tidemark.common;
 public final class BadRecordException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
+  /** A fault of the key or the format is most likely one of the whole stream. */
+  public enum About {
+    CONTENT,
+    KEY,
+    FORMAT
+  }
+
+  private final About about;
+
   public BadRecordException(String reason) {
+    this(About.CONTENT, reason);
+  }
+
+  public BadRecordException(About about, String reason) {
     super(reason, null, false, false);
+    this.about = about;
+  }
+
+  public About about() {
+    return about;
   }
 }

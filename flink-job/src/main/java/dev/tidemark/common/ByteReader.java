@@ -1,5 +1,7 @@
 package dev.tidemark.common;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
@@ -80,6 +82,10 @@ public final class ByteReader {
   public long readFixed() {
     at += Long.BYTES;
     return (long) LONGS.get(bytes, at - Long.BYTES);
+  }
+
+  public String readText() {
+    return new String(readBlock().remaining(), UTF_8);
   }
 
   public ByteReader readBlock() {

@@ -1,5 +1,7 @@
 package dev.tidemark.common;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
@@ -81,6 +83,19 @@ public final class ByteWriter {
 
   public void writeBlock(byte[] source) {
     writeBlock(source, 0, source.length);
+  }
+
+  public void writeBlock(ByteReader source) {
+    writeBlock(source.array(), source.position(), source.end());
+  }
+
+  /** What has been written, valid until the next write. */
+  public ByteReader view() {
+    return new ByteReader(bytes, 0, size);
+  }
+
+  public void writeText(String text) {
+    writeBlock(text.getBytes(UTF_8));
   }
 
   public void writeBlock(ByteWriter source) {

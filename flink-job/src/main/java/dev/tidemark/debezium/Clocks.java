@@ -156,23 +156,10 @@ final class Clocks {
    */
   private void readPostgres() {
     int sequence = fields[SEQUENCE];
-    if (!json.isNull(sequence)) {
-      byte[] text =
-          json.isPlainString(sequence) || hasOnlyQuoteEscapes(sequence)
-              ? json.bytes()
-              : json.utf8(sequence);
-      boolean inPlace = text == json.bytes();
-      for (int at = inPlace ? json.start(sequence) : 0,
-              end = inPlace ? json.end(sequence) : text.length;
-          at < end;
-          at++) {
-        if (text[at] == ',') {
-          position1 = position2;
-          position2 = 0;
-        } else if (text[at] >= '0' && text[at] <= '9') {
-          position2 = position2 * 10 + (text[at] - '0');
-        }
-      }
+    if (!json.isNull(sequence)
+        && !readSequence(json.bytes(), json.start(sequence), json.end(sequence))) {
+      byte[] unescaped = json.utf8(sequence);
+      readSequence(unescaped, 0, unescaped.length);
     }
     if (position2 == 0) {
       position2 = number(fields[LSN]);
@@ -180,14 +167,25 @@ final class Clocks {
     position1 = Long.compareUnsigned(position1, position2) > 0 ? position1 : position2;
   }
 
-  private boolean hasOnlyQuoteEscapes(int value) {
-    byte[] text = json.bytes();
-    for (int at = json.start(value); at < json.end(value); at++) {
-      if (text[at] == '\\' && text[at + 1] != '"') {
-        return false;
+  /** Returns false if the text has an escape that may hide or look like a digit. */
+  private boolean readSequence(byte[] text, int from, int to) {
+    long previous = 0;
+    long number = 0;
+    boolean plain = true;
+    for (int at = from; at < to; at++) {
+      byte next = text[at];
+      if (next >= '0' && next <= '9') {
+        number = number * 10 + (next - '0');
+      } else if (next == ',') {
+        previous = number;
+        number = 0;
+      } else if (next == 'u' && at > from && text[at - 1] == '\\') {
+        plain = false;
       }
     }
-    return true;
+    position1 = previous;
+    position2 = number;
+    return plain;
   }
 
   /** Two positions of 80 bits and the serial number fill the 192 bits in their order. */

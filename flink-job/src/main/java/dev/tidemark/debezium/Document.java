@@ -2,6 +2,7 @@ package dev.tidemark.debezium;
 
 import dev.tidemark.json.JsonTape;
 import dev.tidemark.json.MemberNames;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -43,13 +44,14 @@ final class Document {
     return type;
   }
 
-  void parse(byte[] bytes) {
+  void parse(ByteBuffer bytes) {
+    int from = bytes.arrayOffset() + bytes.position();
     for (Known schema : known) {
       int length = schema.bytes.length;
       if (schema.leads
-          && bytes.length > length
-          && Arrays.equals(bytes, 0, length, schema.bytes, 0, length)) {
-        int others = WRAPPER.find(json, json.parseAfterMember(bytes, length), members);
+          && bytes.remaining() > length
+          && Arrays.equals(bytes.array(), from, from + length, schema.bytes, 0, length)) {
+        int others = WRAPPER.find(json, json.parse(bytes, length), members);
         if (others == 0 && members[0] == JsonTape.MISSING && members[1] != JsonTape.MISSING) {
           payload = members[1];
           type = schema.type;
@@ -57,7 +59,7 @@ final class Document {
         }
       }
     }
-    int root = json.parse(bytes);
+    int root = json.parse(bytes, 0);
     payload = root;
     type = SourceType.BARE;
     if (json.kind(root) == JsonTape.OBJECT
@@ -65,13 +67,14 @@ final class Document {
         && members[1] != JsonTape.MISSING) {
       payload = members[1];
       if (!json.isNull(members[0])) {
-        type = schema(bytes, members[0], members[0] == json.valueOf(json.first(root)));
+        type = schema(members[0], members[0] == json.valueOf(json.first(root)));
       }
     }
   }
 
-  private SourceType schema(byte[] bytes, int schema, boolean leads) {
-    byte[] text = Arrays.copyOfRange(bytes, leads ? 0 : json.start(schema), json.end(schema));
+  private SourceType schema(int schema, boolean leads) {
+    byte[] text =
+        Arrays.copyOfRange(json.bytes(), leads ? 0 : json.start(schema), json.end(schema));
     for (Known seen : known) {
       if (Arrays.equals(seen.bytes, text)) {
         return seen.type;

@@ -5,6 +5,7 @@ import dev.tidemark.json.JsonTape;
 import dev.tidemark.json.MemberNames;
 import io.debezium.data.Envelope.FieldName;
 import io.debezium.data.Envelope.Operation;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -63,7 +64,7 @@ final class Event {
   SourceType rowType = SourceType.BARE;
 
   /** Returns false for a tombstone, which a converter may have written as JSON null. */
-  boolean parse(byte[] value) {
+  boolean parse(ByteBuffer value) {
     document.parse(value);
     int payload = document.payload();
     if (json.isNull(payload)) {

@@ -3,6 +3,7 @@ package dev.tidemark.debezium;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.BadRecordException.About;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Counts;
@@ -16,6 +17,7 @@ import dev.tidemark.ordering.Version;
 import dev.tidemark.table.SchemaStore;
 import dev.tidemark.table.TableSpec;
 import io.debezium.data.Envelope.Operation;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -61,7 +63,7 @@ public final class EventDecoder {
 
     default void read(Operation operation) {}
 
-    default void rejected(RawRecord record, String reason) {}
+    default void rejected(About about, String reason) {}
   }
 
   public EventDecoder(
@@ -98,19 +100,9 @@ public final class EventDecoder {
     return evolution.inferred();
   }
 
-  /** Whether a reject's reason is that no key could be found for the table. */
-  public static boolean isAboutKey(String reason) {
-    return reason.startsWith(Evolution.NO_KEY) || reason.contains("does not allow in a key");
-  }
-
-  /** Whether a reject's reason is that the value is in a known format other than JSON. */
-  public static boolean isAboutFormat(String reason) {
-    return reason.endsWith("JsonConverter.");
-  }
-
   public void decode(RawRecord record) {
     counts.add(Kind.EVENTS, 1);
-    byte[] value = record.value();
+    ByteBuffer value = record.valueView();
     try {
       if (record.problem() != null) {
         throw new BadRecordException(record.problem());
@@ -123,13 +115,17 @@ public final class EventDecoder {
       foreignInARow = 0;
       rejectsInARow = 0;
     } catch (BadRecordException e) {
-      String foreign = value == null ? null : Rejects.foreignFormat(value);
+      String foreign = Rejects.foreignFormat(record.value());
       foreignInARow = foreign == null ? 0 : foreignInARow + 1;
-      reject(record, foreign == null ? String.valueOf(e.getMessage()) : foreign);
+      if (foreign == null) {
+        reject(record, e.about(), String.valueOf(e.getMessage()));
+      } else {
+        reject(record, About.FORMAT, foreign);
+      }
     }
   }
 
-  private void reject(RawRecord record, String reason) {
+  private void reject(RawRecord record, About about, String reason) {
     if (onBadRecord == OnBadRecord.STOP) {
       throw TidemarkException.failed(
           "Stopped at "
@@ -150,7 +146,7 @@ public final class EventDecoder {
               + " To store them all as rejects instead, use --on-bad-record always-reject.");
     }
     counts.add(Kind.REJECTED, 1);
-    listener.rejected(record, reason);
+    listener.rejected(about, reason);
     listener.accept(Rejects.of(record, reason));
   }
 
@@ -180,7 +176,7 @@ public final class EventDecoder {
             Change.TOMBSTONE);
     listener.read(Operation.DELETE);
     listener.accept(
-        new Change(Change.TOMBSTONE, 0, view(key), arrival, Change.NOTHING, Change.NOTHING));
+        new Change(Change.TOMBSTONE, 0, key.view(), arrival, Change.NOTHING, Change.NOTHING));
   }
 
   private void change(RawRecord record) {
@@ -246,7 +242,7 @@ public final class EventDecoder {
                   + " REPLICA IDENTITY FULL a delete holds defaults in the other columns. Set it,"
                   + " and mend the table with verify --fixes.");
     }
-    listener.accept(new Change(Change.DELETE, 0, view(key), version, Change.NOTHING, evidence));
+    listener.accept(new Change(Change.DELETE, 0, key.view(), version, Change.NOTHING, evidence));
   }
 
   private void upsert(RawRecord record) {
@@ -285,13 +281,13 @@ public final class EventDecoder {
         (plain ? Change.PARTIAL : 0)
             | (unchanged ? Change.HAS_UNCHANGED : 0)
             | (!plain && (moved || event.operation == Operation.CREATE) ? Change.CREATES : 0);
-    listener.accept(new Change(Change.UPSERT, flags, view(key), version, view(row), evidence));
+    listener.accept(new Change(Change.UPSERT, flags, key.view(), version, row.view(), evidence));
     if (moved) {
       listener.accept(
           new Change(
               Change.DELETE,
               Change.SECOND,
-              view(oldKey),
+              oldKey.view(),
               event.clocks.version(false, record, Change.DELETE),
               Change.NOTHING,
               Change.NOTHING));
@@ -301,7 +297,7 @@ public final class EventDecoder {
   private static ByteReader evidence(RawRecord record, String reason) {
     ByteWriter out = new ByteWriter();
     Rejects.of(record, reason).write(out);
-    return view(out);
+    return out.view();
   }
 
   private RowBinding writeRow(RawRecord record, RowBinding.Reading reading) {
@@ -345,7 +341,7 @@ public final class EventDecoder {
           });
       return true;
     } catch (BadRecordException e) {
-      if (e == lacksKey || (isAboutKey(String.valueOf(e.getMessage())) && kafkaKey.isPresent())) {
+      if (e == lacksKey || (e.about() == About.KEY && kafkaKey.isPresent())) {
         return false;
       }
       throw e;
@@ -373,7 +369,7 @@ public final class EventDecoder {
   /** A change of the Kafka key's fields forgets the bindings, so that the key is checked again. */
   @SuppressWarnings("ReferenceEquality")
   private void readKafkaKey(RawRecord record) {
-    List<String> fields = kafkaKey.parse(record.key());
+    List<String> fields = kafkaKey.parse(record.keyView());
     if (fields != keyFields && !fields.isEmpty()) {
       keyFields = fields;
       bindings.clear();
@@ -384,9 +380,5 @@ public final class EventDecoder {
 
   private Image image(int object) {
     return new Image(event.json, object, event.rowType, event.flattened, event.clocks.isPlainRow());
-  }
-
-  private static ByteReader view(ByteWriter bytes) {
-    return new ByteReader(bytes.array(), 0, bytes.size());
   }
 }

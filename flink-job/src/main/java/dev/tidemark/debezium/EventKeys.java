@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Json;
 import dev.tidemark.json.JsonTape;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +18,7 @@ public final class EventKeys {
   public static byte @Nullable [] of(byte @Nullable [] value, List<String> key) {
     Event event = new Event();
     try {
-      if (value == null || !event.parse(value)) {
+      if (value == null || !event.parse(ByteBuffer.wrap(value))) {
         return null;
       }
     } catch (BadRecordException e) {

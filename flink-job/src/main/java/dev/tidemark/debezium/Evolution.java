@@ -1,6 +1,7 @@
 package dev.tidemark.debezium;
 
 import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.BadRecordException.About;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Limits;
 import dev.tidemark.common.TidemarkException;
@@ -26,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The slow way of a row: changes the table until the row fits, or finds that it cannot. */
 final class Evolution {
-  static final String NO_KEY = "There is no usable key: ";
+  private static final String NO_KEY = "There is no usable key: ";
 
   private static final int ATTEMPTS = 100;
 
@@ -154,6 +155,7 @@ final class Evolution {
     for (String name : key.isEmpty() ? List.of(TableSpec.DEFAULT_KEY) : key) {
       if (columns.stream().noneMatch(name::equalsIgnoreCase)) {
         throw new BadRecordException(
+            About.KEY,
             key.isEmpty()
                 ? NO_KEY
                     + "the record has no Kafka key, and no column "

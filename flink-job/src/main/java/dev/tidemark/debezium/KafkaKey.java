@@ -3,6 +3,7 @@ package dev.tidemark.debezium;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.json.JsonTape;
 import dev.tidemark.json.MemberNames;
+import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,7 +16,7 @@ final class KafkaKey {
   private boolean present;
 
   /** Returns the key's field names: the very same list for as long as they stay the same. */
-  List<String> parse(byte @Nullable [] bytes) {
+  List<String> parse(@Nullable ByteBuffer bytes) {
     present = false;
     try {
       if (bytes != null) {

@@ -1,5 +1,7 @@
 package dev.tidemark.debezium;
 
+import java.nio.ByteBuffer;
+import org.apache.iceberg.util.ByteBuffers;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -7,17 +9,30 @@ import org.jspecify.annotations.Nullable;
  *
  * @param offset in a file, the record's number
  * @param line what a reject names: the offset, or the line of a file
+ * @param keyView like {@code valueView}, a range of an array that may hold a whole fetch
  * @param problem why the file reader could not make an event of it
  */
-@SuppressWarnings("ArrayRecordComponent")
 public record RawRecord(
     Origin origin,
     long offset,
     long line,
     long arrivalMicros,
-    byte @Nullable [] key,
-    byte @Nullable [] value,
+    @Nullable ByteBuffer keyView,
+    @Nullable ByteBuffer valueView,
     @Nullable String problem) {
+
+  public static @Nullable ByteBuffer view(byte @Nullable [] bytes) {
+    return bytes == null ? null : ByteBuffer.wrap(bytes);
+  }
+
+  public byte @Nullable [] key() {
+    return keyView == null ? null : ByteBuffers.toByteArray(keyView);
+  }
+
+  public byte @Nullable [] value() {
+    return valueView == null ? null : ByteBuffers.toByteArray(valueView);
+  }
+
   /** Where the record is, for messages. */
   public String place() {
     return origin.isFile()

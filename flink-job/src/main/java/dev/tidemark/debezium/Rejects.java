@@ -47,7 +47,10 @@ final class Rejects {
   }
 
   /** Names the format of a value that is not JSON, where its first bytes tell. */
-  static @Nullable String foreignFormat(byte[] value) {
+  static @Nullable String foreignFormat(byte @Nullable [] value) {
+    if (value == null) {
+      return null;
+    }
     if (value.length > 5 && value[0] == 0) {
       return "The value looks like Avro or Protobuf from a schema registry, not JSON. Set the"
           + " connector's key.converter and value.converter to"

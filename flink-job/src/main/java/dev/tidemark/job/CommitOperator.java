@@ -9,7 +9,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -97,12 +96,7 @@ final class CommitOperator extends AbstractStreamOperator<String>
     Fatal.guard(() -> commitUpTo(Long.MAX_VALUE));
     ended = true;
     if (plan.maintenance() && plan.mode() != JobPlan.Mode.STREAM) {
-      for (TableCommitter committer : committers.values()) {
-        Companions.family(committer.name()).stream()
-            .map(plan.lake()::find)
-            .filter(Objects::nonNull)
-            .forEach(Maintenance::runNow);
-      }
+      committers.values().forEach(table -> Maintenance.runOnFamily(plan.lake(), table.name()));
     }
   }
 

@@ -33,8 +33,8 @@ public record FileInput(ChangeFile file, Instant firstApplied) implements Serial
                   number++,
                   next.line(),
                   arrival,
-                  next.key(),
-                  next.value(),
+                  RawRecord.view(next.key()),
+                  RawRecord.view(next.value()),
                   next.problem()))) {
         next = records.next();
       }

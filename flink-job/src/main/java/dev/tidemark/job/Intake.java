@@ -119,7 +119,7 @@ final class Intake implements EventDecoder.Listener {
                     decoder.hasSeenFlattened(),
                     decoder.hasSeenEnvelopes(),
                     marks,
-                    counts.drain().byLabel())
+                    counts.drain())
                 : null;
         out.accept(
             new Packet(

@@ -1,11 +1,8 @@
 package dev.tidemark.job;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
-import dev.tidemark.common.Json;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -27,9 +24,12 @@ record Packet(String topic, int schemaId, @Nullable Progress progress, ByteReade
   byte[] toBytes(int target) {
     ByteWriter head = new ByteWriter();
     head.writeUnsigned(target);
-    head.writeBlock(topic.getBytes(UTF_8));
+    head.writeText(topic);
     head.writeSigned(schemaId);
-    head.writeBlock(progress == null ? new byte[0] : Json.write(progress).getBytes(UTF_8));
+    head.writeByte(progress == null ? 0 : 1);
+    if (progress != null) {
+      progress.write(head);
+    }
     byte[] bytes = Arrays.copyOf(head.array(), head.size() + changes.end() - changes.position());
     System.arraycopy(
         changes.array(), changes.position(), bytes, head.size(), bytes.length - head.size());
@@ -39,10 +39,7 @@ record Packet(String topic, int schemaId, @Nullable Progress progress, ByteReade
   static Packet read(byte[] bytes) {
     ByteReader in = new ByteReader(bytes);
     in.readCount();
-    String topic = new String(in.readBlock().remaining(), UTF_8);
-    int schemaId = (int) in.readSigned();
-    String progress = new String(in.readBlock().remaining(), UTF_8);
     return new Packet(
-        topic, schemaId, progress.isEmpty() ? null : Json.read(progress, Progress.class), in);
+        in.readText(), (int) in.readSigned(), in.readByte() == 0 ? null : Progress.read(in), in);
   }
 }

@@ -26,7 +26,7 @@ final class PendingCommit {
     for (Report report : reports) {
       counts.add(report.counts());
       if (report.progress() != null) {
-        counts.add(Counts.of(report.progress().counts()));
+        counts.add(report.progress().counts());
       }
     }
   }

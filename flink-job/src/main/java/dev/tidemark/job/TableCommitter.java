@@ -9,7 +9,6 @@ import dev.tidemark.table.Companions;
 import dev.tidemark.table.Ledger;
 import dev.tidemark.table.WriteMark;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -150,7 +149,7 @@ final class TableCommitter implements AutoCloseable {
         pending.counts,
         liveRows.values().stream().mapToLong(Long::longValue).sum(),
         main == null ? null : main.table());
-    warnings(name, pending.counts).forEach(LOG::warn);
+    Totals.warnings(name, pending.counts).forEach(LOG::warn);
     return Companions.family(name).stream()
         .filter(table -> !pending.batches(table).isEmpty())
         .toList();
@@ -186,27 +185,6 @@ final class TableCommitter implements AutoCloseable {
             });
     main.commit(pending.batches(name), Map.of(Ledger.KEY, Json.write(before)), summary, properties);
     stored = ledger;
-  }
-
-  static List<String> warnings(String table, Counts counts) {
-    List<String> warnings = new ArrayList<>();
-    if (counts.get(Kind.POSITION_WENT_BACK) > 0) {
-      warnings.add(
-          table
-              + ": the log position went backward in "
-              + counts.get(Kind.POSITION_WENT_BACK)
-              + " applied changes. If the database was restored or failed over, run verify against"
-              + " it.");
-    }
-    if (counts.get(Kind.LOST_ON_EMISSION_TIME) > 0) {
-      warnings.add(
-          table
-              + ": "
-              + counts.get(Kind.LOST_ON_EMISSION_TIME)
-              + " later records were skipped on the connector's clock alone. If that clock stepped"
-              + " back, run verify against the database.");
-    }
-    return warnings;
   }
 
   @Override

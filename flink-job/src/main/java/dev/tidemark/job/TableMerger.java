@@ -37,9 +37,7 @@ import org.slf4j.LoggerFactory;
 final class TableMerger implements KeepNewest.Target, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(TableMerger.class);
 
-  /** Queued writes keep their packets alive, so the queue is drained after this many bytes. */
-  private static final int QUEUE_BYTES = 2 << 20;
-
+  private static final int CHANGES_AT_ONCE = 32;
   private static final int FILES_BEFORE_PRUNING = 256;
 
   private final String topic;
@@ -57,7 +55,6 @@ final class TableMerger implements KeepNewest.Target, AutoCloseable {
   private @Nullable Version truncatedAt;
   private long liveRows = -1;
   private long oldestChangeMicros = Long.MAX_VALUE;
-  private int queuedBytes;
 
   private record Open(KeepNewest versions, BatchWriter rows, BatchWriter deleted) {}
 
@@ -80,7 +77,12 @@ final class TableMerger implements KeepNewest.Target, AutoCloseable {
       seenMarks.put(Companions.deleted(spec.name()), WriteMark.of(deleted));
       TableShare.Loaded loaded = share.loadVersions(table, deleted);
       liveRows = loaded.live();
-      LOG.info("Task {} holds the versions of {} rows of {}", share.task(), liveRows, spec.name());
+      LOG.info(
+          "Task {} holds the versions of {} rows of {} in {} bytes",
+          share.task(),
+          liveRows,
+          spec.name(),
+          loaded.index().bytes());
       open =
           new Open(
               new KeepNewest(
@@ -114,18 +116,23 @@ final class TableMerger implements KeepNewest.Target, AutoCloseable {
     if (open != null && packet.schemaId() >= 0 && checkedSchemas.add(packet.schemaId())) {
       followSchema(open);
     }
-    queuedBytes += in.end();
+
+    List<Change> changes = new ArrayList<>(CHANGES_AT_ONCE);
     while (in.hasMore()) {
-      Change change = Change.read(in);
-      if (change.kind() == Change.REJECT) {
-        rejects.add(change);
-      } else {
-        apply(change);
+      changes.clear();
+      while (in.hasMore() && changes.size() < CHANGES_AT_ONCE) {
+        changes.add(Change.read(in));
       }
-    }
-    if (open != null && queuedBytes >= QUEUE_BYTES) {
-      open.versions().drain();
-      queuedBytes = 0;
+      if (open != null) {
+        open.versions().expect(changes);
+      }
+      for (Change change : changes) {
+        if (change.kind() == Change.REJECT) {
+          rejects.add(change);
+        } else {
+          apply(change);
+        }
+      }
     }
   }
 
@@ -172,6 +179,11 @@ final class TableMerger implements KeepNewest.Target, AutoCloseable {
       table.rows().delete(write.key(), write.stamp());
     }
     table.deleted().upsertKey(write.key(), write.stamp());
+  }
+
+  @Override
+  public void newKeysFollow(int count) {
+    requireNonNull(open).rows().expectNewKeys(count);
   }
 
   @Override

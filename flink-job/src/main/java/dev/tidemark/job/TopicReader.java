@@ -5,30 +5,19 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.debezium.Origin;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Records;
-import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
-import java.util.regex.Pattern;
 import org.apache.flink.api.common.eventtime.Watermark;
-import org.apache.flink.api.common.typeinfo.TypeHint;
-import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.connector.source.ReaderOutput;
 import org.apache.flink.api.connector.source.SourceOutput;
 import org.apache.flink.api.connector.source.SourceReader;
 import org.apache.flink.api.connector.source.SourceReaderContext;
-import org.apache.flink.connector.kafka.source.KafkaSource;
-import org.apache.flink.connector.kafka.source.KafkaSourceOptions;
-import org.apache.flink.connector.kafka.source.enumerator.initializer.OffsetsInitializer;
-import org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
 import org.apache.flink.core.io.InputStatus;
-import org.apache.flink.util.Collector;
 import org.apache.flink.util.IOUtils;
-import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
@@ -37,43 +26,18 @@ import org.jspecify.annotations.Nullable;
  * KafkaSource's reader with the decoder behind it. No change waits here when a checkpoint comes.
  */
 final class TopicReader implements SourceReader<byte[], PartitionSplit> {
-  private static final int RECORDS_A_POLL = 2_000;
 
   private final JobPlan plan;
   private final SourceReaderContext context;
-  private final SourceReader<ConsumerRecord<byte[], byte[]>, KafkaPartitionSplit> kafka;
+  private final SourceReader<ConsumerRecord<?, ?>, KafkaPartitionSplit> kafka;
   private final Map<String, Intake> intakes = new HashMap<>();
   private final Map<TopicPartition, Origin> origins = new HashMap<>();
   private final Decoding decoding = new Decoding();
 
-  TopicReader(JobPlan plan, KafkaSettings settings, SourceReaderContext context) throws Exception {
+  TopicReader(JobPlan plan, KafkaSettings settings, SourceReaderContext context) {
     this.plan = plan;
     this.context = context;
-    Properties properties = settings.consumerProperties();
-    properties.remove(ConsumerConfig.AUTO_OFFSET_RESET_CONFIG);
-    // The group only serves lag monitors. Its offsets are never read.
-    properties.putIfAbsent(
-        ConsumerConfig.GROUP_ID_CONFIG,
-        "tidemark."
-            + plan.routing().named().values().stream()
-                .map(TableSpec::name)
-                .min(String::compareTo)
-                .orElse("tables"));
-    properties.putIfAbsent(ConsumerConfig.MAX_POLL_RECORDS_CONFIG, String.valueOf(RECORDS_A_POLL));
-    properties.putIfAbsent(KafkaSourceOptions.CLIENT_ID_PREFIX.key(), "tidemark-" + plan.runId());
-    properties.putIfAbsent(KafkaSourceOptions.REGISTER_KAFKA_CONSUMER_METRICS.key(), "false");
-    if (plan.mode() == JobPlan.Mode.REPLAY) {
-      properties.put(KafkaSourceOptions.COMMIT_OFFSETS_ON_CHECKPOINT.key(), "false");
-    }
-    kafka =
-        KafkaSource.<ConsumerRecord<byte[], byte[]>>builder()
-            .setProperties(properties)
-            .setTopicPattern(Pattern.compile("chosen by TopicEnumerator"))
-            // Of all initializers, only this one leaves auto.offset.reset at none.
-            .setStartingOffsets(OffsetsInitializer.committedOffsets())
-            .setDeserializer(new Undecoded())
-            .build()
-            .createReader(context);
+    kafka = KafkaReaders.create(plan, settings, context);
   }
 
   @Override
@@ -87,7 +51,9 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     Fatal.guard(
         () -> {
           for (int i = 0;
-              i < RECORDS_A_POLL && status[0] == InputStatus.MORE_AVAILABLE && !decoding.isFull();
+              i < KafkaReaders.RECORDS_A_POLL
+                  && status[0] == InputStatus.MORE_AVAILABLE
+                  && !decoding.isFull();
               i++) {
             status[0] = kafka.pollNext(decoding);
           }
@@ -155,30 +121,14 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     IOUtils.closeAllQuietly(kafka, plan.lake());
   }
 
-  private static final class Undecoded
-      implements KafkaRecordDeserializationSchema<ConsumerRecord<byte[], byte[]>> {
-    private static final long serialVersionUID = 1L;
-
-    @Override
-    public void deserialize(
-        ConsumerRecord<byte[], byte[]> record, Collector<ConsumerRecord<byte[], byte[]>> out) {
-      out.collect(record);
-    }
-
-    @Override
-    public TypeInformation<ConsumerRecord<byte[], byte[]>> getProducedType() {
-      return TypeInformation.of(new TypeHint<>() {});
-    }
-  }
-
   /** Records come in long runs from one partition, so that is looked up once a run. */
-  private final class Decoding implements ReaderOutput<ConsumerRecord<byte[], byte[]>> {
+  private final class Decoding implements ReaderOutput<ConsumerRecord<?, ?>> {
     private @Nullable Origin origin;
     private @Nullable Intake intake;
     private long next;
 
     @Override
-    public void collect(ConsumerRecord<byte[], byte[]> record) {
+    public void collect(ConsumerRecord<?, ?> record) {
       if (origin == null
           || intake == null
           || origin.partition() != record.partition()
@@ -204,12 +154,12 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     }
 
     @Override
-    public void collect(ConsumerRecord<byte[], byte[]> record, long timestamp) {
+    public void collect(ConsumerRecord<?, ?> record, long timestamp) {
       collect(record);
     }
 
     @Override
-    public SourceOutput<ConsumerRecord<byte[], byte[]>> createOutputForSplit(String splitId) {
+    public SourceOutput<ConsumerRecord<?, ?>> createOutputForSplit(String splitId) {
       return this;
     }
 

@@ -32,8 +32,7 @@ record TopicSource(
   }
 
   @Override
-  public SourceReader<byte[], PartitionSplit> createReader(SourceReaderContext context)
-      throws Exception {
+  public SourceReader<byte[], PartitionSplit> createReader(SourceReaderContext context) {
     return new TopicReader(plan, kafka, context);
   }
 

@@ -1,6 +1,8 @@
 package dev.tidemark.job;
 
 import dev.tidemark.common.Counts;
+import dev.tidemark.common.Counts.Kind;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -55,6 +57,23 @@ public final class Totals {
 
   /** What the counts say of the source's clocks, if anything. */
   public static List<String> warnings(String table, Counts counts) {
-    return TableCommitter.warnings(table, counts);
+    List<String> warnings = new ArrayList<>();
+    if (counts.get(Kind.POSITION_WENT_BACK) > 0) {
+      warnings.add(
+          table
+              + ": the log position went backward in "
+              + counts.get(Kind.POSITION_WENT_BACK)
+              + " applied changes. If the database was restored or failed over, run verify against"
+              + " it.");
+    }
+    if (counts.get(Kind.LOST_ON_EMISSION_TIME) > 0) {
+      warnings.add(
+          table
+              + ": "
+              + counts.get(Kind.LOST_ON_EMISSION_TIME)
+              + " later records were skipped on the connector's clock alone. If that clock stepped"
+              + " back, run verify against the database.");
+    }
+    return warnings;
   }
 }

@@ -1,8 +1,14 @@
 package dev.tidemark.json;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
+import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.Limits;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
+import org.apache.iceberg.util.ByteBuffers;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One parsed document. A value is an index into the tape; an object's children alternate between
@@ -27,29 +33,56 @@ public final class JsonTape {
   /** Each value takes four ints: kind, first byte, end byte, and the value that follows it. */
   static final int WIDTH = 4;
 
+  static final int ROOT = WIDTH;
+
   private static final double[] POWERS_OF_TEN = {
     1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15
   };
 
   private final JsonScanner scanner = new JsonScanner();
+  private final Outlines outlines = new Outlines();
+  private @Nullable Outline outline;
   private byte[] text = new byte[0];
   private int[] tape = new int[WIDTH];
 
   /** Returns the root, or throws {@link BadRecordException}. */
   public int parse(byte[] document) {
-    return parseAfterMember(document, 0);
+    return parse(ByteBuffer.wrap(document), 0);
   }
 
   /**
-   * Parses a document whose first {@code known} bytes are already known to be an opening brace and
-   * one whole member. The root object then lacks that member.
+   * Parses a document on the heap. If {@code known} is not zero, that many bytes are already known
+   * to be an opening brace and one whole member, which the root object then lacks.
    */
-  public int parseAfterMember(byte[] document, int known) {
-    text = document;
-    tape = scanner.scan(document, known);
-    return WIDTH;
+  public int parse(ByteBuffer document, int known) {
+    if (document.remaining() > Limits.RECORD_BYTES) {
+      throw new BadRecordException(
+          "The record is larger than the limit of " + (Limits.RECORD_BYTES >> 20) + " MiB.");
+    }
+    int base = document.arrayOffset();
+    outline =
+        outlines.find(
+            document.array(),
+            base + document.position() + known,
+            base + document.limit(),
+            known > 0);
+    if (outline != null) {
+      text = outlines.text();
+      tape = outline.tape();
+    } else {
+      text = ByteBuffers.toByteArray(document);
+      tape = scanner.scan(text, known);
+      outlines.learn(text, known, tape);
+    }
+    return ROOT;
   }
 
+  /** Null if the document had to be scanned in full. */
+  @Nullable Outline outline() {
+    return outline;
+  }
+
+  /** What {@link #start} and {@link #end} point into. The next document may overwrite it. */
   public byte[] bytes() {
     return text;
   }
@@ -73,11 +106,15 @@ public final class JsonTape {
 
   /** The value's first byte; for a string, the one after the quote. */
   public int start(int value) {
-    return tape[value + 1];
+    return position(tape[value + 1]);
   }
 
   public int end(int value) {
-    return tape[value + 2];
+    return position(tape[value + 2]);
+  }
+
+  private int position(int stored) {
+    return stored >= 0 ? stored : requireNonNull(outline).position(stored);
   }
 
   /** The first child of a container. Children lie before {@code next(container)}. */
@@ -151,10 +188,7 @@ public final class JsonTape {
     if (end - at > 19 || (end - at == 19 && text[at] == '9')) {
       return Long.parseLong(text(value));
     }
-    long sum = 0;
-    for (; at < end; at++) {
-      sum = sum * 10 + (text[at] - '0');
-    }
+    long sum = Words.digits(text, at, end);
     return negative ? -sum : sum;
   }
 

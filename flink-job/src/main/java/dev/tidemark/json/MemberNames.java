@@ -40,6 +40,20 @@ public final class MemberNames {
 
   /** Fills {@code values} by name, and returns how many members have none of the names. */
   public int find(JsonTape json, int object, int[] values) {
+    Outline outline = json.outline();
+    Outline.LookUp known = outline == null ? null : outline.recall(this, object);
+    if (known != null) {
+      System.arraycopy(known.values(), 0, values, 0, values.length);
+      return known.others();
+    }
+    int others = search(json, object, values);
+    if (outline != null) {
+      outline.remember(new Outline.LookUp(this, object, values.clone(), others));
+    }
+    return others;
+  }
+
+  private int search(JsonTape json, int object, int[] values) {
     Arrays.fill(values, JsonTape.MISSING);
     int others = 0;
     if (json.kind(object) == JsonTape.OBJECT) {

@@ -18,7 +18,7 @@ public final class Records {
   private Records() {}
 
   /** A copy arrives as its original did, so it can never win a tie or be rejected a second time. */
-  public static RawRecord raw(Origin origin, ConsumerRecord<byte[], byte[]> record) {
+  public static RawRecord raw(Origin origin, ConsumerRecord<?, ?> record) {
     long offset = record.offset();
     long timestamp = record.timestamp();
     ByteBuffer original = original(record);
@@ -27,7 +27,11 @@ public final class Records {
       timestamp = original.getLong(1 + Long.BYTES);
     }
     return new RawRecord(
-        origin, offset, offset, timestamp * 1000, record.key(), record.value(), null);
+        origin, offset, offset, timestamp * 1000, view(record.key()), view(record.value()), null);
+  }
+
+  private static @Nullable ByteBuffer view(@Nullable Object bytes) {
+    return bytes instanceof byte[] array ? ByteBuffer.wrap(array) : (ByteBuffer) bytes;
   }
 
   public static boolean isCopy(ConsumerRecord<byte[], byte[]> record) {
@@ -49,7 +53,7 @@ public final class Records {
     return copy;
   }
 
-  private static @Nullable ByteBuffer original(ConsumerRecord<byte[], byte[]> record) {
+  private static @Nullable ByteBuffer original(ConsumerRecord<?, ?> record) {
     Header header = record.headers().lastHeader(ORIGIN_HEADER);
     byte[] value = header == null ? null : header.value();
     return value != null && value.length == ORIGIN_BYTES && value[0] == 1

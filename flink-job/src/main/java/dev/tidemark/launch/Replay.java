@@ -14,7 +14,6 @@ import dev.tidemark.kafka.Topics;
 import dev.tidemark.maintenance.Maintenance;
 import dev.tidemark.output.RowDigest;
 import dev.tidemark.output.Words;
-import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lease;
 import dev.tidemark.table.Ledger;
 import dev.tidemark.table.TableSpec;
@@ -25,20 +24,22 @@ import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
 
 /** Puts a topic through the job a second time, and compares the table before and after. */
 public record Replay(State before, State after, long dataFilesWritten, Counts counts) {
   private static final Duration LOOK_EVERY = Duration.ofMillis(200);
 
   public record State(long rows, String digest, long dataFiles) {
-    static State of(Table table) {
-      RowDigest digest = RowDigest.of(table);
-      Snapshot head = table.currentSnapshot();
+    static State of(Table table, @Nullable Snapshot head) {
+      RowDigest digest = RowDigest.of(table, head);
       return new State(
           digest.rows(),
           digest.digest(),
@@ -70,10 +71,7 @@ public record Replay(State before, State after, long dataFilesWritten, Counts co
               return outcome.sum();
             });
     if (!replay.before().equals(replay.after()) && session.options().maintenance()) {
-      Companions.family(spec.name()).stream()
-          .map(session.lake()::find)
-          .filter(Objects::nonNull)
-          .forEach(Maintenance::runNow);
+      Maintenance.runOnFamily(session.lake(), spec.name());
     }
     return replay;
   }
@@ -163,10 +161,20 @@ public record Replay(State before, State after, long dataFilesWritten, Counts co
     }
   }
 
+  /** A snapshot never changes, so the first is read beside the work, and none is read twice. */
   private static Replay around(Table table, Supplier<Counts> work) {
     long lastSequence = WriteMark.metadata(table).lastSequenceNumber();
-    State before = State.of(table);
+    Snapshot first = table.currentSnapshot();
+    int firstSchema = table.schema().schemaId();
+    CompletableFuture<State> reading =
+        CompletableFuture.supplyAsync(() -> State.of(table, first), Replay::inBackground);
     Counts counts = work.get();
+    State before;
+    try {
+      before = reading.join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    }
     table.refresh();
     long written = 0;
     for (Snapshot snapshot : table.snapshots()) {
@@ -175,6 +183,14 @@ public record Replay(State before, State after, long dataFilesWritten, Counts co
             PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.ADDED_FILES_PROP, 0);
       }
     }
-    return new Replay(before, State.of(table), written, counts);
+    Snapshot last = table.currentSnapshot();
+    boolean same = Objects.equals(first, last) && firstSchema == table.schema().schemaId();
+    return new Replay(before, same ? before : State.of(table, last), written, counts);
+  }
+
+  private static void inBackground(Runnable work) {
+    Thread thread = new Thread(work, "tidemark-digest");
+    thread.setDaemon(true);
+    thread.start();
   }
 }

@@ -1,5 +1,6 @@
 package dev.tidemark.launch;
 
+import dev.tidemark.common.BadRecordException.About;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Nearest;
@@ -32,6 +33,7 @@ final class Sample implements EventDecoder.Listener {
   private final Counts counts = new Counts();
   private final EventDecoder decoder;
   private String reason = "";
+  private About about = About.CONTENT;
   private boolean usable;
   private boolean stopped;
 
@@ -64,16 +66,16 @@ final class Sample implements EventDecoder.Listener {
   }
 
   @Override
-  public void rejected(RawRecord record, String why) {
-    reason = reason.isEmpty() || EventDecoder.isAboutFormat(why) ? why : reason;
+  public void rejected(About what, String why) {
+    if (reason.isEmpty() || what == About.FORMAT) {
+      about = what;
+      reason = why;
+    }
   }
 
   /** Refuses a source whose records are all unusable, and tells of inferred and unused types. */
   void judge(String source, boolean firstRead, OnBadRecord onBadRecord, Console console) {
-    boolean hopeless =
-        counts.get(Counts.Kind.REJECTED) >= ENOUGH_REJECTS
-            || EventDecoder.isAboutFormat(reason)
-            || EventDecoder.isAboutKey(reason);
+    boolean hopeless = counts.get(Counts.Kind.REJECTED) >= ENOUGH_REJECTS || about != About.CONTENT;
     if (!usable && firstRead && hopeless && onBadRecord != OnBadRecord.ALWAYS_REJECT) {
       throw TidemarkException.refused(
           "No record at the start of "

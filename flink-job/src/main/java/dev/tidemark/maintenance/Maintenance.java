@@ -1,22 +1,19 @@
 package dev.tidemark.maintenance;
 
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.TableOpener;
 import dev.tidemark.table.WriteMark;
 import java.util.List;
-import java.util.Map;
+import java.util.Objects;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Maintenance on demand. Safe beside a running job, its maintenance, and other engines. */
 public final class Maintenance {
-  /** Properties for new tables. Iceberg would let a hundred manifests pile up before merging. */
-  public static final Map<String, String> TABLE_DEFAULTS =
-      Map.of(TableProperties.MANIFEST_MIN_MERGE_COUNT, "8");
-
   private static final Logger LOG = LoggerFactory.getLogger(Maintenance.class);
   private static final int ATTEMPTS = 10;
 
@@ -30,6 +27,14 @@ public final class Maintenance {
     table.refresh();
     MaintenanceSettings settings = MaintenanceSettings.of(table.properties());
     return compact(table, settings).plus(cleanUp(table, true));
+  }
+
+  /** {@link #runNow} for a table and for those of its companions that exist. */
+  public static void runOnFamily(TableOpener lake, String name) {
+    Companions.family(name).stream()
+        .map(lake::find)
+        .filter(Objects::nonNull)
+        .forEach(Maintenance::runNow);
   }
 
   /** Expires snapshots and, if asked, looks for orphans. */

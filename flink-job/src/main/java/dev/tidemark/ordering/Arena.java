@@ -38,6 +38,10 @@ final class Arena implements Closeable {
     return used.get((int) (address >>> SLOT_BITS) - 1);
   }
 
+  long bytes() {
+    return pages.bytes();
+  }
+
   static int offset(long address) {
     return ((int) address & (1 << SLOT_BITS) - 1) << ALIGN_BITS;
   }

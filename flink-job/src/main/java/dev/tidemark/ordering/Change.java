@@ -42,10 +42,10 @@ public record Change(
   public void write(ByteWriter out) {
     out.writeByte(kind);
     out.writeByte(flags);
-    out.writeBlock(key.array(), key.position(), key.end());
+    out.writeBlock(key);
     version.write(out);
-    out.writeBlock(row.array(), row.position(), row.end());
-    out.writeBlock(evidence.array(), evidence.position(), evidence.end());
+    out.writeBlock(row);
+    out.writeBlock(evidence);
   }
 
   public static Change read(ByteReader in) {

@@ -1,28 +1,28 @@
 package dev.tidemark.ordering;
 
 import dev.tidemark.common.ByteReader;
+import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.row.Cells;
 import java.io.Closeable;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Lets through the changes that are newer than what their key holds, deletes included, and counts
- * their net effect on each commit. Writes wait in a short queue, where a key's next write replaces
- * its last.
+ * their net effect on each commit. Writes wait in a queue, where a key's next write replaces its
+ * last.
  */
 public final class KeepNewest implements Closeable {
-  private static final int QUEUE_WRITES = 8192;
 
   private final KeyIndex index;
   private final Path scratch;
   private final Target target;
   private final Counts counts;
-  private final List<Write> queue = new ArrayList<>();
+  private final WriteQueue queue = new WriteQueue();
+  private final ByteWriter stampBytes = new ByteWriter();
   private @Nullable RowCopies copies;
   private @Nullable Version truncatedAt;
   private long firstInQueue = 1;
@@ -39,6 +39,9 @@ public final class KeepNewest implements Closeable {
   /** The table behind the index. */
   public interface Target {
     void write(Write write);
+
+    /** The next {@code count} writes replace no row. */
+    default void newKeysFollow(int count) {}
 
     /** Copies every live row of this index, written by now or not yet committed. */
     void copyRows(KeyIndex index, RowCopies into);
@@ -59,6 +62,11 @@ public final class KeepNewest implements Closeable {
 
   public @Nullable Version truncatedAt() {
     return truncatedAt;
+  }
+
+  /** Speeds up the {@link #apply} of each of a few dozen changes. */
+  public void expect(List<Change> changes) {
+    index.prefetch(changes);
   }
 
   /** Returns false if the change had no effect because the table is already past it. */
@@ -94,19 +102,24 @@ public final class KeepNewest implements Closeable {
       if (change.evidence().hasMore() && !state.is(KeyState.KNOWN)) {
         target.incomplete(change);
       }
-      write(state, change.key(), version, version.toBytes(), null, false);
+      write(state, change.key(), version, stamp(version), null, false);
     } else if (change.has(Change.HAS_UNCHANGED)
         || (change.has(Change.PARTIAL) && state.is(KeyState.LIVE))) {
       complete(change, state.is(KeyState.LIVE) ? storedRow(change) : StoredRow.absent(stored));
     } else {
-      write(state, change.key(), version, version.toBytes(), change.row(), false);
+      write(state, change.key(), version, stamp(version), change.row(), false);
     }
     return true;
   }
 
+  private ByteReader stamp(Version version) {
+    version.write(stampBytes.clear());
+    return stampBytes.view();
+  }
+
   private void truncate(Version version) {
     truncatedAt = version;
-    byte[] stamp = version.toBytes();
+    ByteReader stamp = new ByteReader(version.toBytes());
     index.forEach(
         state -> {
           if (state.is(KeyState.LIVE) && Ordering.isNewer(version, state.version())) {
@@ -148,7 +161,7 @@ public final class KeepNewest implements Closeable {
         find(change),
         change.key(),
         row.version(),
-        row.stamp(),
+        new ByteReader(row.stamp()),
         new ByteReader(Cells.join(row.cells())),
         !row.lenders().isEmpty());
   }
@@ -157,7 +170,7 @@ public final class KeepNewest implements Closeable {
       KeyState state,
       ByteReader key,
       Version version,
-      byte[] stamp,
+      ByteReader stamp,
       @Nullable ByteReader row,
       boolean borrows) {
     boolean live = state.is(KeyState.LIVE);
@@ -170,17 +183,16 @@ public final class KeepNewest implements Closeable {
     count(state.is(KeyState.WAS_LIVE), row != null, 1);
     state.store(version, row != null, borrows);
     if (copies != null && row != null) {
-      copies.put(state, stamp, row);
+      copies.put(state, stamp.remaining(), row);
     }
     if (last >= firstInQueue) {
-      int place = (int) (last - firstInQueue);
-      queue.set(place, new Write(key, stamp, row, queue.get(place).replaces()));
+      queue.set((int) (last - firstInQueue), key, stamp, row);
     } else {
       state.setLastWrite(firstInQueue + queue.size());
-      queue.add(new Write(key, stamp, row, live));
-      if (queue.size() == QUEUE_WRITES) {
-        drain();
-      }
+      queue.add(key, stamp, row, live);
+    }
+    if (queue.isFull()) {
+      drain();
     }
   }
 
@@ -190,9 +202,11 @@ public final class KeepNewest implements Closeable {
     }
   }
 
-  /** Hands the queued writes to the target. */
-  public void drain() {
-    queue.forEach(target::write);
+  /** No key is queued twice, so any order will do. */
+  private void drain() {
+    queue.forEach(true, target::write);
+    target.newKeysFollow(queue.newKeys());
+    queue.forEach(false, target::write);
     firstInQueue += queue.size();
     queue.clear();
   }
@@ -205,6 +219,7 @@ public final class KeepNewest implements Closeable {
 
   @Override
   public void close() {
+    queue.clear();
     index.close();
     if (copies != null) {
       copies.close();

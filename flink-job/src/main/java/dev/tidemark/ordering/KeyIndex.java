@@ -1,10 +1,12 @@
 package dev.tidemark.ordering;
 
+import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Hash;
 import java.io.Closeable;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.function.Consumer;
 
 /**
@@ -23,6 +25,10 @@ public final class KeyIndex implements Closeable {
   private ByteBuffer[] slots;
   private int bits;
   private long size;
+
+  /** Only keeps the compiler from dropping the reads. */
+  @SuppressWarnings("UnusedVariable")
+  private int prefetched;
 
   public KeyIndex(Path folder, long expectedKeys) {
     this.folder = folder;
@@ -55,6 +61,24 @@ public final class KeyIndex implements Closeable {
     }
   }
 
+  /**
+   * Brings what {@link #find} will read for these changes into the processor's cache. One look-up
+   * waits for memory twice; in these short loops, many wait side by side.
+   */
+  void prefetch(List<Change> changes) {
+    long[] found = new long[changes.size()];
+    for (int i = 0; i < found.length; i++) {
+      ByteReader key = changes.get(i).key();
+      found[i] = Hash.of(key.array(), key.position(), key.end());
+    }
+    for (int i = 0; i < found.length; i++) {
+      found[i] = slot(slots, found[i] >>> (64 - bits)) & ADDRESS_MASK;
+    }
+    for (long address : found) {
+      prefetched += address == 0 ? 0 : cursor.moveTo(address).touch();
+    }
+  }
+
   /** {@code action} must not call {@link #find}. */
   public void forEach(Consumer<KeyState> action) {
     for (long at = 0; at < 1L << bits; at++) {
@@ -63,6 +87,11 @@ public final class KeyIndex implements Closeable {
         action.accept(cursor.moveTo(slot & ADDRESS_MASK));
       }
     }
+  }
+
+  /** The heap and the scratch space that it has taken. */
+  public long bytes() {
+    return entries.bytes() + slotPages.bytes();
   }
 
   private void grow() {

@@ -64,6 +64,11 @@ public final class KeyState {
     return true;
   }
 
+  /** Reads from both ends. */
+  int touch() {
+    return page.get(at) + page.get(at + KEY - 1);
+  }
+
   long hash() {
     byte[] key = key();
     return Hash.of(key, 0, key.length);

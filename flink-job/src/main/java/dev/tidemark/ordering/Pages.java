@@ -65,6 +65,10 @@ final class Pages implements Closeable {
     }
   }
 
+  long bytes() {
+    return heapBytes + fileBytes;
+  }
+
   /** No page may be used afterwards. */
   @Override
   public void close() {

@@ -1,7 +1,8 @@
 package dev.tidemark.output;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import dev.tidemark.common.ByteWriter;
+import dev.tidemark.common.Hash;
+import dev.tidemark.row.RecordCells;
 import dev.tidemark.scan.LiveRows;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -17,6 +18,7 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
@@ -31,23 +33,28 @@ public record RowDigest(long rows, String digest) {
 
   /** A null snapshot is an empty table. */
   public static RowDigest of(Table table, @Nullable Snapshot snapshot) {
-    Schema schema = new Schema(Columns.ofSource(Columns.at(table, snapshot)));
-    List<Types.NestedField> byName =
-        schema.columns().stream().sorted(Comparator.comparing(Types.NestedField::name)).toList();
+    List<Types.NestedField> columns =
+        Columns.ofSource(Columns.at(table, snapshot)).stream()
+            .sorted(Comparator.comparing(Types.NestedField::name))
+            .toList();
+    long[] names = columns.stream().mapToLong(column -> Hash.of(column.name())).toArray();
+    ByteWriter cells = new ByteWriter();
     MessageDigest hash = sha256();
     long rows = 0;
     long high = 0;
     long low = 0;
     try (CloseableIterable<Record> live =
-        LiveRows.read(table, snapshot, schema, Expressions.alwaysTrue())) {
+        LiveRows.read(table, snapshot, new Schema(columns), Expressions.alwaysTrue())) {
       for (Record row : live) {
-        for (Types.NestedField column : byName) {
-          Object value = row.getField(column.name());
+        cells.clear();
+        for (int i = 0; i < names.length; i++) {
+          Object value = row.get(i);
           if (value != null) {
-            update(hash, column.name());
-            update(hash, RowJson.text(RowJson.value(column.type(), value)));
+            cells.writeFixed(names[i]);
+            write(cells, columns.get(i).type(), value);
           }
         }
+        hash.update(cells.array(), 0, cells.size());
         ByteBuffer sum = ByteBuffer.wrap(hash.digest());
         high += sum.getLong();
         low += sum.getLong();
@@ -59,10 +66,12 @@ public record RowDigest(long rows, String digest) {
     return new RowDigest(rows, HexFormat.of().toHexDigits(high) + HexFormat.of().toHexDigits(low));
   }
 
-  private static void update(MessageDigest hash, String text) {
-    hash.update(text.getBytes(UTF_8));
-    // No UTF-8 text holds this byte, so neighbours cannot run together.
-    hash.update((byte) 0xff);
+  private static void write(ByteWriter cells, Type type, Object value) {
+    switch (type.typeId()) {
+      case STRING, INTEGER, LONG, FLOAT, DOUBLE, BOOLEAN, DATE, TIMESTAMP, DECIMAL, BINARY ->
+          RecordCells.write(cells, type, value);
+      default -> cells.writeText(RowJson.text(RowJson.value(type, value)));
+    }
   }
 
   private static MessageDigest sha256() {

@@ -1,9 +1,15 @@
 package dev.tidemark.scan;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
+import java.util.function.Function;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
@@ -14,6 +20,7 @@ import org.apache.iceberg.expressions.Binder;
 import org.apache.iceberg.expressions.Evaluator;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.InclusiveMetricsEvaluator;
+import org.apache.iceberg.io.CloseableGroup;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
@@ -36,22 +43,46 @@ public final class LiveRows {
     Schema schema = withFilterColumns(table, snapshot, projection, filter);
     InclusiveMetricsEvaluator mayMatch = new InclusiveMetricsEvaluator(schema, filter);
     SnapshotFiles files = SnapshotFiles.of(table, snapshot, mayMatch::eval);
-    DeadRows dead = new DeadRows(table, files.data()).apply(files.deletes());
-    List<DataFile> withRows =
-        files.data().stream()
-            .filter(file -> dead.of(file).cardinality() < file.recordCount())
-            .toList();
     CloseableIterable<Record> rows =
-        CloseableIterable.concat(
-            CloseableIterable.transform(
-                CloseableIterable.withNoopClose(withRows),
-                file -> FileRows.live(table, file, schema, dead.of(file))));
+        live(table, files, schema, SharedDeadRows.open(sharingName(table, snapshot, filter)));
     if (filter.op() == Expression.Operation.TRUE) {
       return rows;
     }
     Evaluator matches = new Evaluator(schema.asStruct(), filter);
     InternalRecordWrapper wrapper = new InternalRecordWrapper(schema.asStruct());
     return CloseableIterable.filter(rows, row -> matches.eval(wrapper.wrap(row)));
+  }
+
+  /** A filter leaves files out, so a reader with one shares with no other. */
+  private static String sharingName(Table table, Snapshot snapshot, Expression filter) {
+    return filter.op() == Expression.Operation.TRUE
+        ? table.location() + " " + snapshot.snapshotId()
+        : UUID.randomUUID().toString();
+  }
+
+  private static CloseableIterable<Record> live(
+      Table table, SnapshotFiles files, Schema schema, SharedDeadRows shared) {
+    try {
+      Map<String, BitSet> byPath = shared.resolve(table, files);
+      Function<DataFile, BitSet> dead =
+          file -> requireNonNull(byPath.get(SnapshotFiles.path(file)));
+      List<DataFile> withRows =
+          files.data().stream()
+              .filter(file -> dead.apply(file).cardinality() < file.recordCount())
+              .toList();
+      CloseableIterable<Record> rows =
+          CloseableIterable.concat(
+              CloseableIterable.transform(
+                  CloseableIterable.withNoopClose(withRows),
+                  file -> FileRows.live(table, file, schema, dead.apply(file))));
+      CloseableGroup both = new CloseableGroup() {};
+      both.addCloseable(shared);
+      both.addCloseable(rows);
+      return CloseableIterable.combine(rows, both);
+    } catch (RuntimeException e) {
+      shared.close();
+      throw e;
+    }
   }
 
   /** A name means the projection's column, else the one that had it at the snapshot's time. */

@@ -56,6 +56,13 @@ public final class BatchWriter implements AutoCloseable {
     write(reader.row(row, stamp), replaces);
   }
 
+  /** Many new keys get batches of their own, which need no deletes. */
+  public void expectNewKeys(int count) {
+    if (replacesRows && count >= BATCH_ROWS / 5) {
+      cut();
+    }
+  }
+
   public void upsertKey(ByteReader key, byte[] stamp) {
     write(reader.key(RowKind.INSERT, key, stamp), true);
   }

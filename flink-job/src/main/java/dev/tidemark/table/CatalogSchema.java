@@ -17,6 +17,7 @@ public final class CatalogSchema implements SchemaStore {
   private final TableSpec spec;
   private @Nullable Table table;
   private @Nullable TableMetadata metadata;
+  private @Nullable Schema schema;
 
   public CatalogSchema(Lake lake, TableSpec spec) {
     this.lake = lake;
@@ -26,7 +27,7 @@ public final class CatalogSchema implements SchemaStore {
 
   @Override
   public @Nullable Schema schema() {
-    return metadata == null ? null : metadata.schema();
+    return schema;
   }
 
   @Override
@@ -38,6 +39,7 @@ public final class CatalogSchema implements SchemaStore {
   public void reload() {
     table = lake.find(spec.name());
     metadata = table == null ? null : WriteMark.metadata(table);
+    schema = metadata == null ? null : metadata.schema();
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.tidemark.table;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.BadRecordException.About;
 import dev.tidemark.row.ColumnType;
 import dev.tidemark.row.ColumnType.Form;
 import java.util.ArrayList;
@@ -92,6 +93,7 @@ public final class SchemaMerge {
     }
     if (column.type().isNestedType() || type == Type.TypeID.FLOAT || type == Type.TypeID.DOUBLE) {
       throw new BadRecordException(
+          About.KEY,
           "The key column "
               + column.name()
               + " has the type "

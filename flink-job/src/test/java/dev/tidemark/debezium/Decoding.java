@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Counts;
@@ -59,7 +60,14 @@ final class Decoding implements EventDecoder.Listener {
 
   Decoding send(byte @Nullable [] key, byte @Nullable [] value) {
     decoder.decode(
-        new RawRecord(Origin.partition("topic", "", 0, false), 0, 0, 0, key, value, null));
+        new RawRecord(
+            Origin.partition("topic", "", 0, false),
+            0,
+            0,
+            0,
+            RawRecord.view(key),
+            RawRecord.view(value),
+            null));
     return this;
   }
 
@@ -134,7 +142,7 @@ final class Decoding implements EventDecoder.Listener {
   }
 
   @Override
-  public void rejected(RawRecord record, String reason) {
+  public void rejected(BadRecordException.About about, String reason) {
     reasons.add(reason);
   }
 }

@@ -1,12 +1,18 @@
 package dev.tidemark.json;
 
+import static dev.tidemark.json.Documents.amidOtherBytes;
+import static dev.tidemark.json.Documents.bytes;
+import static dev.tidemark.json.Documents.damage;
+import static dev.tidemark.json.Documents.document;
+import static dev.tidemark.json.Documents.value;
+import static dev.tidemark.json.Documents.withOtherScalars;
+import static dev.tidemark.json.Documents.writer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -17,14 +23,14 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Limits;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
-import java.util.Arrays;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.Random;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import net.jqwik.api.Example;
 import net.jqwik.api.ForAll;
@@ -36,30 +42,92 @@ class JsonTapeTest {
   private static final ObjectMapper PLAIN =
       new ObjectMapper().enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS);
   private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
-  private static final byte[] EDITS = "{}[]\",:\\ \n0123456789.eE+-tfnu/\0".getBytes(UTF_8);
 
   private final JsonTape json = new JsonTape();
 
   @Property(seed = "1", tries = 3000)
   void readsWhatJacksonReads(@ForAll long seed) throws IOException {
     byte[] document = document(new Random(seed));
-    assertThat(tree(json.parse(document))).isEqualTo(PLAIN.readTree(document));
+    assertThat(tree(json, json.parse(document))).isEqualTo(PLAIN.readTree(document));
   }
 
   @Property(seed = "2", tries = 6000)
   void acceptsADamagedDocumentOnlyIfJacksonDoes(@ForAll long seed) {
     Random random = new Random(seed);
-    byte[] whole = document(random);
-    byte[] document =
-        random.nextInt(4) == 0 ? Arrays.copyOf(whole, 1 + random.nextInt(whole.length)) : whole;
-    document[random.nextInt(document.length)] =
-        random.nextBoolean() ? EDITS[random.nextInt(EDITS.length)] : (byte) random.nextInt(256);
+    byte[] document = damage(document(random), random);
     JsonNode expected = strictly(document);
     if (expected == null) {
       assertThat(catchThrowable(() -> json.parse(document))).isInstanceOf(BadRecordException.class);
     } else {
-      assertThat(tree(json.parse(document))).isEqualTo(expected);
+      assertThat(tree(json, json.parse(document))).isEqualTo(expected);
     }
+  }
+
+  /** One reader and a stream of near copies, so that most are read by an earlier one's outline. */
+  @Property(seed = "4", tries = 400)
+  void readsAStreamOfSimilarDocumentsAsJacksonDoes(@ForAll long seed) {
+    Random random = new Random(seed);
+    JsonTape stream = new JsonTape();
+    ObjectWriter writer = writer(random);
+    List<JsonNode> shapes = List.of(value(random, 3), value(random, 3));
+    List<String> names = shapes.stream().flatMap(JsonTapeTest::names).distinct().toList();
+    MemberNames wanted = new MemberNames(names);
+    for (int i = 0; i < 40; i++) {
+      byte[] document = bytes(writer, withOtherScalars(shapes.get(i % 2), random));
+      boolean damaged = i > 3 && random.nextInt(3) == 0;
+      document = damaged ? damage(document, random) : document;
+      ByteBuffer view = amidOtherBytes(document);
+      JsonNode expected = strictly(document);
+      if (expected == null) {
+        assertThatThrownBy(() -> stream.parse(view, 0)).isInstanceOf(BadRecordException.class);
+        continue;
+      }
+      int root = stream.parse(view, 0);
+      assertThat(tree(stream, root)).isEqualTo(expected);
+      assertThat(i < 2 || i > 3 || stream.outline() != null).as("read by its outline").isTrue();
+      if (expected.isContainerNode()) {
+        assertThat(strictly(stream.utf8(root))).isEqualTo(expected);
+      }
+      if (!damaged) {
+        int[] values = new int[names.size()];
+        assertThat(wanted.find(stream, root, values)).isZero();
+        for (int n = 0; n < values.length; n++) {
+          assertThat(values[n] == JsonTape.MISSING ? null : tree(stream, values[n]))
+              .isEqualTo(expected.get(names.get(n)));
+        }
+      }
+    }
+  }
+
+  @Example
+  void theRestOfADocumentIsNoDocument() {
+    byte[] whole = "{\"a\":1,\"b\":2}".getBytes(UTF_8);
+    json.parse(ByteBuffer.wrap(whole), 6);
+    assertThat(tree(json, json.parse(ByteBuffer.wrap(whole), 6))).hasToString("{\"b\":2}");
+    assertThat(json.outline()).isNotNull();
+    assertThatThrownBy(() -> json.parse(",\"b\":2}".getBytes(UTF_8)))
+        .isInstanceOf(BadRecordException.class);
+  }
+
+  @Example
+  void aShortDocumentIsNotCompletedByTheOneBefore() {
+    json.parse("[12,34]".getBytes(UTF_8));
+    json.parse("[12,34]".getBytes(UTF_8));
+    assertThatThrownBy(() -> json.parse("[12,3".getBytes(UTF_8))).hasMessageContaining("byte 5");
+    assertThatThrownBy(() -> json.parse("[12,34]]".getBytes(UTF_8))).hasMessageContaining("byte 7");
+  }
+
+  @Example
+  void outlinesPauseForAStreamWithoutAShapeAndThenComeBack() {
+    for (int i = 0; i < 50; i++) {
+      json.parse(("[" + "0,".repeat(i) + "0]").getBytes(UTF_8));
+    }
+    List<Boolean> outlined = new ArrayList<>();
+    for (int i = 0; i < 3_000; i++) {
+      json.parse("{}".getBytes(UTF_8));
+      outlined.add(json.outline() != null);
+    }
+    assertThat(outlined).startsWith(false, false, false).endsWith(true);
   }
 
   @Property(seed = "3", tries = 5000)
@@ -100,12 +168,12 @@ class JsonTapeTest {
     }
   }
 
-  private JsonNode tree(int value) {
+  private static JsonNode tree(JsonTape json, int value) {
     switch (json.kind(value)) {
       case JsonTape.OBJECT -> {
         ObjectNode object = NODES.objectNode();
         for (int name = json.first(value); name < json.next(value); name = json.nextName(name)) {
-          object.set(json.text(name), tree(json.valueOf(name)));
+          object.set(json.text(name), tree(json, json.valueOf(name)));
         }
         return object;
       }
@@ -114,7 +182,7 @@ class JsonTapeTest {
         for (int element = json.first(value);
             element < json.next(value);
             element = json.next(element)) {
-          array.add(tree(element));
+          array.add(tree(json, element));
         }
         return array;
       }
@@ -140,51 +208,7 @@ class JsonTapeTest {
     }
   }
 
-  private static byte[] document(Random random) {
-    ObjectWriter writer =
-        random.nextBoolean() ? PLAIN.writer() : PLAIN.writerWithDefaultPrettyPrinter();
-    try {
-      return (random.nextBoolean() ? writer.with(JsonWriteFeature.ESCAPE_NON_ASCII) : writer)
-          .writeValueAsString(value(random, 3))
-          .getBytes(UTF_8);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
-
-  private static JsonNode value(Random random, int depth) {
-    int size = random.nextInt(5);
-    return switch (random.nextInt(depth > 0 ? 10 : 6)) {
-      case 0 -> random.nextBoolean() ? NODES.nullNode() : NODES.booleanNode(random.nextBoolean());
-      case 1 -> NODES.numberNode(random.nextLong() >> random.nextInt(64));
-      case 2 ->
-          NODES.numberNode(
-              random.nextBoolean()
-                  ? random.nextGaussian() * 1e12
-                  : random.nextInt(100_000) / 100.0);
-      case 3, 4, 5 -> NODES.textNode(text(random));
-      case 6 ->
-          NODES
-              .arrayNode()
-              .addAll(Stream.generate(() -> value(random, depth - 1)).limit(size).toList());
-      default ->
-          NODES
-              .objectNode()
-              .setAll(
-                  Stream.generate(() -> text(random))
-                      .limit(size)
-                      .distinct()
-                      .collect(
-                          Collectors.<String, String, JsonNode>toMap(
-                              name -> name, name -> value(random, depth - 1))));
-    };
-  }
-
-  private static String text(Random random) {
-    int[] characters = "abcdefghij  #!]\"\\/\n\t\1\177é£日本🦊".codePoints().toArray();
-    return random
-        .ints(random.nextInt(24), 0, characters.length)
-        .mapToObj(i -> Character.toString(characters[i]))
-        .collect(Collectors.joining());
+  private static Stream<String> names(JsonNode object) {
+    return object.properties().stream().map(Map.Entry::getKey);
   }
 }

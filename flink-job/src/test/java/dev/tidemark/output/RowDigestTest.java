@@ -62,6 +62,22 @@ class RowDigestTest {
   }
 
   @Test
+  void tellsWhichColumnHoldsAValueAndOutlastsWidening() {
+    SpelledTable rows = SpelledTable.create(lake, "silver.wide", SCHEMA);
+    rows.append(A);
+    RowDigest before = RowDigest.of(rows.table());
+    rows.table()
+        .updateSchema()
+        .updateColumn("id", Types.LongType.get())
+        .addColumn("other", Types.StringType.get())
+        .moveFirst("name")
+        .commit();
+    assertThat(RowDigest.of(rows.table())).isEqualTo(before);
+    rows.table().updateSchema().renameColumn("name", "note").commit();
+    assertThat(RowDigest.of(rows.table())).isNotEqualTo(before);
+  }
+
+  @Test
   void digestsAndCountsOnlyLiveRowsOfTheGivenSnapshot() throws IOException {
     SpelledTable rows = SpelledTable.create(lake, "silver.live", SCHEMA);
     DataFile file = rows.append(A, B, "{\"id\":3}");

@@ -1,8 +1,10 @@
 package dev.tidemark.scan;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidemark.scan.UpsertTable.Change;
+import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -11,14 +13,18 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.Record;
+import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -41,6 +47,32 @@ class LiveRowsTest {
               .toList());
     }
     upserts.assertEverySnapshotIsRight();
+  }
+
+  @Test
+  void readersThatAreOpenTogetherEachGetTheirOwnRows() throws IOException {
+    UpsertTable upserts = new UpsertTable(folder);
+    Table table = upserts.table;
+    upserts.put(0, 10, "a");
+    upserts.delete(0, 2);
+    Snapshot old = table.currentSnapshot();
+    Map<Long, String> then = new TreeMap<>(upserts.expected());
+    upserts.put(20, 30, "b");
+    upserts.delete(2, 4);
+    Snapshot head = table.currentSnapshot();
+    try (CloseableIterable<Record> filtered =
+            LiveRows.read(table, head, table.schema(), Expressions.equal("id", 25));
+        CloseableIterable<Record> first =
+            LiveRows.read(table, head, table.schema(), Expressions.alwaysTrue())) {
+      assertThat(upserts.live(old)).isEqualTo(then);
+      for (DeleteFile deletes : upserts.files().deletes()) {
+        table.io().deleteFile(SnapshotFiles.path(deletes));
+      }
+      assertThat(upserts.live(head)).as("without reading deletes").isEqualTo(upserts.expected());
+      assertThat(UpsertTable.toMap(first)).isEqualTo(upserts.expected());
+      assertThat(UpsertTable.toMap(filtered)).containsOnlyKeys(25L);
+    }
+    assertThatThrownBy(() -> upserts.live(head)).isInstanceOf(NotFoundException.class);
   }
 
   @Test

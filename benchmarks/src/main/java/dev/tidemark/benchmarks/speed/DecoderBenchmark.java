@@ -65,7 +65,15 @@ public class DecoderBenchmark {
             List.of(LINE),
             schemas,
             (key, value) ->
-                records.add(new RawRecord(origin, records.size(), 0, 0, key, value, null)))
+                records.add(
+                    new RawRecord(
+                        origin,
+                        records.size(),
+                        0,
+                        0,
+                        RawRecord.view(key),
+                        RawRecord.view(value),
+                        null)))
         .mixed(EVENTS);
   }
 
