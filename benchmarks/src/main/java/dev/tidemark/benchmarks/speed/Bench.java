@@ -5,6 +5,10 @@ import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Sender;
 import dev.tidemark.kafka.Topics;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -51,6 +55,23 @@ final class Bench implements AutoCloseable {
       // Otherwise the first contender would compete with the kernel's writing of the topic.
       new ProcessBuilder("sync").start().waitFor();
       return workload.contents();
+    }
+  }
+
+  /** Brings the topic into the page cache, so that no job pays for what the one before evicted. */
+  void warm(String topic) throws IOException {
+    ByteBuffer buffer = ByteBuffer.allocateDirect(1 << 20);
+    for (int partition = 0; partition < PARTITIONS; partition++) {
+      Path log = folder.resolve("kafka/data/" + topic + "-" + partition);
+      try (DirectoryStream<Path> segments = Files.newDirectoryStream(log, "*.log")) {
+        for (Path segment : segments) {
+          try (FileChannel file = FileChannel.open(segment)) {
+            while (file.read(buffer) >= 0) {
+              buffer.clear();
+            }
+          }
+        }
+      }
     }
   }
 

@@ -2,10 +2,13 @@ package dev.tidemark.benchmarks.speed;
 
 import dev.tidemark.kafka.Sender;
 import dev.tidemark.table.LocalFileIo;
+import java.io.IOException;
 import java.io.PrintWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Pattern;
 import org.apache.flink.util.FileUtils;
 import org.apache.iceberg.io.FileInfo;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -14,12 +17,16 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 final class Scale {
   private static final int CHANGES_AFTER_RESTART = 1_000;
 
+  private static final Pattern INDEX_SIZE =
+      Pattern.compile("holds the versions of .* in (\\d+) bytes");
+
   private Scale() {}
 
   static void run(Bench bench, List<Long> sizes, PrintWriter out) throws Exception {
     out.println(
-        "| Keys | Load, seconds | Restart, seconds | Peak MiB | Table bytes a key |\n"
-            + "|---|---|---|---|---|");
+        "| Keys | Load, seconds | Restart, seconds | Peak MiB | Table bytes a key | Index bytes a"
+            + " key |\n"
+            + "|---|---|---|---|---|---|");
     for (long keys : sizes) {
       String topic = "keys-" + keys;
       bench.create(topic);
@@ -47,14 +54,26 @@ final class Scale {
         workload.contents().check(home);
         out.printf(
             Locale.ROOT,
-            "| %,d | %.0f | %.0f | %,.0f | %d |%n",
+            "| %,d | %.0f | %.0f | %,.0f | %d | %d |%n",
             keys,
             load.seconds(),
             restart.seconds(),
             Math.max(load.peakMegabytes(), restart.peakMegabytes()),
-            bytes / keys);
+            bytes / keys,
+            indexBytes(home) / keys);
       }
       bench.delete(topic);
     }
+  }
+
+  /** As the tasks of the last start logged it. */
+  private static long indexBytes(Path home) throws IOException {
+    List<Long> sizes =
+        INDEX_SIZE
+            .matcher(Files.readString(home.resolve("tidemark.log")))
+            .results()
+            .map(match -> Long.parseLong(match.group(1)))
+            .toList();
+    return sizes.stream().skip(sizes.size() - 2L).mapToLong(Long::longValue).sum();
   }
 }

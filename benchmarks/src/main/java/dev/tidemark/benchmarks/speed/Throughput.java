@@ -47,13 +47,13 @@ final class Throughput {
         }
         Path home = bench.freshHome("home");
         ProcessBuilder command = contender.command(bench.kafka.servers(), workload, schemas, home);
-        measure(title, contender, command, expected, home);
+        measure(title, workload, contender, command, expected, home);
         if (workload.equals("mixed") && contender == Contender.TIDEMARK) {
           command.command().remove("--once");
           command.command().set(1, "replay");
-          measure(REPLAY, contender, command, expected, home);
+          measure(REPLAY, workload, contender, command, expected, home);
         } else if (workload.equals("mixed") && contender == Contender.FLINK_SQL) {
-          measure(REPLAY, contender, command, expected, home);
+          measure(REPLAY, workload, contender, command, expected, home);
         }
       }
     }
@@ -61,8 +61,14 @@ final class Throughput {
   }
 
   private void measure(
-      String title, Contender contender, ProcessBuilder command, Contents expected, Path home)
+      String title,
+      String topic,
+      Contender contender,
+      ProcessBuilder command,
+      Contents expected,
+      Path home)
       throws IOException, InterruptedException {
+    bench.warm(topic);
     Cost cost = bench.measure(command);
     if (contender != Contender.READ_ONLY) {
       expected.check(home);
