@@ -28,6 +28,9 @@ final class PrepareCommand extends BaseCommand {
   @Override
   public Integer call() throws IOException {
     Path folder = Files.createTempDirectory("tidemark-prepare");
+    // Unlike a finally block, a hook also runs after Ctrl-C.
+    Runtime.getRuntime()
+        .addShutdownHook(new Thread(() -> FileUtils.deleteDirectoryQuietly(folder.toFile())));
     try (EmbeddedKafka broker = EmbeddedKafka.start(folder.resolve("kafka"), Map.of())) {
       List<String> topic =
           List.of("--bootstrap-servers", broker.bootstrapServers(), "--topic", Stage.TOPIC);
@@ -38,8 +41,6 @@ final class PrepareCommand extends BaseCommand {
         rehearse(folder, topic, "run", "--once");
       }
       rehearse(folder, List.of(), "show");
-    } finally {
-      FileUtils.deleteDirectoryQuietly(folder.toFile());
     }
     print(Map.of("rehearsed", true), "The rehearsal went through.");
     return ExitCode.DONE;
