@@ -20,6 +20,8 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
@@ -99,6 +101,25 @@ class RunIT {
         .hasSize(2)
         .extracting(row -> row.get("value").asText())
         .contains(HexFormat.of().formatHex("{not json".getBytes(UTF_8)));
+  }
+
+  @Test
+  void manyNewKeysBesideAnUpdateGetNoDeletes() throws IOException {
+    TestKafka.send(topic, upsert("a", 1, 1));
+    tool.once(topic).exits(0);
+    Path file =
+        Files.writeString(
+            tool.home().resolve("many.csv"),
+            IntStream.range(0, 50_000)
+                .mapToObj(i -> "n" + i + ",1\n")
+                .collect(Collectors.joining("", "InvoiceNo,Quantity\n", "a,2\n")));
+    tool.run("apply", file.toString(), "--parallelism", "1", "--no-maintenance").exits(0);
+    assertThat(Events.quantities(tool.rows())).hasSize(50_001).containsEntry("a", 2L);
+    assertThat(
+            tool.<String>withTable(
+                TableSpec.DEFAULT_NAME,
+                table -> table.currentSnapshot().summary().get("total-equality-deletes")))
+        .isEqualTo("1");
   }
 
   @Test

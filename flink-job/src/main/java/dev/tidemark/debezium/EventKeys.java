@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Json;
 import dev.tidemark.json.JsonTape;
+import io.debezium.data.Envelope.Operation;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.StringJoiner;
@@ -12,13 +13,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes the Kafka key that an event would have had. */
 public final class EventKeys {
-  private EventKeys() {}
+  private final Event event = new Event();
 
   /** A JSON object of the key's columns, or null if the event does not hold them all. */
-  public static byte @Nullable [] of(byte @Nullable [] value, List<String> key) {
-    Event event = new Event();
+  public byte @Nullable [] of(byte @Nullable [] value, List<String> key) {
     try {
-      if (value == null || !event.parse(ByteBuffer.wrap(value))) {
+      if (value == null
+          || !event.parse(ByteBuffer.wrap(value))
+          || event.operation == Operation.MESSAGE) {
         return null;
       }
     } catch (BadRecordException e) {

@@ -26,6 +26,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.flink.util.IOUtils;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.io.WriteResult;
@@ -234,11 +235,9 @@ final class TableMerger implements KeepNewest.Target, AutoCloseable {
 
   @Override
   public void close() {
-    rejects.close();
     if (open != null) {
-      open.versions().close();
-      open.rows().close();
-      open.deleted().close();
+      IOUtils.closeAllQuietly(open.versions(), open.rows(), open.deleted());
     }
+    rejects.close();
   }
 }

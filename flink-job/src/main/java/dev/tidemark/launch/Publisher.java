@@ -36,6 +36,7 @@ public final class Publisher {
     }
     List<String> unreadable = new ArrayList<>();
     Instant stamp = Instant.EPOCH;
+    EventKeys keys = new EventKeys();
     try (Sender sender = new Sender(kafka)) {
       for (ChangeFile file : files) {
         stamp = FileReadings.stampAfter(stamp);
@@ -46,7 +47,7 @@ public final class Publisher {
                   if (record.problem() != null) {
                     unreadable.add(record.place() + ": " + record.problem());
                   } else {
-                    sender.send(toKafka(topic, record, file.key()));
+                    sender.send(toKafka(topic, record, file.key(), keys));
                   }
                   if (record.offset() % 4096 == 0) {
                     console.progress(
@@ -70,9 +71,9 @@ public final class Publisher {
    * made for them only if the user named it: a guessed one would pass for the source's own.
    */
   private static ProducerRecord<byte[], byte[]> toKafka(
-      String topic, RawRecord record, List<String> key) {
+      String topic, RawRecord record, List<String> key, EventKeys keys) {
     byte[] bytes =
-        record.key() == null && !key.isEmpty() ? EventKeys.of(record.value(), key) : record.key();
+        record.key() == null && !key.isEmpty() ? keys.of(record.value(), key) : record.key();
     return new ProducerRecord<>(
         topic, record.key() == null ? Integer.valueOf(0) : null, bytes, record.value());
   }

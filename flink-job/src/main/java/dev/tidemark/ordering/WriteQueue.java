@@ -19,7 +19,10 @@ final class WriteQueue {
   static final AtomicLong HEAP_BUDGET = new AtomicLong(Runtime.getRuntime().maxMemory() / 12);
 
   private static final int FIRST_PAGE = 1 << 14;
-  private static final int LARGEST_PAGE = 1 << 20;
+
+  /** Below the size at which the G1 collector gives an array whole regions. */
+  private static final int LARGEST_PAGE = 1 << 18;
+
   private static final int FREE_BYTES = 2 << 20;
 
   private final List<byte[]> pages = new ArrayList<>();

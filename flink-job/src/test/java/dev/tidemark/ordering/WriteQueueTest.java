@@ -20,6 +20,7 @@ class WriteQueueTest {
 
   private final Map<String, String> table = new HashMap<>();
   private int writes;
+  private int newKeysToCome;
 
   @ParameterizedTest(name = "with {0} bytes of heap")
   @CsvSource({"0, false", "1000000000, true"})
@@ -63,10 +64,17 @@ class WriteQueueTest {
     public void write(KeepNewest.Write write) {
       writes++;
       String key = new String(write.key().remaining(), UTF_8);
-      assertThat(write.replaces()).isEqualTo(table.containsKey(key));
+      assertThat(write.replaces()).isEqualTo(table.containsKey(key)).isEqualTo(newKeysToCome == 0);
+      newKeysToCome -= write.replaces() ? 0 : 1;
       table.compute(
           key,
           (same, old) -> write.row() == null ? null : new String(write.row().remaining(), UTF_8));
+    }
+
+    @Override
+    public void newKeysFollow(int count) {
+      assertThat(newKeysToCome).isZero();
+      newKeysToCome = count;
     }
 
     @Override
