@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import dev.tidemark.demo.EmbeddedKafka;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Sender;
+import dev.tidemark.kafka.Topics;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -27,6 +28,7 @@ public final class TestKafka {
   public static final KafkaSettings SETTINGS = KafkaSettings.of(BROKER.bootstrapServers());
   public static final Admin ADMIN = SETTINGS.admin();
 
+  private static final Topics LAYOUTS = new Topics(SETTINGS);
   private static final Sender SENDER = new Sender(SETTINGS);
 
   private TestKafka() {}
@@ -67,7 +69,7 @@ public final class TestKafka {
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(10))
         .ignoreExceptions()
-        .until(() -> ADMIN.describeTopics(List.of(name)).allTopicNames().get().containsKey(name));
+        .until(() -> LAYOUTS.layout(name).ends().size() == partitions);
     return name;
   }
 

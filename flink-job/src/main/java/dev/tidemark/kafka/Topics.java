@@ -142,7 +142,7 @@ public final class Topics implements AutoCloseable {
     }
   }
 
-  /** Creates the topic unless it exists. */
+  /** Creates the topic unless it exists, and waits until it can be written. */
   public void create(String topic, @Nullable Integer partitions) {
     if (!names().contains(topic)) {
       try {
@@ -161,6 +161,9 @@ public final class Topics implements AutoCloseable {
         Pause.of(POLL);
       }
     }
+    // A broker lists a topic before it leads its partitions, and only leaders tell offsets. If it
+    // refuses a producer's first batch and takes the second, the first never gets in (KAFKA-15591).
+    layout(topic);
   }
 
   /**

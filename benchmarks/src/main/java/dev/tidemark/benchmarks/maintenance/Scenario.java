@@ -2,6 +2,8 @@ package dev.tidemark.benchmarks.maintenance;
 
 import dev.tidemark.common.Pause;
 import dev.tidemark.demo.Launcher;
+import dev.tidemark.kafka.KafkaSettings;
+import dev.tidemark.kafka.Topics;
 import dev.tidemark.scan.SnapshotFiles;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.Ledger;
@@ -25,8 +27,6 @@ import java.util.stream.IntStream;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
-import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
@@ -80,8 +80,8 @@ final class Scenario {
   }
 
   void run(int commits, int updates) throws IOException, InterruptedException, ExecutionException {
-    try (Admin admin = Admin.create(Map.<String, Object>of("bootstrap.servers", servers))) {
-      admin.createTopics(List.of(new NewTopic(topic, 1, (short) 1))).all().get();
+    try (Topics topics = new Topics(KafkaSettings.of(servers))) {
+      topics.create(topic, 1);
     }
     Map<String, Object> kafka =
         Map.of(
