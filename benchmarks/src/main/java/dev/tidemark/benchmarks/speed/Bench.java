@@ -43,8 +43,7 @@ final class Bench implements AutoCloseable {
   }
 
   /** Fills a new topic, and returns what a table of it must hold. */
-  Contents fill(String topic, boolean schemas, Consumer<Workload> changes)
-      throws IOException, InterruptedException {
+  Contents fill(String topic, boolean schemas, Consumer<Workload> changes) {
     create(topic);
     try (Sender sender = new Sender(kafka)) {
       Workload workload =
@@ -52,14 +51,14 @@ final class Bench implements AutoCloseable {
               lines, schemas, (key, value) -> sender.send(new ProducerRecord<>(topic, key, value)));
       changes.accept(workload);
       sender.flush();
-      // Otherwise the first contender would compete with the kernel's writing of the topic.
-      new ProcessBuilder("sync").start().waitFor();
       return workload.contents();
     }
   }
 
   /** Brings the topic into the page cache, so that no job pays for what the one before evicted. */
-  void warm(String topic) throws IOException {
+  void warm(String topic) throws IOException, InterruptedException {
+    // Nor should a job compete with the kernel's writing of the topic.
+    new ProcessBuilder("sync").start().waitFor();
     ByteBuffer buffer = ByteBuffer.allocateDirect(1 << 20);
     for (int partition = 0; partition < PARTITIONS; partition++) {
       Path log = folder.resolve("kafka/data/" + topic + "-" + partition);

@@ -42,6 +42,7 @@ final class Scale {
                 (key, value) -> sender.send(new ProducerRecord<>(topic, key, value)));
         workload.inserts(keys);
         sender.flush();
+        bench.warm(topic);
         Cost load = bench.measure(run);
         long bytes = 0;
         for (FileInfo file : new LocalFileIo().listPrefix(home.resolve("warehouse").toString())) {
