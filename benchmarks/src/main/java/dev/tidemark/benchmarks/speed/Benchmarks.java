@@ -53,7 +53,7 @@ public final class Benchmarks {
   void latency(
       @Parameters(paramLabel = "CSV") Path csv,
       @Option(names = "--rate", required = true) int rate,
-      @Option(names = "--seconds", defaultValue = "60") int seconds,
+      @Option(names = "--seconds", defaultValue = "40") int seconds,
       @Option(names = "--no-schemas") boolean bare)
       throws Exception {
     try (Bench bench = new Bench(csv)) {
