@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
@@ -92,7 +93,11 @@ final class Lakehouse implements AutoCloseable {
   }
 
   KafkaProducer<String, String> producer() {
-    return new KafkaProducer<>(kafka, new StringSerializer(), new StringSerializer());
+    // With several requests under way, a topic that is just being created can refuse the first for
+    // good.
+    Map<String, Object> settings = new HashMap<>(kafka);
+    settings.put("max.in.flight.requests.per.connection", 1);
+    return new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer());
   }
 
   /** Starts {@code tidemark run} with these settings. */
