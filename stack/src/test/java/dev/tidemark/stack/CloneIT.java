@@ -26,6 +26,15 @@ class CloneIT {
     Files.writeString(clone.resolve("demo/target/tidemark.jsa"), "damaged".repeat(1000));
     Result count = new Program("clone-show", "./tidemark", "show", "--count").in(clone).run();
     assertThat(count.expect(0).out()).matches("\\d+\\s*");
+    // A rehearsal that fails leaves the archive alone.
+    new Program("clone-prepare", "./tidemark", "prepare", "--unknown").in(clone).run().expect(2);
+    assertThat(clone.resolve("demo/target/tidemark.jsa")).content().startsWith("damaged");
+    Result otherCollector =
+        new Program("clone-collector", "./tidemark", "show", "--count")
+            .env("TIDEMARK_JAVA_OPTS", "-XX:+UseSerialGC")
+            .in(clone)
+            .run();
+    assertThat(otherCollector.expect(0).out()).isEqualTo(count.out());
     assertThat(new Program("git", "git", "status", "--porcelain").in(clone).run().expect(0).out())
         .isEmpty();
   }
