@@ -82,13 +82,7 @@ public final class Topics implements AutoCloseable {
 
   public List<TopicLayout> layouts(Collection<String> topics) {
     Map<String, TopicDescription> described = answer(admin.describeTopics(topics).allTopicNames());
-    List<TopicPartition> partitions =
-        described.values().stream()
-            .flatMap(
-                topic ->
-                    topic.partitions().stream()
-                        .map(info -> new TopicPartition(topic.name(), info.partition())))
-            .toList();
+    List<TopicPartition> partitions = partitions(described.values());
     Map<String, Map<Integer, Long>> starts =
         offsets(partitions, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED);
     Map<String, Map<Integer, Long>> ends =
@@ -106,6 +100,15 @@ public final class Topics implements AutoCloseable {
               requireNonNull(ends.get(topic))));
     }
     return layouts;
+  }
+
+  private static List<TopicPartition> partitions(Collection<TopicDescription> topics) {
+    return topics.stream()
+        .flatMap(
+            topic ->
+                topic.partitions().stream()
+                    .map(info -> new TopicPartition(topic.name(), info.partition())))
+        .toList();
   }
 
   private Map<String, Map<Integer, Long>> offsets(
@@ -142,7 +145,7 @@ public final class Topics implements AutoCloseable {
     }
   }
 
-  /** Creates the topic unless it exists, and waits until it can be written. */
+  /** Creates the topic unless it exists, and waits a while until it can be written. */
   public void create(String topic, @Nullable Integer partitions) {
     if (!names().contains(topic)) {
       try {
@@ -156,14 +159,27 @@ public final class Topics implements AutoCloseable {
           throw e;
         }
       }
-      long deadline = System.nanoTime() + SILENCE.toNanos();
-      while (!names().contains(topic) && System.nanoTime() < deadline) {
-        Pause.of(POLL);
-      }
     }
-    // A broker lists a topic before it leads its partitions, and only leaders tell offsets. If it
-    // refuses a producer's first batch and takes the second, the first never gets in (KAFKA-15591).
-    layout(topic);
+    // A broker lists a topic before it leads its partitions. If it refuses a producer's first batch
+    // and takes the second, the first never gets in (KAFKA-15591). A lasting fault is left for the
+    // producer to report, which may not need the partition.
+    long deadline = System.nanoTime() + SILENCE.toNanos();
+    while (!hasLeaders(topic) && System.nanoTime() < deadline) {
+      Pause.of(POLL);
+    }
+  }
+
+  /** Only a partition's leader tells its offsets. */
+  private boolean hasLeaders(String topic) {
+    try {
+      offsets(
+          partitions(answer(admin.describeTopics(List.of(topic)).allTopicNames()).values()),
+          OffsetSpec.latest(),
+          IsolationLevel.READ_UNCOMMITTED);
+      return true;
+    } catch (KafkaProblem e) {
+      return false;
+    }
   }
 
   /**
