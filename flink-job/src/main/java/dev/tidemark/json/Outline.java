@@ -89,7 +89,7 @@ final class Outline {
   }
 
   private static long lowBytes(long word, int count) {
-    return word & (1L << 8 * count) - 1;
+    return word & ((1L << (8 * count)) - 1);
   }
 
   /**

@@ -27,7 +27,7 @@ final class Words {
   /** The number that the digits from {@code from} to {@code to} spell. It wraps when too large. */
   static long digits(byte[] text, int from, int to) {
     int head = ((to - from - 1) & 7) + 1;
-    long sum = eightDigits(at(text, from) << 8 * (Long.BYTES - head));
+    long sum = eightDigits(at(text, from) << (8 * (Long.BYTES - head)));
     for (int at = from + head; at < to; at += Long.BYTES) {
       sum = sum * 100_000_000 + eightDigits(at(text, at));
     }
