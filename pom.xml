@@ -39,6 +39,8 @@
     <hadoop.version>3.3.6</hadoop.version>
     <slf4j.version>1.7.36</slf4j.version>
     <shade.skip>false</shade.skip>
+    <!-- One JVM of unit or end-to-end tests keeps only one core busy. -->
+    <test.jvms>2</test.jvms>
     <test.jvm.options>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED</test.jvm.options>
   </properties>
 
@@ -162,6 +164,10 @@
           <configuration>
             <argLine>${test.jvm.options}</argLine>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+            <forkCount>${test.jvms}</forkCount>
+            <systemPropertyVariables>
+              <test.jvm>${surefire.forkNumber}</test.jvm>
+            </systemPropertyVariables>
           </configuration>
         </plugin>
         <plugin>

@@ -137,6 +137,14 @@
       </plugin>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <forkCount>${test.jvms}</forkCount>
+          <!-- CasesIT takes longest, so it must not start last. -->
+          <runOrder>alphabetical</runOrder>
+          <systemPropertyVariables>
+            <test.jvm>${surefire.forkNumber}</test.jvm>
+          </systemPropertyVariables>
+        </configuration>
       </plugin>
     </plugins>
     <finalName>tidemark</finalName>

@@ -20,7 +20,7 @@ import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.jspecify.annotations.Nullable;
 
-/** The broker that all end-to-end tests share. Each test uses topics of its own. */
+/** The broker that the end-to-end tests of a JVM share. Each test uses topics of its own. */
 public final class TestKafka {
   private static final AtomicInteger TOPICS = new AtomicInteger();
   private static final EmbeddedKafka BROKER = start();
