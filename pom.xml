@@ -166,7 +166,7 @@
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <forkCount>${test.jvms}</forkCount>
             <systemPropertyVariables>
-              <test.jvm>${surefire.forkNumber}</test.jvm>
+              <test.jvm>-${surefire.forkNumber}</test.jvm>
             </systemPropertyVariables>
           </configuration>
         </plugin>

@@ -142,7 +142,7 @@
           <!-- CasesIT takes longest, so it must not start last. -->
           <runOrder>alphabetical</runOrder>
           <systemPropertyVariables>
-            <test.jvm>${surefire.forkNumber}</test.jvm>
+            <test.jvm>-${surefire.forkNumber}</test.jvm>
           </systemPropertyVariables>
         </configuration>
       </plugin>
