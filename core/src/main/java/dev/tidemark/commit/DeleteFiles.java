@@ -1,5 +1,6 @@
 package dev.tidemark.commit;
 
+import dev.tidemark.parquet.ColumnarFile;
 import dev.tidemark.table.HadoopDefaults;
 import dev.tidemark.table.IcebergVersion;
 import dev.tidemark.table.NewFiles;
@@ -10,13 +11,20 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.FileMetadata;
+import org.apache.iceberg.MetricsUtil;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.deletes.PositionDelete;
 import org.apache.iceberg.deletes.PositionDeleteWriter;
+import org.apache.iceberg.io.DeleteSchemaUtil;
 import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.types.TypeUtil;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
@@ -83,24 +91,53 @@ public final class DeleteFiles {
       if (TableFormat.hasVectors(table)) {
         return files.writeVector(target, positions);
       }
-      PositionDeleteWriter<Record> writer =
-          HadoopDefaults.without(
-              () ->
-                  Parquet.writeDeletes(files.beside(target))
-                      .setAll(files.properties())
-                      .metricsConfig(IcebergVersion.positionDeleteMetrics(table))
-                      .withSpec(files.specOf(target))
-                      .withPartition(target.partition())
-                      .overwrite()
-                      .buildPositionWriter());
-      try (writer) {
-        String path = SnapshotFiles.path(target);
-        positions.stream().forEach(position -> writer.write(row(path, position)));
-      }
-      return writer.toDeleteFile();
+      Optional<ColumnarFile> columnar =
+          files.columnarBeside(target, DeleteSchemaUtil.pathPosSchema());
+      return columnar.isPresent()
+          ? byColumns(columnar.get(), target, positions)
+          : byRecords(target, positions);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  private DeleteFile byColumns(ColumnarFile file, DataFile target, RoaringBitmap positions)
+      throws IOException {
+    try (file) {
+      file.appendPositions(SnapshotFiles.path(target), positions);
+      ColumnarFile.Written written =
+          file.finish(
+              IcebergVersion.positionDeleteMetrics(table), Map.of("delete-type", "position"));
+      return FileMetadata.deleteFileBuilder(files.specOf(target))
+          .ofPositionDeletes()
+          .withPath(written.location())
+          .withFormat(FileFormat.PARQUET)
+          .withPartition(target.partition())
+          .withFileSizeInBytes(written.bytes())
+          .withMetrics(
+              MetricsUtil.copyWithoutFieldCounts(
+                  written.metrics(), TypeUtil.getProjectedIds(DeleteSchemaUtil.pathPosSchema())))
+          .withSplitOffsets(written.splitOffsets())
+          .build();
+    }
+  }
+
+  private DeleteFile byRecords(DataFile target, RoaringBitmap positions) throws IOException {
+    PositionDeleteWriter<Record> writer =
+        HadoopDefaults.without(
+            () ->
+                Parquet.writeDeletes(files.beside(target))
+                    .setAll(files.properties())
+                    .metricsConfig(IcebergVersion.positionDeleteMetrics(table))
+                    .withSpec(files.specOf(target))
+                    .withPartition(target.partition())
+                    .overwrite()
+                    .buildPositionWriter());
+    try (writer) {
+      String path = SnapshotFiles.path(target);
+      positions.stream().forEach(position -> writer.write(row(path, position)));
+    }
+    return writer.toDeleteFile();
   }
 
   /** A row of a position delete file. */

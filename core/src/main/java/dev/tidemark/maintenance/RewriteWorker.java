@@ -9,17 +9,15 @@ import dev.tidemark.table.Deletion;
 import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.TableFormat;
 import dev.tidemark.table.scan.DeadRows;
-import dev.tidemark.table.scan.FileRows;
+import dev.tidemark.table.scan.RowCopy;
 import dev.tidemark.table.scan.SnapshotFiles;
 import dev.tidemark.table.scan.SnapshotLayout;
 import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
-import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -104,29 +102,12 @@ public final class RewriteWorker {
    * One file with the live rows of {@code sources} in their order, in the table's present schema.
    */
   private DataFile copyLiveRows(List<DataFile> sources, DeadRows dead) {
-    Schema schema = files.schemaOfCopies();
+
     long expected =
         sources.stream()
             .mapToLong(source -> source.recordCount() - dead.of(source).cardinality())
             .sum();
-    DataFile written =
-        files.writeBeside(
-            sources.get(0),
-            schema,
-            out -> {
-              for (DataFile source : sources) {
-                BitSet positions = dead.of(source);
-                FileRows.forEach(
-                    table,
-                    source,
-                    schema,
-                    (row, position) -> {
-                      if (!positions.get(position)) {
-                        out.accept(row);
-                      }
-                    });
-              }
-            });
+    DataFile written = new RowCopy(table, files, sources, dead::of).write();
     if (written.recordCount() != expected) {
       throw new IllegalStateException(
           "A rewrite gave %d rows where the manifests promise %d"

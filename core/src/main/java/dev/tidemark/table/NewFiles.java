@@ -2,10 +2,12 @@ package dev.tidemark.table;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tidemark.parquet.ColumnarFile;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
@@ -19,6 +21,7 @@ import org.apache.iceberg.StructLike;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.encryption.EncryptedOutputFile;
+import org.apache.iceberg.encryption.PlaintextEncryptionManager;
 import org.apache.iceberg.io.DataWriter;
 import org.apache.iceberg.io.OutputFileFactory;
 import org.apache.iceberg.parquet.Parquet;
@@ -78,6 +81,17 @@ public final class NewFiles {
   /** The columns to read and write when rows are copied, so that they keep their lineage. */
   public Schema schemaOfCopies() {
     return RowLineage.forCopies(table);
+  }
+
+  /**
+   * Empty if the table needs Iceberg's writer: for its settings, its rows' lineage or encryption.
+   */
+  public Optional<ColumnarFile> columnarBeside(DataFile file, Schema schema) {
+    return ColumnarFile.supports(properties())
+            && !TableFormat.hasVectors(table)
+            && table.encryption() instanceof PlaintextEncryptionManager
+        ? Optional.of(new ColumnarFile(beside(file).encryptingOutputFile(), schema, properties()))
+        : Optional.empty();
   }
 
   public DeleteFile writeVector(DataFile target, RoaringBitmap positions) throws IOException {

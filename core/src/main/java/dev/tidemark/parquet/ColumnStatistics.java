@@ -1,0 +1,90 @@
+package dev.tidemark.parquet;
+
+import java.util.stream.Stream;
+import org.apache.iceberg.FieldMetrics;
+import org.apache.iceberg.shaded.org.apache.parquet.column.ColumnDescriptor;
+import org.apache.iceberg.shaded.org.apache.parquet.column.statistics.Statistics;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
+import org.jspecify.annotations.Nullable;
+
+/** One column's bounds and counts: each page's for Parquet, and the whole file's for Iceberg. */
+final class ColumnStatistics {
+  private final ColumnDescriptor column;
+  private final PrimitiveTypeName type;
+  private long valueCount;
+  private long nullCount;
+  private long nanCount;
+  private double lowest = Double.POSITIVE_INFINITY;
+  private double highest = Double.NEGATIVE_INFINITY;
+
+  ColumnStatistics(ColumnDescriptor column) {
+    this.column = column;
+    this.type = column.getPrimitiveType().getPrimitiveTypeName();
+  }
+
+  /**
+   * @param ids which of {@code values} the page holds, or null for all
+   */
+  Statistics<?> ofPage(PlainValues values, int @Nullable [] ids, int count, int nulls) {
+    Statistics<?> page = Statistics.createStats(column.getPrimitiveType());
+    page.incrementNumNulls(nulls);
+    valueCount += count + nulls;
+    nullCount += nulls;
+    boolean[] seen = new boolean[values.size()];
+    for (int i = 0; i < count; i++) {
+      int index = ids == null ? i : ids[i];
+      // Each NaN is counted, so no float can be skipped.
+      if (!seen[index] || isFloating()) {
+        seen[index] = true;
+        add(page, values, index);
+      }
+    }
+    return page;
+  }
+
+  private void add(Statistics<?> page, PlainValues values, int index) {
+    switch (type) {
+      case BOOLEAN -> page.updateStats(values.booleanAt(index));
+      case INT32 -> page.updateStats(values.intAt(index));
+      case INT64 -> page.updateStats(values.longAt(index));
+      case FLOAT -> page.updateStats((float) count(Float.intBitsToFloat(values.intAt(index))));
+      case DOUBLE -> page.updateStats(count(Double.longBitsToDouble(values.longAt(index))));
+      case BINARY -> page.updateStats(values.binaryAt(index, Integer.BYTES));
+      case INT96, FIXED_LEN_BYTE_ARRAY -> page.updateStats(values.binaryAt(index, 0));
+    }
+  }
+
+  private double count(double value) {
+    if (Double.isNaN(value)) {
+      nanCount++;
+    } else {
+      lowest = Math.min(lowest, value);
+      highest = Math.max(highest, value);
+    }
+    return value;
+  }
+
+  private boolean isFloating() {
+    return type == PrimitiveTypeName.FLOAT || type == PrimitiveTypeName.DOUBLE;
+  }
+
+  /** Iceberg's bounds leave NaN out. Those of the other types it takes from the file's footer. */
+  Stream<FieldMetrics<?>> beyondFooter() {
+    return !isFloating()
+        ? Stream.empty()
+        : Stream.of(
+            new FieldMetrics<>(
+                column.getPrimitiveType().getId().intValue(),
+                valueCount,
+                nullCount,
+                nanCount,
+                bound(lowest),
+                bound(highest)));
+  }
+
+  private @Nullable Object bound(double value) {
+    return lowest > highest
+        ? null
+        : type == PrimitiveTypeName.FLOAT ? (Object) (float) value : (Object) value;
+  }
+}

@@ -1,0 +1,107 @@
+package dev.tidemark.table.scan;
+
+import dev.tidemark.parquet.ColumnarFile;
+import dev.tidemark.table.Deletion;
+import dev.tidemark.table.HadoopDefaults;
+import dev.tidemark.table.NewFiles;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.MetricsConfig;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+
+/**
+ * Copies the live rows of data files, in their order, into one file of the table's present schema.
+ */
+public final class RowCopy {
+  private final Table table;
+  private final NewFiles files;
+  private final List<DataFile> sources;
+  private final Function<DataFile, BitSet> dead;
+
+  /**
+   * @param dead a source's deleted positions
+   */
+  public RowCopy(
+      Table table, NewFiles files, List<DataFile> sources, Function<DataFile, BitSet> dead) {
+    this.table = table;
+    this.files = files;
+    this.sources = sources;
+    this.dead = dead;
+  }
+
+  /** The new file is in the partition of the first source. */
+  public DataFile write() {
+    return byColumns().orElseGet(this::byRecords);
+  }
+
+  /** Empty unless every source is Parquet and has the present schema. */
+  Optional<DataFile> byColumns() {
+    if (sources.stream().anyMatch(source -> source.format() != FileFormat.PARQUET)) {
+      return Optional.empty();
+    }
+    return files.columnarBeside(sources.get(0), table.schema()).flatMap(this::fill);
+  }
+
+  private Optional<DataFile> fill(ColumnarFile copy) {
+    try (copy) {
+      if (HadoopDefaults.without(() -> appendAll(copy))) {
+        ColumnarFile.Written written = copy.finish(MetricsConfig.forTable(table), Map.of());
+        return Optional.of(
+            DataFiles.builder(files.specOf(sources.get(0)))
+                .withPath(written.location())
+                .withFormat(FileFormat.PARQUET)
+                .withPartition(sources.get(0).partition())
+                .withFileSizeInBytes(written.bytes())
+                .withMetrics(written.metrics())
+                .withSplitOffsets(written.splitOffsets())
+                .build());
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    Deletion.delete(table.io(), copy.created());
+    return Optional.empty();
+  }
+
+  private boolean appendAll(ColumnarFile copy) throws IOException {
+    for (DataFile source : sources) {
+      if (!copy.append(
+          table.io().newInputFile(SnapshotFiles.path(source), source.fileSizeInBytes()),
+          dead.apply(source))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Slower, but it reads any file, and follows any setting of the table. */
+  DataFile byRecords() {
+    Schema schema = files.schemaOfCopies();
+    return files.writeBeside(
+        sources.get(0),
+        schema,
+        out -> {
+          for (DataFile source : sources) {
+            BitSet positions = dead.apply(source);
+            FileRows.forEach(
+                table,
+                source,
+                schema,
+                (row, position) -> {
+                  if (!positions.get(position)) {
+                    out.accept(row);
+                  }
+                });
+          }
+        });
+  }
+}
