@@ -3,14 +3,10 @@ package dev.tidemark.commit;
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.decode.Origin;
-import dev.tidemark.merge.Horizon;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableOpener;
-import dev.tidemark.table.TableSpec;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -201,38 +197,6 @@ public record Ledger(
                 (partition, next) ->
                     offsets.put((topic.id.isEmpty() ? name : topic.id) + "/" + partition, next)));
     return offsets;
-  }
-
-  /** The offsets by their partitions. */
-  private Map<Origin, Long> byOrigin() {
-    Map<Origin, Long> offsets = new HashMap<>();
-    topics.forEach(
-        (name, topic) ->
-            topic.offsets.forEach(
-                (partition, next) ->
-                    offsets.put(Origin.partition(name, topic.id, partition, false, false), next)));
-    return offsets;
-  }
-
-  /** The horizon of a table's deleted keys, for a task that reads {@code source} into it. */
-  public static Horizon horizon(TableOpener lake, TableSpec spec, Table table, String source) {
-    Map<String, String> properties = new HashMap<>(table.properties());
-    properties.putAll(spec.properties());
-    Horizon horizon = new Horizon(source, properties);
-    if (horizon.mayAdvance() || properties.containsKey(Horizon.PROPERTY)) {
-      update(horizon, lake, spec.name(), table);
-    }
-    return horizon;
-  }
-
-  /** Tells a horizon what the table holds now. */
-  public static void update(Horizon horizon, TableOpener lake, String name, Table table) {
-    Ledger ledger = holds(table, name, lake) ? of(table) : of(table).rewound();
-    horizon.adopt(
-        table.properties(),
-        ledger.byOrigin(),
-        ledger.topics.values().stream()
-            .anyMatch(topic -> topic.enveloped || topic.flattened || topic.isOfDatabase()));
   }
 
   /** Names the offsets, so that accepting a gap at them accepts no later one. */

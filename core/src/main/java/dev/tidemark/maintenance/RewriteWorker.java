@@ -83,49 +83,34 @@ public final class RewriteWorker {
   }
 
   private void rewrite(List<DataFile> group, DeadRows dead) {
-    List<DataFile> withRows =
-        group.stream().filter(file -> dead.of(file).cardinality() < file.recordCount()).toList();
-    changes
-        .copies()
-        .add(
-            new RewriteResult.Copy(
-                withRows.isEmpty() ? null : copyLiveRows(withRows, dead),
-                group.stream()
-                    .map(
-                        file ->
-                            new RewriteResult.Source(
-                                SnapshotFiles.path(file), dead.copyOf(file), recorded(file)))
-                    .toList()));
-  }
-
-  /**
-   * One file with the live rows of {@code sources} in their order, in the table's present schema.
-   */
-  private DataFile copyLiveRows(List<DataFile> sources, DeadRows dead) {
-
-    long expected =
-        sources.stream()
-            .mapToLong(source -> source.recordCount() - dead.of(source).cardinality())
-            .sum();
-    DataFile written = new RowCopy(table, files, sources, dead::of).write();
-    if (written.recordCount() != expected) {
-      throw new IllegalStateException(
-          "A rewrite gave %d rows where the manifests promise %d"
-              .formatted(written.recordCount(), expected));
+    List<RewriteResult.Source> sources = new ArrayList<>();
+    List<DataFile> withRows = new ArrayList<>();
+    List<CompactionRecord.Copied> copied = new ArrayList<>();
+    for (DataFile file : group) {
+      String path = SnapshotFiles.path(file);
+      RoaringBitmap dropped = dead.copyOf(file);
+      sources.add(new RewriteResult.Source(path, dropped, recorded(file)));
+      if (dropped.getCardinality() < file.recordCount()) {
+        withRows.add(file);
+        copied.add(
+            new CompactionRecord.Copied(path, file.fileSizeInBytes(), file.recordCount(), dropped));
+      }
     }
-    CompactionRecord.write(
-        table,
-        written,
-        sources.stream()
-            .map(
-                source ->
-                    new CompactionRecord.Copied(
-                        SnapshotFiles.path(source),
-                        source.fileSizeInBytes(),
-                        source.recordCount(),
-                        dead.copyOf(source)))
-            .toList());
-    return written;
+    DataFile written =
+        withRows.isEmpty() ? null : new RowCopy(table, files, withRows, dead::of).write();
+    if (written != null) {
+      long expected =
+          copied.stream()
+              .mapToLong(source -> source.rows() - source.dropped().getCardinality())
+              .sum();
+      if (written.recordCount() != expected) {
+        throw new IllegalStateException(
+            "A rewrite gave %d rows where the manifests promise %d"
+                .formatted(written.recordCount(), expected));
+      }
+      CompactionRecord.write(table, written, copied);
+    }
+    changes.copies().add(new RewriteResult.Copy(written, sources));
   }
 
   private void recordDeletes(DataFile file, RoaringBitmap dead) {

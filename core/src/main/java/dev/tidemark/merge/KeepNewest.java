@@ -11,7 +11,6 @@ import dev.tidemark.index.KeyState;
 import java.io.Closeable;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -21,8 +20,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Lets through the changes that are newer than what their key holds, deletes included. */
 public final class KeepNewest implements Closeable {
-
-  private static final int FORGOTTEN_AT_ONCE = 100_000;
 
   private final KeyIndex index;
   private final WriteBuffer writes;
@@ -36,7 +33,7 @@ public final class KeepNewest implements Closeable {
   private final Set<Integer> sourceTables = new HashSet<>();
 
   private VersionListener listener = VersionListener.NONE;
-  private Horizon horizon = Horizon.none();
+  private Forgetting forgetting;
   private int lastSourceTable;
   private boolean ordered;
   private @Nullable Version lastTruncate;
@@ -71,6 +68,7 @@ public final class KeepNewest implements Closeable {
     this.writes = new WriteBuffer(index, scratch, target, counts);
     this.target = target;
     this.counts = counts;
+    this.forgetting = new Forgetting(index, Horizon.none(), target);
   }
 
   /** Takes the source tables that earlier runs have seen. */
@@ -78,8 +76,8 @@ public final class KeepNewest implements Closeable {
     sourceTables.addAll(hashes);
   }
 
-  public void keepTo(Horizon other) {
-    horizon = other;
+  public void keepTo(Horizon horizon) {
+    forgetting = new Forgetting(index, horizon, target);
   }
 
   public void tell(VersionListener other) {
@@ -119,16 +117,9 @@ public final class KeepNewest implements Closeable {
       listener.lost(change, covered == null ? Version.UNKNOWN : covered.version());
       return false;
     }
-    horizon.note(change);
-    if (!ordered && horizon.covers(version) && isUndecidable(change)) {
-      KeyState held = index.get(change.key());
-      boolean rejected =
-          (change.kind() == Change.UPSERT || (held != null && held.is(KeyState.LIVE)))
-              && !horizon.isRepeat(version);
-      if (rejected) {
-        target.anomaly(horizon.pointerTo(version), Anomaly.BEHIND_HORIZON);
-      }
-      return rejected;
+    Forgetting.Verdict verdict = forgetting.admit(change, ordered);
+    if (verdict != Forgetting.Verdict.JUDGE) {
+      return verdict == Forgetting.Verdict.REJECTED;
     }
     KeyState state = index.find(change.key());
     Version stored = state.version();
@@ -174,23 +165,6 @@ public final class KeepNewest implements Closeable {
       delete(change.at(version), state, stored);
     }
     return true;
-  }
-
-  /**
-   * For a change from before the horizon: whether only a forgotten delete could tell what it does.
-   */
-  private boolean isUndecidable(Change change) {
-    KeyState state = index.get(change.key());
-    Version stored = state == null ? Version.UNKNOWN : state.version();
-    if (state != null && state.is(KeyState.LIVE)) {
-      // Undo may have brought the row back after its delete was forgotten.
-      return stored.isUndone()
-          && change.kind() != Change.UNSEEN
-          && Ordering.isNewer(change.version(), stored);
-    }
-    return change.kind() == Change.UPSERT
-        ? Ordering.isNewer(change.version(), stored)
-        : stored.isUnknown() && horizon.mayForget(change.version());
   }
 
   private static boolean needsRow(Change change, KeyState state, Version stored, boolean wins) {
@@ -370,37 +344,7 @@ public final class KeepNewest implements Closeable {
   public void endCommit() {
     anomalies.tell();
     writes.endCommit();
-    if (!hasWaiting() && horizon.takeAdvance()) {
-      forgetOldDeletes();
-    }
-  }
-
-  private void forgetOldDeletes() {
-    List<Write> deletes = new ArrayList<>();
-    index.forEach(
-        state -> {
-          if (state.is(KeyState.KNOWN)
-              && !state.is(KeyState.LIVE)
-              && horizon.mayForget(state.version())) {
-            deletes.add(
-                new Write(
-                    state.entry(),
-                    new ByteReader(state.key()),
-                    new ByteReader(state.version().toBytes()),
-                    null,
-                    true,
-                    false));
-            state.forget();
-          }
-          if (deletes.size() == FORGOTTEN_AT_ONCE) {
-            target.forget(deletes);
-            deletes.clear();
-          }
-        });
-    if (!deletes.isEmpty()) {
-      target.forget(deletes);
-    }
-    if (index.shrink()) {
+    if (!hasWaiting() && forgetting.forgetOldDeletes()) {
       writes.dropRows();
     }
   }

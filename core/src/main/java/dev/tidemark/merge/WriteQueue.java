@@ -43,7 +43,7 @@ final class WriteQueue extends AbstractList<Write> {
   private int size;
   private int used;
   private long bytes;
-  private long inherited;
+  private long charged;
   private boolean full;
 
   @Override
@@ -91,12 +91,12 @@ final class WriteQueue extends AbstractList<Write> {
       used = 0;
       bytes += page;
       if (bytes > FREE_BYTES) {
-        int queues = inherited == 0 ? DRAWING.incrementAndGet() : DRAWING.get();
-        inherited += page;
+        int queues = charged == 0 ? DRAWING.incrementAndGet() : DRAWING.get();
+        charged += page;
         long left = HEAP_BUDGET.addAndGet(-page);
         // A queue below its share goes on, or it would write tiny files for the sake of larger
         // ones.
-        full = DRAWN.addAndGet(page) + left <= inherited * queues && left < 0;
+        full = DRAWN.addAndGet(page) + left <= charged * queues && left < 0;
       }
     }
     used += length;
@@ -126,16 +126,16 @@ final class WriteQueue extends AbstractList<Write> {
 
   @Override
   public void clear() {
-    HEAP_BUDGET.addAndGet(inherited);
-    DRAWN.addAndGet(-inherited);
-    DRAWING.addAndGet(inherited == 0 ? 0 : -1);
+    HEAP_BUDGET.addAndGet(charged);
+    DRAWN.addAndGet(-charged);
+    DRAWING.addAndGet(charged == 0 ? 0 : -1);
     pages.clear();
     replacing.clear();
     addresses = new long[0];
     capacities = new int[0];
     size = 0;
     bytes = 0;
-    inherited = 0;
+    charged = 0;
     full = false;
   }
 }

@@ -6,6 +6,7 @@ import dev.tidemark.change.CellRecords;
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Version;
+import dev.tidemark.commit.Horizons;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Counts;
@@ -123,7 +124,7 @@ public final class Preview implements AutoCloseable {
             },
             counts);
     if (table != null) {
-      versions.keepTo(Ledger.horizon(lake, TableSpec.named(name), table, name));
+      versions.keepTo(Horizons.of(lake, TableSpec.named(name), table, name));
     }
     // A commit would drop the copied rows together with the forgotten keys.
     versions.endCommit();

@@ -25,12 +25,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Hands one task's rows for one table to FlinkSink's writer, and cuts them into batches. */
 final class BatchWriter implements AutoCloseable {
-  /** FlinkSink's writer keeps each key of a batch on the heap. */
-  private static final int BATCH_ROWS = 250_000;
+  /** FlinkSink's writer keeps each key of a batch on the heap, in objects of about this size. */
+  private static final int BYTES_FOR_A_KEY = 200;
 
   /** Parquet keeps a file's rows on the heap too. These are the bytes that open files may take. */
   private static final AtomicLong HEAP_BUDGET =
-      new AtomicLong(Runtime.getRuntime().maxMemory() / 12);
+      new AtomicLong(Runtime.getRuntime().maxMemory() / 8);
 
   /** The budget is drawn on in steps of this size, so a smaller file is never cut for it. */
   private static final int STEP_BYTES = 4 << 20;
@@ -43,7 +43,7 @@ final class BatchWriter implements AutoCloseable {
   private @Nullable Open open;
   private int rows;
   private long bytes;
-  private long inherited;
+  private long charged;
   private boolean replacesRows;
 
   /** Whether the writer has files open. They take much heap, so they are opened only for a row. */
@@ -109,11 +109,16 @@ final class BatchWriter implements AutoCloseable {
    * @param replaces whether an equality delete has to remove the key's stored row
    */
   void upsert(ByteReader row, ByteReader stamp, boolean replaces) {
-    bytes += row.end() - row.position();
     write(reader().row(row, stamp), replaces);
-    if (bytes - inherited >= STEP_BYTES) {
-      long more = bytes - inherited;
-      inherited = bytes;
+    charge(row);
+  }
+
+  /** Ends the batch if this row has taken it past the budget. */
+  private void charge(ByteReader cells) {
+    bytes += BYTES_FOR_A_KEY + cells.end() - cells.position();
+    if (bytes - charged >= STEP_BYTES) {
+      long more = bytes - charged;
+      charged = bytes;
       if (HEAP_BUDGET.addAndGet(-more) < 0) {
         cut();
       }
@@ -135,6 +140,7 @@ final class BatchWriter implements AutoCloseable {
       write(reader().key(RowKind.INSERT, key, stamp), true);
     }
     write(reader().key(RowKind.DELETE, key, stamp), true);
+    charge(key);
   }
 
   private void write(RowData row, boolean replaces) {
@@ -148,9 +154,7 @@ final class BatchWriter implements AutoCloseable {
       throw failure(e);
     }
     replacesRows |= replaces;
-    if (++rows == BATCH_ROWS) {
-      cut();
-    }
+    rows++;
   }
 
   private boolean begin(RowData row) throws Exception {
@@ -212,8 +216,8 @@ final class BatchWriter implements AutoCloseable {
   }
 
   private void release() {
-    HEAP_BUDGET.addAndGet(inherited);
-    inherited = 0;
+    HEAP_BUDGET.addAndGet(charged);
+    charged = 0;
     bytes = 0;
   }
 

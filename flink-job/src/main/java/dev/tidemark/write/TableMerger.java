@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tidemark.change.Change;
 import dev.tidemark.commit.Committable;
 import dev.tidemark.commit.HistoryWrites;
+import dev.tidemark.commit.Horizons;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Progress;
 import dev.tidemark.commit.TableWrites;
@@ -48,6 +49,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.flink.util.IOUtils;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
@@ -89,6 +91,7 @@ public final class TableMerger implements AutoCloseable {
       TableWriter writer,
       Horizon horizon,
       SavedIndex saved,
+      Set<String> repeatedKeys,
       @Nullable AppendedRows appended,
       @Nullable HistoryWriter history) {}
 
@@ -117,71 +120,80 @@ public final class TableMerger implements AutoCloseable {
 
   private @Nullable Open load() {
     Table table = open == null ? lake.find(spec.name()) : null;
-    boolean appendOnly = table != null && Companions.isAppendOnly(table.schema());
     if (table != null
         && TableChecks.isReady(table.schema())
-        && (!appendOnly || shard.ownsTable(spec.name()))) {
+        && (!Companions.isAppendOnly(table.schema()) || shard.ownsTable(spec.name()))) {
       TableChecks.check(spec, table);
-      Table deleted = Tables.deleted(lake, spec, table);
-      KeyShard keys = appendOnly ? shard.widened() : shard;
-      boolean keepsHistory = HistoryStart.run(lake, spec, table) != null;
-      LoadedIndex loaded = IndexLoader.load(keys, table, deleted);
-      news = true;
-      liveRows = loaded.live();
-      LOG.info(
-          "Task {} holds the versions of {} rows of {} in {} bytes, for which it read {} rows",
-          shard.task(),
-          liveRows,
-          spec.name(),
-          loaded.index().bytes(),
-          loaded.rowsRead());
-      truncates = new Truncates().addAll(Ledger.of(table).truncatedAt());
-      TableWriter writer =
-          new TableWriter(
-              lake,
-              spec,
-              keys,
-              rejects,
-              table.schema().identifierFieldIds(),
-              upserts(keys, table, loaded.rows()),
-              upserts(keys, deleted, loaded.deletedKeys()));
-      open =
-          new Open(
-              new KeepNewest(loaded.index(), truncates, shard.scratch(), writer, counts),
-              writer,
-              Ledger.horizon(lake, spec, table, topic),
-              new SavedIndex(keys, loaded, IndexSettings.of(table.properties())),
-              appendOnly
-                  ? new AppendedRows(
-                      loaded.index(),
-                      table.schema().findField(Companions.ID_COLUMN).fieldId(),
-                      writer::anomaly)
-                  : null,
-              keepsHistory ? historyWriter(FencingToken.of(table), keys, loaded.index()) : null);
-      Optional.ofNullable(open.history()).ifPresent(open.versions()::tell);
-      open.versions().keepTo(open.horizon());
-      open.versions()
-          .knowSourceTables(
-              new ColumnHistory(table.properties().get(ColumnHistory.PROPERTY)).sourceTables());
-      for (String key : loaded.repeatedKeys()) {
-        rejects.addLate(
-            RejectRows.about(
-                spec.name(),
-                "The table holds the key "
-                    + key
-                    + " more than once, so another engine has written it. All those rows stay until"
-                    + " the key's next change replaces them. Change the row in the source, or"
-                    + " remove the extra rows with that engine."));
-      }
-      if (ordered) {
-        open.versions().trustOrder();
-        Optional.ofNullable(open.appended()).ifPresent(AppendedRows::trustOrder);
-      } else if (!Ledger.isExact(table)) {
-        open.versions().repeatTruncates();
-      }
-      earlyTruncates.forEach(open.versions()::apply);
+      open = open(table);
+      prime(open, table);
     }
     return open;
+  }
+
+  private Open open(Table table) {
+    boolean appendOnly = Companions.isAppendOnly(table.schema());
+    Table deleted = Tables.deleted(lake, spec, table);
+    KeyShard keys = appendOnly ? shard.widened() : shard;
+    boolean keepsHistory = HistoryStart.run(lake, spec, table) != null;
+    LoadedIndex loaded = IndexLoader.load(keys, table, deleted);
+    news = true;
+    liveRows = loaded.live();
+    LOG.info(
+        "Task {} holds the versions of {} rows of {} in {} bytes, for which it read {} rows",
+        shard.task(),
+        liveRows,
+        spec.name(),
+        loaded.index().bytes(),
+        loaded.rowsRead());
+    truncates = new Truncates().addAll(Ledger.of(table).truncatedAt());
+    TableWriter writer =
+        new TableWriter(
+            lake,
+            spec,
+            keys,
+            rejects,
+            table.schema().identifierFieldIds(),
+            upserts(keys, table, loaded.rows()),
+            upserts(keys, deleted, loaded.deletedKeys()));
+    return new Open(
+        new KeepNewest(loaded.index(), truncates, shard.scratch(), writer, counts),
+        writer,
+        Horizons.of(lake, spec, table, topic),
+        new SavedIndex(keys, loaded, IndexSettings.of(table.properties())),
+        loaded.repeatedKeys(),
+        appendOnly
+            ? new AppendedRows(
+                loaded.index(),
+                table.schema().findField(Companions.ID_COLUMN).fieldId(),
+                writer::anomaly)
+            : null,
+        keepsHistory ? historyWriter(FencingToken.of(table), keys, loaded.index()) : null);
+  }
+
+  /** Tells the merge what else the table knows, and applies what could not wait for it. */
+  private void prime(Open parts, Table table) {
+    KeepNewest versions = parts.versions();
+    Optional.ofNullable(parts.history()).ifPresent(versions::tell);
+    versions.keepTo(parts.horizon());
+    versions.knowSourceTables(
+        new ColumnHistory(table.properties().get(ColumnHistory.PROPERTY)).sourceTables());
+    for (String key : parts.repeatedKeys()) {
+      rejects.addLate(
+          RejectRows.about(
+              spec.name(),
+              "The table holds the key "
+                  + key
+                  + " more than once, so another engine has written it. All those rows stay until"
+                  + " the key's next change replaces them. Change the row in the source, or"
+                  + " remove the extra rows with that engine."));
+    }
+    if (ordered) {
+      versions.trustOrder();
+      Optional.ofNullable(parts.appended()).ifPresent(AppendedRows::trustOrder);
+    } else if (!Ledger.isExact(table)) {
+      versions.repeatTruncates();
+    }
+    earlyTruncates.forEach(versions::apply);
   }
 
   /** After {@code erase}, no file may be written with what was read before it. */
@@ -341,16 +353,7 @@ public final class TableMerger implements AutoCloseable {
       // A change that waited for a later commit would cut its transaction.
       finish();
     }
-    String history =
-        columns == null
-            ? null
-            : columns.review(
-                rejects::addLate,
-                () -> new TableRules(lake.load(spec.name()).properties()),
-                options -> remedies.alter(spec.name(), options));
-    if (history != null) {
-      properties.put(ColumnHistory.PROPERTY, history);
-    }
+    reviewColumns();
     if (open != null) {
       moveHorizon(open.horizon());
       open.versions().endCommit();
@@ -376,20 +379,36 @@ public final class TableMerger implements AutoCloseable {
     truncated = false;
     progress = null;
     oldestChangeMicros = Long.MAX_VALUE;
-    // Only position deletes keep the rows' addresses, by which a saved index is checked.
-    if (open != null
-        && spec.deletes() == Deletes.POSITION
-        && !report.waiting()
-        && open.saved().isDue(checkpoint == Long.MAX_VALUE)) {
-      open.writer().save(open.saved());
+    if (open != null && !report.waiting()) {
+      saveIndex(open, checkpoint == Long.MAX_VALUE);
     }
     return report;
+  }
+
+  private void reviewColumns() {
+    String history =
+        columns == null
+            ? null
+            : columns.review(
+                rejects::addLate,
+                () -> new TableRules(lake.load(spec.name()).properties()),
+                options -> remedies.alter(spec.name(), options));
+    if (history != null) {
+      properties.put(ColumnHistory.PROPERTY, history);
+    }
+  }
+
+  private void saveIndex(Open parts, boolean last) {
+    // Only position deletes keep the rows' addresses, by which a saved index is checked.
+    if (spec.deletes() == Deletes.POSITION && parts.saved().isDue(last)) {
+      parts.writer().save(parts.saved());
+    }
   }
 
   private void moveHorizon(Horizon horizon) {
     if (horizon.mayAdvance()) {
       Table table = existing(spec.name());
-      Ledger.update(horizon, lake, spec.name(), table);
+      Horizons.update(horizon, lake, spec.name(), table);
       // A file says nothing of how far a topic has been read.
       if (source != HistoryWriter.Source.FILE || Ledger.of(table).topics().isEmpty()) {
         horizon.propose(Instant.now()).ifPresent(time -> properties.put(Horizon.PROPERTY, time));

@@ -29,19 +29,26 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.StreamSupport;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
  * The crash harness: the real process under faults, while events flow. The system properties {@code
- * tidemark.faults} and {@code tidemark.seed} make a longer or another run.
+ * tidemark.faults}, {@code tidemark.seed} and {@code tidemark.fault} make a longer run, another
+ * one, or one with a single kind of fault.
  */
 @Tag("slow")
 class CrashIT {
   private static final String TOPIC = "crash.online_retail";
   private static final int FAULTS = Integer.getInteger("tidemark.faults", Fault.values().length);
   private static final long SEED = Long.getLong("tidemark.seed", 1);
+
+  private static final @Nullable String ONLY = System.getProperty("tidemark.fault");
+
+  /** Kafka's client rides a restart of the broker out, so that is not counted as a fault. */
+  private static final int FAULTS_A_BROKER_RESTART = 25;
 
   private enum Fault {
     KILL,
@@ -50,8 +57,7 @@ class CrashIT {
     KILL_AFTER_NEW_COLUMN,
     OUTSIDE_COMPACTION,
     KILL_AND_DAMAGE_INDEX,
-    KILL_AND_RESTORE_OLD_INDEX,
-    RESTART_BROKER
+    KILL_AND_RESTORE_OLD_INDEX
   }
 
   @TempDir Path folder;
@@ -79,11 +85,16 @@ class CrashIT {
       for (int i = 0; i < FAULTS; i++) {
         awaitCommit();
         Fault fault =
-            i < Fault.values().length
-                ? Fault.values()[i]
-                : Fault.values()[random.nextInt(Fault.values().length)];
+            ONLY != null
+                ? Fault.valueOf(ONLY)
+                : i < Fault.values().length
+                    ? Fault.values()[i]
+                    : Fault.values()[random.nextInt(Fault.values().length)];
         inject(fault, feed);
         done.merge(fault, 1, Integer::sum);
+        if (i % FAULTS_A_BROKER_RESTART == Fault.values().length - 1) {
+          broker.restart();
+        }
       }
       awaitCommit();
       assertThat(flowing).as("the feed").isNotDone();
@@ -158,7 +169,10 @@ class CrashIT {
       }
       case KILL_AND_DAMAGE_INDEX -> {
         byte[] index = killWithWholeIndex();
-        index[random.nextInt(index.length)] ^= (byte) (1 << random.nextInt(Byte.SIZE));
+        // Most single bits lie in unused space.
+        for (int flips = 1 + random.nextInt(40); flips > 0; flips--) {
+          index[random.nextInt(index.length)] ^= (byte) (1 << random.nextInt(Byte.SIZE));
+        }
         Files.write(indexFile(), index);
         start();
       }
@@ -168,7 +182,6 @@ class CrashIT {
         oldIndexes.put(parallelism, index);
         start();
       }
-      case RESTART_BROKER -> broker.restart();
     }
   }
 

@@ -8,19 +8,23 @@ import java.util.Map;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Expressions;
 import org.jspecify.annotations.Nullable;
 
-/** The data files of a table's current snapshot, and the deleted positions of each. */
+/** The data files of a snapshot, and the deleted positions of each. */
 public final class LiveFiles implements AutoCloseable {
   private final @Nullable Table table;
   private final @Nullable SharedDeadRows shared;
   private final List<DataFile> data;
   private final Map<String, BitSet> dead;
 
-  /** A null table is an empty one. */
+  /** Of the current snapshot. A null table is an empty one. */
   public LiveFiles(@Nullable Table table) {
+    this(table, table == null ? null : table.currentSnapshot());
+  }
+
+  LiveFiles(@Nullable Table table, @Nullable Snapshot snapshot) {
     this.table = table;
-    Snapshot snapshot = table == null ? null : table.currentSnapshot();
     if (table == null || snapshot == null) {
       shared = null;
       data = List.of();
@@ -29,7 +33,7 @@ public final class LiveFiles implements AutoCloseable {
     }
     SnapshotFiles files = SnapshotFiles.of(table, snapshot);
     data = files.data();
-    shared = SharedDeadRows.open(table.location() + " " + snapshot.snapshotId());
+    shared = SharedDeadRows.open(LiveRows.sharingName(table, snapshot, Expressions.alwaysTrue()));
     try {
       dead = shared.resolve(table, files);
     } catch (RuntimeException e) {

@@ -20,7 +20,6 @@ import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Binder;
 import org.apache.iceberg.expressions.Evaluator;
 import org.apache.iceberg.expressions.Expression;
-import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.expressions.InclusiveMetricsEvaluator;
 import org.apache.iceberg.io.CloseableGroup;
 import org.apache.iceberg.io.CloseableIterable;
@@ -63,22 +62,8 @@ public final class LiveRows {
   /** Visits the live rows of a snapshot, file by file. */
   public static void forEach(
       Table table, @Nullable Snapshot snapshot, Schema projection, Visitor visitor) {
-    if (snapshot != null) {
-      SnapshotFiles files = SnapshotFiles.of(table, snapshot);
-      try (SharedDeadRows shared =
-          SharedDeadRows.open(sharingName(table, snapshot, Expressions.alwaysTrue()))) {
-        Map<String, BitSet> dead = shared.resolve(table, files);
-        files
-            .data()
-            .forEach(
-                file ->
-                    visit(
-                        table,
-                        file,
-                        requireNonNull(dead.get(SnapshotFiles.path(file))),
-                        projection,
-                        visitor));
-      }
+    try (LiveFiles files = new LiveFiles(table, snapshot)) {
+      files.data().forEach(file -> visit(table, file, files.dead(file), projection, visitor));
     }
   }
 
@@ -109,7 +94,7 @@ public final class LiveRows {
   }
 
   /** A filter leaves files out, so a reader with one shares with no other. */
-  private static String sharingName(Table table, Snapshot snapshot, Expression filter) {
+  static String sharingName(Table table, Snapshot snapshot, Expression filter) {
     return filter.op() == Expression.Operation.TRUE
         ? table.location() + " " + snapshot.snapshotId()
         : UUID.randomUUID().toString();

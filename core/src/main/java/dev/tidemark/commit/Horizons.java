@@ -1,0 +1,46 @@
+package dev.tidemark.commit;
+
+import dev.tidemark.decode.Origin;
+import dev.tidemark.merge.Horizon;
+import dev.tidemark.table.TableOpener;
+import dev.tidemark.table.TableSpec;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.iceberg.Table;
+
+/** Reads the horizon of a table's deleted keys, together with the offsets at which it holds. */
+public final class Horizons {
+  private Horizons() {}
+
+  /** For a task that reads {@code source} into the table. */
+  public static Horizon of(TableOpener lake, TableSpec spec, Table table, String source) {
+    Map<String, String> properties = new HashMap<>(table.properties());
+    properties.putAll(spec.properties());
+    Horizon horizon = new Horizon(source, properties);
+    if (horizon.mayAdvance() || properties.containsKey(Horizon.PROPERTY)) {
+      update(horizon, lake, spec.name(), table);
+    }
+    return horizon;
+  }
+
+  /** Tells a horizon what the table holds now. */
+  public static void update(Horizon horizon, TableOpener lake, String name, Table table) {
+    Ledger ledger = Ledger.holds(table, name, lake) ? Ledger.of(table) : Ledger.of(table).rewound();
+    Map<Origin, Long> offsets = new HashMap<>();
+    ledger
+        .topics()
+        .forEach(
+            (topic, read) ->
+                read.offsets()
+                    .forEach(
+                        (partition, next) ->
+                            offsets.put(
+                                Origin.partition(topic, read.id(), partition, false, false),
+                                next)));
+    horizon.adopt(
+        table.properties(),
+        offsets,
+        ledger.topics().values().stream()
+            .anyMatch(topic -> topic.enveloped() || topic.flattened() || topic.isOfDatabase()));
+  }
+}
