@@ -68,6 +68,7 @@ final class ChunkCopy {
       Pause.stopIfInterrupted();
       copy((DataPageV1) page);
     }
+    out.pause();
     return row + 1;
   }
 

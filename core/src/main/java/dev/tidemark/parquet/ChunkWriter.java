@@ -27,11 +27,14 @@ final class ChunkWriter {
   /** In place of a value's number in the dictionary. */
   static final int UNKNOWN = -1;
 
+  /** Fewer values than this wait for more, since they would make a poor page. */
+  private static final int FEW_VALUES = 2_000;
+
   private final ColumnDescriptor column;
   private final ColumnStatistics statistics;
   private final int compressionLevel;
   private final List<Page> pages = new ArrayList<>();
-  private final PlainValues plain = new PlainValues();
+  private PlainValues plain = new PlainValues();
   private final IntList repetitions = new IntList();
   private final IntList definitions = new IntList();
   private final IntList ids = new IntList();
@@ -40,7 +43,7 @@ final class ChunkWriter {
   private int pageRows;
   private int pageValues;
   private long pagePlainBytes;
-  private long compressedBytes;
+  private long heldBytes;
 
   private record Page(
       int values,
@@ -59,6 +62,10 @@ final class ChunkWriter {
         items = Arrays.copyOf(items, 2 * size);
       }
       items[size++] = item;
+    }
+
+    void trim() {
+      items = Arrays.copyOf(items, size + 1);
     }
 
     /** Returns the items in Parquet's hybrid of runs and packed bits, and forgets them. */
@@ -128,6 +135,7 @@ final class ChunkWriter {
       for (int i = 0; i < ids.size; i++) {
         plain.add(dictionary.values, ids.items[i]);
       }
+      ids.size = 0;
       dictionary = new ValueDictionary();
       usesDictionary = false;
     }
@@ -151,6 +159,8 @@ final class ChunkWriter {
             compress(content),
             bounds,
             usesDictionary ? Encoding.PLAIN_DICTIONARY : Encoding.PLAIN));
+    heldBytes +=
+        bounds.hasNonNullValue() ? bounds.getMinBytes().length + bounds.getMaxBytes().length : 0;
     usesDictionary &=
         dictionary.values.byteCount() < ParquetProperties.DEFAULT_DICTIONARY_PAGE_SIZE;
     plain.clear();
@@ -170,18 +180,39 @@ final class ChunkWriter {
 
   private BytesInput compress(BytesInput content) throws IOException {
     byte[] compressed = Zstd.compress(content.toByteArray(), compressionLevel);
-    compressedBytes += compressed.length;
+    heldBytes += compressed.length;
     return BytesInput.from(compressed);
   }
 
-  /** About what the chunk would take in the file by now. */
+  /**
+   * Gives back the buffers of the open page, of which a wide table would otherwise hold too many.
+   */
+  void pause() throws IOException {
+    if (pageValues >= FEW_VALUES) {
+      endPage();
+    }
+    PlainValues rest = new PlainValues();
+    for (int i = 0; i < plain.size(); i++) {
+      rest.add(plain, i);
+    }
+    plain = rest;
+    List.of(repetitions, definitions, ids).forEach(IntList::trim);
+  }
+
+  /** About how much of the heap it takes. */
   long bytes() {
-    return compressedBytes + plain.byteCount() + dictionary.values.byteCount();
+    return heldBytes
+        + plain.byteCount()
+        + dictionary.values.byteCount()
+        + (long) Integer.BYTES
+            * (repetitions.items.length + definitions.items.length + ids.items.length);
   }
 
   /** The chunk must hold a row, and takes none afterwards. */
   void writeTo(ParquetFileWriter file) throws IOException {
-    endPage();
+    if (pageValues > 0) {
+      endPage();
+    }
     file.startColumn(
         column, pages.stream().mapToLong(Page::values).sum(), CompressionCodecName.ZSTD);
     PlainValues entries = dictionary.values;

@@ -3,12 +3,19 @@ package dev.tidemark.parquet;
 import java.util.stream.Stream;
 import org.apache.iceberg.FieldMetrics;
 import org.apache.iceberg.shaded.org.apache.parquet.column.ColumnDescriptor;
+import org.apache.iceberg.shaded.org.apache.parquet.column.statistics.BinaryStatistics;
 import org.apache.iceberg.shaded.org.apache.parquet.column.statistics.Statistics;
+import org.apache.iceberg.shaded.org.apache.parquet.internal.column.columnindex.BinaryTruncator;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.jspecify.annotations.Nullable;
 
 /** One column's bounds and counts: each page's for Parquet, and the whole file's for Iceberg. */
 final class ColumnStatistics {
+  /**
+   * Parquet stores no bounds of this length, and Iceberg by default only their first 16 characters.
+   */
+  private static final int LONGEST_BOUND = 5_000;
+
   private final ColumnDescriptor column;
   private final PrimitiveTypeName type;
   private long valueCount;
@@ -39,7 +46,17 @@ final class ColumnStatistics {
         add(page, values, index);
       }
     }
-    return page;
+    return page instanceof BinaryStatistics bounds && count > 0 ? shortened(bounds) : page;
+  }
+
+  /** The bounds of every page wait on the heap for the end of the row group. */
+  private Statistics<?> shortened(BinaryStatistics bounds) {
+    BinaryTruncator truncator = BinaryTruncator.getTruncator(column.getPrimitiveType());
+    return Statistics.getBuilderForReading(column.getPrimitiveType())
+        .withMin(truncator.truncateMin(bounds.genericGetMin(), LONGEST_BOUND).getBytes())
+        .withMax(truncator.truncateMax(bounds.genericGetMax(), LONGEST_BOUND).getBytes())
+        .withNumNulls(bounds.getNumNulls())
+        .build();
   }
 
   private void add(Statistics<?> page, PlainValues values, int index) {

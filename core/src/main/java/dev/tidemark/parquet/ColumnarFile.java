@@ -100,11 +100,7 @@ public final class ColumnarFile implements Closeable {
         ParquetFileReader.open(ParquetStreams.of(source), ParquetReadOptions.builder().build())) {
       List<BlockMetaData> groups = in.getRowGroups();
       if (!in.getFileMetaData().getSchema().getFields().equals(type.getFields())
-          || !groups.stream()
-              .allMatch(
-                  group ->
-                      group.getRowCount() > 0
-                          && group.getColumns().stream().allMatch(ChunkCopy::canRead))) {
+          || !groups.stream().allMatch(this::canCopy)) {
         return false;
       }
       int first = 0;
@@ -115,6 +111,13 @@ public final class ColumnarFile implements Closeable {
       }
       return true;
     }
+  }
+
+  /** A row group is never split, so one far beyond the limit would stay so. */
+  private boolean canCopy(BlockMetaData group) {
+    return group.getRowCount() > 0
+        && group.getCompressedSize() <= 2 * rowGroupBytes
+        && group.getColumns().stream().allMatch(ChunkCopy::canRead);
   }
 
   private void append(ParquetFileReader in, BlockMetaData group, BitSet dropped)

@@ -1,6 +1,5 @@
 package dev.tidemark.write;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.change.Cells;
@@ -86,7 +85,7 @@ final class RowDataReader {
       case FLOAT -> (tag, in) -> (float) Double.longBitsToDouble(in.readFixed());
       case DOUBLE -> (tag, in) -> Double.longBitsToDouble(in.readFixed());
       case TIMESTAMP -> (tag, in) -> timestamp(in.readSigned());
-      case STRING -> (tag, in) -> new Utf8(in.readBlock().remaining());
+      case STRING -> (tag, in) -> StringData.fromBytes(in.readBlock().remaining());
       case BINARY -> (tag, in) -> in.readBlock().remaining();
       case DECIMAL -> (tag, in) -> decimal(in.readBlock(), (Types.DecimalType) type);
       case LIST -> list(reader(type.asListType().elementType()));
@@ -134,34 +133,6 @@ final class RowDataReader {
 
   private static CellReader struct(Struct struct) {
     return (tag, in) -> struct.read(in.readBlock());
-  }
-
-  /** Flink's own kind of string takes five objects, and decodes its bytes more slowly than Java. */
-  private static final class Utf8 implements StringData {
-    private final byte[] bytes;
-    private @Nullable String text;
-
-    Utf8(byte[] bytes) {
-      this.bytes = bytes;
-    }
-
-    @Override
-    public byte[] toBytes() {
-      return bytes;
-    }
-
-    @Override
-    public String toString() {
-      if (text == null) {
-        text = new String(bytes, UTF_8);
-      }
-      return text;
-    }
-
-    @Override
-    public int compareTo(StringData other) {
-      return Arrays.compareUnsigned(bytes, other.toBytes());
-    }
   }
 
   private static final class Struct {

@@ -5,7 +5,6 @@ import static org.awaitility.Awaitility.await;
 
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.fixtures.Program;
-import dev.tidemark.fixtures.Workspace;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.launcher.EmbeddedKafka;
@@ -109,6 +108,8 @@ class CrashIT {
       feed.checkHistory(tool);
       int snapshots = tool.withTable(TableSpec.DEFAULT_NAME, Snapshots::checkAll);
       assertThat(tool.rows(Companions.rejects(TableSpec.DEFAULT_NAME))).isEmpty();
+      assertThat(tool.withTable(Companions.deleted(TableSpec.DEFAULT_NAME), Snapshots::checkKeys))
+          .isPositive();
       System.out.printf(
           "Crash harness: %d faults %s, %d events, %d snapshots checked; nothing lost or"
               + " doubled.%n",
@@ -209,7 +210,7 @@ class CrashIT {
   }
 
   private void start() throws IOException {
-    Path jar = Workspace.ROOT.resolve("launcher/target/tidemark.jar");
+
     Path settings =
         Files.writeString(
             folder.resolve("settings.yaml"),
@@ -218,23 +219,13 @@ class CrashIT {
                 + "table-properties: {commit.status-check.num-retries: 0, tidemark.index.min-rows:"
                 + " 10, tidemark.index.interval-ms: 0}");
     Program.Running started =
-        new Program(
-                "crash",
-                Program.JAVA,
-                List.of(Program.QUICK_START.split(" ")),
-                "-XX:+UseSerialGC",
-                "-Djava.io.tmpdir=" + folder,
-                "--add-opens=java.base/java.util=ALL-UNNAMED",
-                "--add-opens=java.base/java.nio=ALL-UNNAMED",
-                "-jar",
-                jar.toString(),
+        tool.process(
+                "1g",
                 "run",
                 "--bootstrap-servers",
                 broker.bootstrapServers(),
                 "--topic",
                 TOPIC,
-                "--home",
-                tool.home().toString(),
                 "--config",
                 settings.toString(),
                 "--history",

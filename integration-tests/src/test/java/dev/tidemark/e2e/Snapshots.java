@@ -36,4 +36,16 @@ public final class Snapshots {
     }
     return history.size();
   }
+
+  /** No key twice, for a table that has only keys. Returns how many were read. */
+  static int checkKeys(Table table) {
+    int count = 0;
+    for (Snapshot snapshot : SnapshotUtil.currentAncestors(table)) {
+      assertThat(Tool.rows(table, snapshot))
+          .map(row -> row.get("InvoiceNo").asText())
+          .doesNotHaveDuplicates();
+      count++;
+    }
+    return count;
+  }
 }

@@ -126,6 +126,10 @@ public final class Tool {
             "-Xmx" + heap,
             List.of(Program.QUICK_START.split(" ")),
             "-XX:+UseSerialGC",
+            // The JVM ignores the archive unless ./tidemark prepare has written it for these very
+            // jars.
+            "-XX:SharedArchiveFile=" + Workspace.ROOT.resolve("launcher/target/tidemark.jsa"),
+            "-Xlog:cds*=off",
             "-Djava.io.tmpdir=" + Files.createDirectories(home.resolve("tmp")))
         .args(
             "--add-opens=java.base/java.util=ALL-UNNAMED",

@@ -1,6 +1,4 @@
 package dev.tidemark.table.scan;
-import org.apache.iceberg.io.FileAppender;
-import org.apache.iceberg.DataFiles;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -31,6 +29,7 @@ import org.apache.commons.io.FileUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.PartitionSpec;
@@ -41,8 +40,8 @@ import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.hadoop.HadoopTables;
 import org.apache.iceberg.io.CloseableIterable;
-import org.apache.iceberg.io.DataWriter;
 import org.apache.iceberg.io.DeleteSchemaUtil;
+import org.apache.iceberg.io.FileAppender;
 import org.apache.iceberg.parquet.Parquet;
 import org.apache.iceberg.shaded.org.apache.parquet.column.ColumnDescriptor;
 import org.apache.iceberg.shaded.org.apache.parquet.column.ParquetProperties;
@@ -133,6 +132,16 @@ class RowCopyTest {
   }
 
   @Example
+  void aRowGroupFarBeyondThatSizeIsSplit() throws IOException {
+    create(UpsertTable.SCHEMA, Map.of());
+    Random random = new Random(1);
+    add(rows(0, 20_000, id -> Long.toString(random.nextLong())), position -> false);
+    table.updateProperties().set(TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, "50000").commit();
+
+    assertThat(rowGroups(copy().write())).hasSizeGreaterThan(2);
+  }
+
+  @Example
   void aDroppedValueDoesNotStayInTheDictionary() throws IOException {
     create(UpsertTable.SCHEMA, Map.of());
     add(rows(0, 1_000, id -> id % 2 == 0 ? "secret" : "kept"), position -> position % 2 == 0);
@@ -153,7 +162,7 @@ class RowCopyTest {
 
   @Example
   void aFileOfAnotherSchemaIsCopiedByRecordsAndNoHalfCopyStays() throws IOException {
-    create(UpsertTable.SCHEMA, Map.of(TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, "1000"));
+    create(UpsertTable.SCHEMA, Map.of(TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, "4000"));
     add(rows(0, 1, id -> "of the dropped column"), position -> false);
     table.updateSchema().deleteColumn("text").commit();
     table.updateSchema().addColumn("text", Types.StringType.get()).commit();
@@ -189,12 +198,21 @@ class RowCopyTest {
   void pagesOfParquetsSecondVersionAreCopiedByRecords() throws IOException {
     create(UpsertTable.SCHEMA, Map.of());
     String path = folder + "/other.parquet";
-FileAppender<Record> writer = Parquet.write(table.io().newOutputFile(path)).schema(table.schema()).writerVersion(ParquetProperties.WriterVersion.PARQUET_2_0)
-    .createWriterFunc(stored -> IcebergVersion.recordWriter(table.schema(), stored)).build();
-try (writer) {
-  writer.addAll(rows(0, 100, id -> "text " + id));
-}
-sources.add(DataFiles.builder(table.spec()).withPath(path).withFileSizeInBytes(writer.length()).withMetrics(writer.metrics()).build());
+    FileAppender<Record> writer =
+        Parquet.write(table.io().newOutputFile(path))
+            .schema(table.schema())
+            .writerVersion(ParquetProperties.WriterVersion.PARQUET_2_0)
+            .createWriterFunc(stored -> IcebergVersion.recordWriter(table.schema(), stored))
+            .build();
+    try (writer) {
+      writer.addAll(rows(0, 100, id -> "text " + id));
+    }
+    sources.add(
+        DataFiles.builder(table.spec())
+            .withPath(path)
+            .withFileSizeInBytes(writer.length())
+            .withMetrics(writer.metrics())
+            .build());
     dead.add(new BitSet());
 
     assertThat(copy().byColumns()).isEmpty();
