@@ -39,9 +39,7 @@ final class ChunkCopy {
 
   private int row = -1;
 
-  /**
-   * @param dropped positions within the row group
-   */
+  /** The {@code dropped} positions count from the start of the row group. */
   ChunkCopy(ColumnDescriptor column, PageReader pages, BitSet dropped, ChunkWriter out)
       throws IOException {
     this.column = column;

@@ -30,7 +30,7 @@ final class ColumnStatistics {
   }
 
   /**
-   * @param ids which of {@code values} the page holds, or null for all
+   * Takes a page's values. {@code ids} says which of {@code values} those are, or is null for all.
    */
   Statistics<?> ofPage(PlainValues values, int @Nullable [] ids, int count, int nulls) {
     Statistics<?> page = Statistics.createStats(column.getPrimitiveType());

@@ -1,11 +1,7 @@
 package dev.tidemark.parquet;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -63,9 +59,7 @@ public final class ColumnarFile implements Closeable {
   /** What a manifest needs to know of a finished file. */
   public record Written(String location, long bytes, Metrics metrics, List<Long> splitOffsets) {}
 
-  /**
-   * @param properties the table's, which it must {@link #supports support}
-   */
+  /** For a table with these properties, which it must {@link #supports support}. */
   public ColumnarFile(OutputFile output, Schema schema, Map<String, String> properties) {
     this.output = output;
     this.schema = schema;
@@ -144,11 +138,7 @@ public final class ColumnarFile implements Closeable {
 
   /** Adds the rows of a position delete file, whose schema this file must have. */
   public void appendPositions(String path, RoaringBitmap positions) throws IOException {
-    byte[] text = path.getBytes(UTF_8);
-    PlainValues name =
-        PlainValues.of(
-            columns.get(0),
-            littleEndian(Integer.BYTES + text.length).putInt(text.length).put(text).array());
+    PlainValues name = PlainValues.ofText(path);
     ChunkWriter names = chunks.get(0);
     ChunkWriter numbers = chunks.get(1);
     numbers.skipDictionary();
@@ -156,11 +146,7 @@ public final class ColumnarFile implements Closeable {
     int[] batch = new int[POSITIONS_AT_ONCE];
     for (var rest = positions.getBatchIterator(); rest.hasNext(); ) {
       int count = rest.nextBatch(batch);
-      ByteBuffer longs = littleEndian(count * Long.BYTES);
-      for (int i = 0; i < count; i++) {
-        longs.putLong(batch[i]);
-      }
-      PlainValues values = PlainValues.of(columns.get(1), longs.array());
+      PlainValues values = PlainValues.ofLongs(batch, count);
       for (int i = 0; i < count; i++) {
         names.begin(0, 0);
         id = names.add(name, 0, id);
@@ -169,10 +155,6 @@ public final class ColumnarFile implements Closeable {
       }
       groupRows += count;
     }
-  }
-
-  private static ByteBuffer littleEndian(int bytes) {
-    return ByteBuffer.allocate(bytes).order(ByteOrder.LITTLE_ENDIAN);
   }
 
   private void startRowGroup() {
@@ -213,9 +195,7 @@ public final class ColumnarFile implements Closeable {
     return file;
   }
 
-  /**
-   * @param metadata goes into the footer, beside the schema
-   */
+  /** Ends the file. {@code metadata} goes into the footer, beside the schema */
   public Written finish(MetricsConfig config, Map<String, String> metadata) throws IOException {
     endRowGroup();
     ParquetFileWriter out = started();

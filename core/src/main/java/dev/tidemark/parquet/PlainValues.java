@@ -1,8 +1,11 @@
 package dev.tidemark.parquet;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.tidemark.common.Hash;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -45,6 +48,30 @@ final class PlainValues {
       Objects.checkFromIndexSize(at + width, length, values.bytes.length);
       at += width + length;
       values.endAt(at);
+    }
+    return values;
+  }
+
+  static PlainValues ofText(String text) {
+    byte[] utf8 = text.getBytes(UTF_8);
+    PlainValues values = new PlainValues();
+    values.bytes =
+        ByteBuffer.allocate(Integer.BYTES + utf8.length)
+            .order(ByteOrder.LITTLE_ENDIAN)
+            .putInt(utf8.length)
+            .put(utf8)
+            .array();
+    values.endAt(values.bytes.length);
+    return values;
+  }
+
+  /** The first {@code count} of the numbers, as longs. */
+  static PlainValues ofLongs(int[] numbers, int count) {
+    PlainValues values = new PlainValues();
+    values.bytes = new byte[count * Long.BYTES];
+    for (int i = 0; i < count; i++) {
+      LONGS.set(values.bytes, values.byteCount(), (long) numbers[i]);
+      values.endAt(values.byteCount() + Long.BYTES);
     }
     return values;
   }

@@ -4,8 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.Arrays;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.parquet.ParquetSchemaUtil;
@@ -27,15 +25,9 @@ class ChunkWriterTest {
   @Test
   void theBoundsOfAPageAreShortHoweverLongItsValuesAre() {
     ColumnDescriptor column = column(Types.StringType.get());
-    byte[] text = "é".repeat(500_000).getBytes(UTF_8);
-    PlainValues values =
-        PlainValues.of(
-            column,
-            ByteBuffer.allocate(Integer.BYTES + text.length)
-                .order(ByteOrder.LITTLE_ENDIAN)
-                .putInt(text.length)
-                .put(text)
-                .array());
+    String value = "é".repeat(500_000);
+    byte[] text = value.getBytes(UTF_8);
+    PlainValues values = PlainValues.ofText(value);
 
     Statistics<?> page = new ColumnStatistics(column).ofPage(values, null, 1, 2);
 

@@ -121,7 +121,8 @@ class DeletedKeysIT {
       tool.once(topic, "--config", settings).exits(1);
       catalog.allowCommits();
     }
-    assertThat(deletedKeys()).contains("newest1");
+    // The horizon has not reached the table, so no delete may have been forgotten for it.
+    assertThat(deletedKeys()).contains("newest1", "new3");
     tool.once(topic).exits(0);
     assertThat(Events.quantities(tool.rows())).containsOnlyKeys("stays", "second");
   }

@@ -27,9 +27,7 @@ public final class RowCopy {
   private final List<DataFile> sources;
   private final Function<DataFile, BitSet> dead;
 
-  /**
-   * @param dead a source's deleted positions
-   */
+  /** Leaves out the positions that {@code dead} gives for each source. */
   public RowCopy(
       Table table, NewFiles files, List<DataFile> sources, Function<DataFile, BitSet> dead) {
     this.table = table;
