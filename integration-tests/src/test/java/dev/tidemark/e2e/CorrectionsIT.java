@@ -88,6 +88,21 @@ class CorrectionsIT {
   }
 
   @Test
+  void versionedRowsAreNotPublishedToACompactedTopic() {
+    String topic =
+        TestKafka.create("corrections.compacted", 1, Map.of("cleanup.policy", "compact"));
+    String file = tool.file("versions.csv", "InvoiceNo,Quantity,v\nA,20,2\n");
+
+    assertThat(tool.on(topic, "publish", "--version-column", "v", file).exits(2).err())
+        .contains("is compacted", "use apply with --version-column");
+
+    tool.once(topic).exits(0);
+    assertThat(tool.rows()).isEmpty();
+    tool.run("apply", "--version-column", "v", file).exits(0);
+    assertThat(quantities()).isEqualTo(Map.of("A", 20L));
+  }
+
+  @Test
   void theCountsAddUpAndAnEqualRowIsNoNewVersion() {
     apply(HEADER + "A,1,France\nB,1,France\nC,1,France\n", "--history").exits(0);
 
