@@ -62,7 +62,7 @@ services:
       test: [CMD, pg_isready, -h, 127.0.0.1, -U, postgres, -d, shop]
 
   kafka:
-    image: apache/kafka:3.9.1
+    image: apache/kafka:3.9.2
     environment:
       CLUSTER_ID: dGlkZW1hcmstY29tcG9zZQ
       KAFKA_NODE_ID: 1
@@ -89,7 +89,7 @@ services:
       timeout: 30s
 
   connect:
-    image: quay.io/debezium/connect:3.2.2.Final
+    image: quay.io/debezium/connect:3.7.1.Final
     depends_on:
       kafka: {condition: service_healthy}
     environment:
@@ -114,7 +114,7 @@ services:
       test: [CMD, curl, -fsS, "http://connect:8083/connectors"]
 
   register:
-    image: quay.io/debezium/connect:3.2.2.Final
+    image: quay.io/debezium/connect:3.7.1.Final
     depends_on:
       connect: {condition: service_healthy}
       postgres: {condition: service_healthy}

@@ -39,7 +39,7 @@
     <iceberg.version>1.6.0</iceberg.version>
     <!-- The folder under core/src with the one class that differs between the builds. -->
     <iceberg.sources>iceberg-1.6</iceberg.sources>
-    <kafka.version>3.9.1</kafka.version>
+    <kafka.version>3.9.2</kafka.version>
     <debezium.version>3.2.2.Final</debezium.version>
     <hadoop.version>3.3.6</hadoop.version>
     <slf4j.version>1.7.36</slf4j.version>

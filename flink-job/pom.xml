@@ -133,7 +133,7 @@
     <dependency>
       <groupId>org.postgresql</groupId>
       <artifactId>postgresql</artifactId>
-      <version>42.7.8</version>
+      <version>42.7.15</version>
     </dependency>
     <dependency>
       <groupId>org.mariadb.jdbc</groupId>

@@ -11,19 +11,31 @@
   <description>A Kafka Connect worker with Debezium's connectors. Installed by .ci/install-stack.</description>
 
   <properties>
-    <debezium.version>3.2.2.Final</debezium.version>
+    <debezium.version>3.7.1.Final</debezium.version>
+    <!-- The MongoDB connector of that version could not be resolved, so it has a plugin folder of its own. -->
+    <mongodb.connector.version>3.6.1.Final</mongodb.connector.version>
   </properties>
 
   <dependencies>
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>connect-runtime</artifactId>
-      <version>3.9.1</version>
+      <version>3.9.2</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-reload4j</artifactId>
       <version>1.7.36</version>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-postgres</artifactId>
+      <version>${debezium.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-mysql</artifactId>
+      <version>${debezium.version}</version>
     </dependency>
   </dependencies>
 
@@ -41,10 +53,22 @@
             </goals>
             <configuration>
               <outputDirectory>${install.directory}/lib</outputDirectory>
+              <excludeGroupIds>io.debezium</excludeGroupIds>
             </configuration>
           </execution>
           <execution>
             <id>connectors</id>
+            <phase>package</phase>
+            <goals>
+              <goal>copy-dependencies</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${install.directory}/plugins/debezium</outputDirectory>
+              <includeGroupIds>io.debezium</includeGroupIds>
+            </configuration>
+          </execution>
+          <execution>
+            <id>mongodb</id>
             <phase>package</phase>
             <goals>
               <goal>unpack</goal>
@@ -55,22 +79,8 @@
               <artifactItems>
                 <artifactItem>
                   <groupId>io.debezium</groupId>
-                  <artifactId>debezium-connector-postgres</artifactId>
-                  <version>${debezium.version}</version>
-                  <classifier>plugin</classifier>
-                  <type>tar.gz</type>
-                </artifactItem>
-                <artifactItem>
-                  <groupId>io.debezium</groupId>
-                  <artifactId>debezium-connector-mysql</artifactId>
-                  <version>${debezium.version}</version>
-                  <classifier>plugin</classifier>
-                  <type>tar.gz</type>
-                </artifactItem>
-                <artifactItem>
-                  <groupId>io.debezium</groupId>
                   <artifactId>debezium-connector-mongodb</artifactId>
-                  <version>${debezium.version}</version>
+                  <version>${mongodb.connector.version}</version>
                   <classifier>plugin</classifier>
                   <type>tar.gz</type>
                 </artifactItem>

@@ -4,13 +4,10 @@ import dev.tidemark.fixtures.Once;
 import dev.tidemark.fixtures.Ports;
 import dev.tidemark.fixtures.Program;
 import dev.tidemark.fixtures.Workspace;
-import dev.tidemark.launcher.EmbeddedKafka;
 import java.io.IOException;
-import java.io.StringWriter;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Properties;
 import org.yaml.snakeyaml.Yaml;
 
 /** The servers of docker-compose.yml as local processes, started once and shared by all tests. */
@@ -19,9 +16,8 @@ final class LocalServices {
 
   private final int s3Port = Ports.free();
   private final int catalogPort = Ports.free();
-  private final int connectPort = Ports.free();
   private final FlinkCluster flink;
-  private final EmbeddedKafka kafka;
+  private final LocalConnect connect;
   private final StackCatalog lake;
 
   private LocalServices() throws Exception {
@@ -31,13 +27,10 @@ final class LocalServices {
     Program.Running s3 = startS3();
     Program.Running catalog = startCatalog();
     flink = FlinkCluster.session();
-    kafka = EmbeddedKafka.start(Workspace.newDirectory("kafka"), Map.of());
-    Workspace.closeAtExit(kafka);
-    Program.Running connect = startConnect();
+    connect = LocalConnect.shared();
 
     s3.awaitReady(() -> Http.text(Http.loopback(s3Port) + "/healthz") != null);
     catalog.awaitReady(() -> Http.get(Http.loopback(catalogPort) + "/v1/config").isObject());
-    connect.awaitReady(() -> Http.get(connectUrl() + "/connectors").isArray());
     flink.awaitReady();
     lake = new StackCatalog(catalogPort, s3Port);
   }
@@ -55,11 +48,11 @@ final class LocalServices {
   }
 
   String bootstrapServers() {
-    return kafka.bootstrapServers();
+    return connect.bootstrapServers();
   }
 
   String connectUrl() {
-    return Http.loopback(connectPort);
+    return connect.url();
   }
 
   /** Replaces the compose stack's addresses by those of the local processes. */
@@ -102,32 +95,6 @@ final class LocalServices {
         .env(
             "CATALOG_URI", "jdbc:sqlite:" + Workspace.newDirectory("catalog").resolve("catalog.db"))
         .env("CATALOG_S3_ENDPOINT", Http.loopback(s3Port))
-        .start();
-  }
-
-  private Program.Running startConnect() throws IOException {
-    Path installed = Workspace.tool("connect");
-    Map<String, String> environment = ComposeFile.environment("connect");
-    Properties worker = new Properties();
-    worker.putAll(ComposeFile.properties("connect", "CONNECT_"));
-    worker.put("bootstrap.servers", bootstrapServers());
-    worker.put("group.id", environment.get("GROUP_ID"));
-    worker.put("config.storage.topic", environment.get("CONFIG_STORAGE_TOPIC"));
-    worker.put("offset.storage.topic", environment.get("OFFSET_STORAGE_TOPIC"));
-    worker.put("status.storage.topic", environment.get("STATUS_STORAGE_TOPIC"));
-    worker.put("key.converter", "org.apache.kafka.connect.json.JsonConverter");
-    worker.put("value.converter", "org.apache.kafka.connect.json.JsonConverter");
-    worker.put("listeners", connectUrl());
-    worker.put("plugin.path", installed.resolve("plugins").toString());
-    worker.put("plugin.discovery", "service_load");
-    StringWriter text = new StringWriter();
-    worker.store(text, null);
-    return Program.java("connect", "384m", installed + "/lib/*")
-        .args("-Dlog4j.configuration=" + getClass().getResource("/connect-log4j.properties"))
-        .args(
-            "org.apache.kafka.connect.cli.ConnectDistributed",
-            Workspace.write("worker.properties", text.toString()))
-        .env(environment)
         .start();
   }
 }

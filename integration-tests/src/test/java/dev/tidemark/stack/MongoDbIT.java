@@ -24,7 +24,7 @@ class MongoDbIT {
   @Test
   void collectionsEndAsTheirDocuments() throws Exception {
     Workspace.tool("mongodb");
-    LocalServices services = LocalServices.shared();
+    LocalConnect services = LocalConnect.shared();
     Tool tool = new Tool(Workspace.newDirectory("home"));
     try (Program.Running server = start()) {
       initiate(server);
@@ -104,7 +104,7 @@ class MongoDbIT {
       tool.run("verify", "--all", "--bootstrap-servers", services.bootstrapServers()).exits(0);
     } finally {
       for (String name : List.of("orders", "stock")) {
-        Http.send("DELETE", services.connectUrl() + "/connectors/" + name);
+        Http.send("DELETE", services.url() + "/connectors/" + name);
       }
     }
   }
@@ -155,7 +155,7 @@ class MongoDbIT {
         .toList();
   }
 
-  private void connect(LocalServices services, String collection, Map<String, String> more)
+  private void connect(LocalConnect services, String collection, Map<String, String> more)
       throws Exception {
     Map<String, String> settings = new HashMap<>(more);
     settings.put("connector.class", "io.debezium.connector.mongodb.MongoDbConnector");
@@ -164,7 +164,7 @@ class MongoDbIT {
     settings.put("collection.include.list", "shop." + collection);
     settings.put("topic.creation.default.partitions", "3");
     settings.put("topic.creation.default.replication.factor", "1");
-    Http.send("PUT", services.connectUrl() + "/connectors/" + collection + "/config", settings);
+    Http.send("PUT", services.url() + "/connectors/" + collection + "/config", settings);
   }
 
   private Program python(String statements) {
