@@ -1,5 +1,6 @@
 package dev.tidemark.table;
 
+import dev.tidemark.common.Doubt;
 import dev.tidemark.common.Json;
 import java.util.Collection;
 import java.util.HashMap;
@@ -74,6 +75,9 @@ public final class TableRules {
   /** Names the offsets at which a gap was accepted. */
   public static final String ACCEPTED_GAP = "tidemark.rule.accepted-gap";
 
+  /** Followed by a value of {@code --accept}. It is {@code false} once that was taken back. */
+  public static final String ACCEPTED = "tidemark.rule.accepted.";
+
   /** Gets a new value from each {@code alter}, by which a job sees that the table was mended. */
   public static final String ALTERED = "tidemark.rule.altered";
 
@@ -132,6 +136,23 @@ public final class TableRules {
 
   public boolean has(String rule) {
     return rules.containsKey(rule);
+  }
+
+  /** Whether this answer was given for every case. */
+  public boolean accepts(Doubt doubt) {
+    return Boolean.parseBoolean(get(ACCEPTED + doubt.label()));
+  }
+
+  /** Whether this answer was given for every case, or for this one. */
+  public boolean accepts(Doubt doubt, String occurrence) {
+    return accepts(doubt) || acceptedCases(doubt).contains(occurrence);
+  }
+
+  /** The single cases for which this answer was given. */
+  public Set<String> acceptedCases(Doubt doubt) {
+    Map<String, String> cases = named(ACCEPTED + doubt.label() + "@");
+    cases.values().removeIf("false"::equals);
+    return cases.keySet();
   }
 
   /** What follows the prefix in the rules that have it, with their values. */

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.alter.Alter;
 import dev.tidemark.alter.Alteration;
 import dev.tidemark.change.ColumnType;
+import dev.tidemark.common.Doubt;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
@@ -107,6 +108,20 @@ final class AlterCommand extends BaseCommand {
   boolean acceptGap;
 
   @Option(
+      names = "--accept",
+      paramLabel = "ANSWER",
+      order = 20,
+      description = "Answer what has paused the table, as its message says. Repeatable.")
+  List<String> accepted = new ArrayList<>();
+
+  @Option(
+      names = "--ask",
+      paramLabel = "ANSWER",
+      order = 20,
+      description = "Take back an answer of --accept, so that the table pauses again. Repeatable.")
+  List<String> asked = new ArrayList<>();
+
+  @Option(
       names = "--on-bad-record",
       paramLabel = "POLICY",
       order = 21,
@@ -196,6 +211,8 @@ final class AlterCommand extends BaseCommand {
     rules.put(TableRules.ON_BAD_RECORD, onBadRecord == null ? null : onBadRecord.name());
     rules.put(TableRules.APPEND_ONLY, appendOnly ? TableRules.ALWAYS : null);
     rules.put(TableRules.TOPIC, topic);
+    accepted.forEach(answer -> rules.put(TableRules.ACCEPTED + Doubt.checked(answer), "true"));
+    asked.forEach(answer -> rules.put(TableRules.ACCEPTED + Doubt.checked(answer), "false"));
     rules.values().removeIf(Objects::isNull);
     return new Alteration(
         renames,

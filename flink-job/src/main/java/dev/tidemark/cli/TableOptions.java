@@ -1,6 +1,7 @@
 package dev.tidemark.cli;
 
 import dev.tidemark.change.ColumnType;
+import dev.tidemark.common.Doubt;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.settings.ConfigFile;
 import dev.tidemark.table.ColumnHash;
@@ -126,6 +127,15 @@ final class TableOptions {
               + " (default: never, as with 0s). The table remembers it.")
   @Nullable Duration deletedKeyRetention;
 
+  @Option(
+      names = "--accept",
+      paramLabel = "ANSWER",
+      order = 19,
+      description =
+          "Answer in advance what would pause the table, as with whole-snapshot. The table"
+              + " remembers it. Repeatable.")
+  List<String> accepted = new ArrayList<>();
+
   /** What an entry of the settings file's {@code tables} may hold. */
   static Set<String> names() {
     return Stream.concat(
@@ -154,6 +164,7 @@ final class TableOptions {
     // Each names one column, so an entry's add to the job's.
     merged.excluded = Stream.concat(excluded.stream(), merged.excluded.stream()).toList();
     merged.hashed = Stream.concat(hashed.stream(), merged.hashed.stream()).toList();
+    merged.accepted = Stream.concat(accepted.stream(), merged.accepted.stream()).toList();
     merged.columnTypes = Stream.concat(columnTypes.stream(), merged.columnTypes.stream()).toList();
     return merged.spec(name, config);
   }
@@ -181,6 +192,7 @@ final class TableOptions {
       TableSpec.placeholderBytes(unavailableValue);
       properties.put(TableSpec.UNAVAILABLE_VALUE, unavailableValue);
     }
+    accepted.forEach(answer -> properties.put(TableRules.ACCEPTED + Doubt.checked(answer), "true"));
     if (appendOnly) {
       properties.put(TableRules.APPEND_ONLY, TableRules.ALWAYS);
     }
