@@ -11,6 +11,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A column's Iceberg type, with what the type alone does not say about reading untyped input. */
 public record ColumnType(Type type, Form form) implements Serializable {
+  public static final ColumnType TIMESTAMP_TEXT =
+      new ColumnType(Types.StringType.get(), Form.TIMESTAMP_TEXT);
+
+  private static final String TIMESTAMP_TEXT_NAME = "timestamp-text";
   private static final Pattern DECIMAL =
       Pattern.compile("(?:decimal|numeric)\\((\\d{1,2}),(\\d{1,2})\\)");
   private static final Pattern LIST = Pattern.compile("(?:list|array)<(.+)>");
@@ -24,6 +28,8 @@ public record ColumnType(Type type, Form form) implements Serializable {
     TIME("tidemark: time of day"),
     /** As {@link #TIME}, but a bare number counts milliseconds. */
     TIME_MILLIS("tidemark: time of day, sent in milliseconds"),
+    /** A string column of timestamps, which may be finer than Iceberg's microseconds. */
+    TIMESTAMP_TEXT("tidemark: timestamp as text"),
     /** A string column that holds the bytes of a key as hex digits. */
     HEX("tidemark: bytes as hex"),
     /** A binary column of {@code BIT(n)}, whose events hold the lowest byte first. */
@@ -90,6 +96,9 @@ public record ColumnType(Type type, Form form) implements Serializable {
     if (list.matches()) {
       return of(Types.ListType.ofOptional(0, parse(list.group(1)).type()));
     }
+    if (name.equals(TIMESTAMP_TEXT_NAME)) {
+      return TIMESTAMP_TEXT;
+    }
     int dash = name.indexOf('-');
     ColumnType base = base(dash < 0 ? name : name.substring(0, dash));
     ColumnType parsed = base == null || dash < 0 ? base : base.sentAs(name.substring(dash + 1));
@@ -99,7 +108,7 @@ public record ColumnType(Type type, Form form) implements Serializable {
               + text
               + "'. Use boolean, int, long, float, double, decimal(P,S) with P up to 38, date,"
               + " time, timestamp, timestamptz, string, uuid, binary or list<TYPE>. A timestamp may"
-              + " end in -s, -ms, -us or -ns, a time in -ms or -us, a decimal in -base64 or"
+              + " end in -s, -ms, -us, -ns or -text, a time in -ms or -us, a decimal in -base64 or"
               + " -digits, and a double in -rounded.");
     }
     return parsed;
@@ -109,6 +118,9 @@ public record ColumnType(Type type, Form form) implements Serializable {
   public String asOption() {
     if (form == Form.TIME || form == Form.TIME_MILLIS) {
       return form == Form.TIME ? "time" : "time-ms";
+    }
+    if (form == Form.TIMESTAMP_TEXT) {
+      return TIMESTAMP_TEXT_NAME;
     }
     if (type.isListType() && type.asListType().elementType().isPrimitiveType()) {
       return "list<" + of(type.asListType().elementType()).asOption() + ">";

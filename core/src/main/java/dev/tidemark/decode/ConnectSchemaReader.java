@@ -148,8 +148,16 @@ final class ConnectSchemaReader {
       case io.debezium.time.Timestamp.SCHEMA_NAME,
           org.apache.kafka.connect.data.Timestamp.LOGICAL_NAME ->
           timestamp(Types.TimestampType.withoutZone(), MILLI);
-      case MicroTimestamp.SCHEMA_NAME, IsoTimestamp.SCHEMA_NAME ->
-          timestamp(Types.TimestampType.withoutZone(), MICRO);
+      case MicroTimestamp.SCHEMA_NAME -> timestamp(Types.TimestampType.withoutZone(), MICRO);
+      case IsoTimestamp.SCHEMA_NAME ->
+          new SourceType(
+              Wire.TIMESTAMP,
+              fineClocks || sqlServer
+                  ? ColumnType.TIMESTAMP_TEXT
+                  : ColumnType.of(Types.TimestampType.withoutZone()),
+              MICRO,
+              List.of(),
+              Quirk.ISO);
       // A flattened event does not say which database it is from, so it may have finer digits.
       case NanoTimestamp.SCHEMA_NAME ->
           timestamp(
@@ -159,7 +167,8 @@ final class ConnectSchemaReader {
                   1)
               .with(sqlServer ? Quirk.HUNDREDS : Quirk.NONE);
       case ZonedTimestamp.SCHEMA_NAME ->
-          timestamp(fineClocks ? Types.StringType.get() : Types.TimestampType.withZone(), MICRO);
+          timestamp(fineClocks ? Types.StringType.get() : Types.TimestampType.withZone(), MICRO)
+              .with(Quirk.ZONED);
       default -> null;
     };
   }

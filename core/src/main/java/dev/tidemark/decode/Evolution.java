@@ -263,7 +263,13 @@ final class Evolution {
     int value = image.json().member(image.object(), field.name());
     ColumnType declared = spec.columnTypes().get(field.name());
     boolean bare = field.type().wire() == Wire.ANY;
-    ColumnType sent = bare ? Inference.of(image.json(), value) : field.type().column();
+    boolean finer = isFinerThanMicros(image, field, value);
+    ColumnType sent =
+        bare
+            ? Inference.of(image.json(), value)
+            : finer && !field.type().column().type().equals(Types.StringType.get())
+                ? ColumnType.TIMESTAMP_TEXT
+                : field.type().column();
     if (stored == null || ColumnType.of(stored).form() == Form.UNTYPED) {
       ColumnType type = declared == null ? sent : declared;
       if (bare && declared == null && type.form() != Form.UNTYPED) {
@@ -277,7 +283,7 @@ final class Evolution {
         && declared.type().equals(stored.type())) {
       return new SchemaMerge.Column(field.name(), declared, false);
     }
-    if (isNanosForEither(field.type(), stored)) {
+    if (!finer && isNanosForEither(field.type(), stored)) {
       return new SchemaMerge.Column(field.name(), ColumnType.of(stored), false);
     }
     return bare
@@ -285,15 +291,28 @@ final class Evolution {
             || declared != null
             || rules.has(TableRules.RETYPED + stored.name())
         ? following(image, field, value, stored, sent, guessed)
-        : new SchemaMerge.Column(field.name(), sent, false);
+        : new SchemaMerge.Column(
+            field.name(),
+            sent,
+            finer && store.isDraft() && stored.isOptional() && !stored.type().equals(sent.type()));
   }
 
-  /** Nanoseconds become text or a timestamp by what the event says of its database. */
+  private static boolean isFinerThanMicros(Image image, SourceType.Field field, int value) {
+    return field.type().isTimestampText()
+        && !image.json().isNull(value)
+        && Times.isFinerThanMicros(image.json().text(value));
+  }
+
+  /** Nanoseconds become text or a timestamp by what the events have shown of their database. */
   private static boolean isNanosForEither(SourceType sent, NestedField stored) {
-    return sent.wire() == Wire.TIMESTAMP
-        && sent.scale() == 1
-        && (stored.type().equals(Types.StringType.get())
-            || stored.type().equals(Types.TimestampType.withoutZone()));
+    if (sent.wire() != Wire.TIMESTAMP) {
+      return false;
+    }
+    boolean timestamp = stored.type().equals(Types.TimestampType.withoutZone());
+    return sent.isTimestampText()
+        ? ColumnType.of(stored).form() == Form.TIMESTAMP_TEXT
+            || (timestamp && sent.quirk() == SourceType.Quirk.ISO)
+        : sent.scale() == 1 && (timestamp || stored.type().equals(Types.StringType.get()));
   }
 
   /** The table's type stands, and widens only for a value that needs it. */

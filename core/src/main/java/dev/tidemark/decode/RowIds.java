@@ -17,7 +17,7 @@ import org.apache.commons.codec.digest.DigestUtils;
  * Names the rows of an append-only table by when and where they were inserted, and by what they
  * hold.
  */
-final class RowIds {
+public final class RowIds {
   private static final int HASH_BYTES = 12;
 
   /** Consecutive records of one partition that have the same place in the log. */
@@ -27,6 +27,45 @@ final class RowIds {
   private final Map<Integer, Run> runs = new HashMap<>();
 
   Change append(Version version, ByteReader row, RawRecord record, ByteReader reject) {
+    ByteWriter place = placeOf(version);
+    ByteBuffer here = ByteBuffer.wrap(place.toBytes());
+    // The first run may have begun before this reader did.
+    Run run =
+        runs.compute(
+            version.stream(),
+            (stream, last) ->
+                last != null && last.place().equals(here)
+                    ? last
+                    : new Run(here, last == null ? 0 : record.offset()));
+    String id = name(version, place, row);
+    return new Change(
+        Change.APPEND,
+        0,
+        new ByteReader(id.getBytes(UTF_8)),
+        version,
+        row,
+        reject,
+        (int) Math.min(Integer.MAX_VALUE, record.offset() - run.firstOffset()));
+  }
+
+  /** The name of a row with these cells, without the number that tells twins apart. */
+  public String name(Version version, ByteReader row) {
+    return name(version, placeOf(version), row);
+  }
+
+  private String name(Version version, ByteWriter place, ByteReader row) {
+    digest.update(place.array(), 0, place.size());
+    digest.update(row.array(), row.position(), row.end() - row.position());
+    return prefix(version.sourceMicros())
+        + HexFormat.of().formatHex(digest.digest(), 0, HASH_BYTES);
+  }
+
+  /** What the names of the rows of this source time start with. */
+  public static String prefix(long sourceMicros) {
+    return HexFormat.of().toHexDigits(sourceMicros);
+  }
+
+  private static ByteWriter placeOf(Version version) {
     ByteWriter place = new ByteWriter();
     boolean read = version.origin() != Version.STREAMED;
     // No snapshot is delivered twice, so a read's emission time belongs to its name.
@@ -47,27 +86,6 @@ final class RowIds {
       place.writeSigned(version.stream());
       place.writeSigned(version.offset());
     }
-    ByteBuffer here = ByteBuffer.wrap(place.toBytes());
-    // The first run may have begun before this reader did.
-    Run run =
-        runs.compute(
-            version.stream(),
-            (stream, last) ->
-                last != null && last.place().equals(here)
-                    ? last
-                    : new Run(here, last == null ? 0 : record.offset()));
-    digest.update(place.array(), 0, place.size());
-    digest.update(row.array(), row.position(), row.end() - row.position());
-    String id =
-        HexFormat.of().toHexDigits(version.sourceMicros())
-            + HexFormat.of().formatHex(digest.digest(), 0, HASH_BYTES);
-    return new Change(
-        Change.APPEND,
-        0,
-        new ByteReader(id.getBytes(UTF_8)),
-        version,
-        row,
-        reject,
-        (int) Math.min(Integer.MAX_VALUE, record.offset() - run.firstOffset()));
+    return place;
   }
 }

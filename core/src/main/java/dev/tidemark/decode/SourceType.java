@@ -46,7 +46,11 @@ record SourceType(Wire wire, ColumnType column, int scale, List<Field> fields, Q
     /** Bytes of a bit string, the lowest first. */
     BITS,
     /** SQL Server's timestamps, whose nanoseconds are a multiple of 100 unless they overflowed. */
-    HUNDREDS
+    HUNDREDS,
+    /** A timestamp that is sent as text with up to nine digits, and whose zone means nothing. */
+    ISO,
+    /** The same, of an instant. */
+    ZONED
   }
 
   /** Debezium fills in a column's default where the database logged no value. */
@@ -70,6 +74,10 @@ record SourceType(Wire wire, ColumnType column, int scale, List<Field> fields, Q
 
   static SourceType of(Wire wire, Type type) {
     return new SourceType(wire, ColumnType.of(type), 0, List.of());
+  }
+
+  boolean isTimestampText() {
+    return quirk == Quirk.ISO || quirk == Quirk.ZONED;
   }
 
   SourceType field(String name) {

@@ -58,6 +58,8 @@ final class Times {
   private static final Pattern TIME =
       Pattern.compile("(-?)(\\d{1,3}):([0-5]\\d)(?::([0-5]\\d)(?:\\.(\\d{1,9}))?)?Z?");
 
+  private static final Pattern FINER_THAN_MICROS = Pattern.compile("\\.\\d{6}0*[1-9]");
+
   private Times() {}
 
   /**
@@ -166,6 +168,24 @@ final class Times {
         unitNanos == 1 && infinity(count, unitNanos) == 0
             ? ofNanos(count, quirk)
             : Instant.EPOCH.plus(micros(count, unitNanos, quirk), ChronoUnit.MICROS);
+    return timestampText(instant);
+  }
+
+  /**
+   * Spells an ISO timestamp as {@code alter} spells a stored one, so that a column has one form.
+   */
+  static String timestampText(String text) {
+    return timestampText(
+        isFinerThanMicros(text)
+            ? IsoTimes.parse(text).toInstant()
+            : Instant.EPOCH.plus(micros(text), ChronoUnit.MICROS));
+  }
+
+  static boolean isFinerThanMicros(String text) {
+    return FINER_THAN_MICROS.matcher(text).find();
+  }
+
+  private static String timestampText(Instant instant) {
     LocalDateTime utc = LocalDateTime.ofInstant(instant, ZoneOffset.UTC);
     return utc.toLocalDate() + "T" + timeText(utc.toLocalTime().toNanoOfDay());
   }

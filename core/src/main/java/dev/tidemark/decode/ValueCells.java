@@ -179,6 +179,9 @@ final class ValueCells {
         || (wire == Wire.ANY && EventNumbers.isVariableScale(json, value))) {
       return EventNumbers.decimal(json, value, source).toPlainString();
     }
+    if (form == Form.TIMESTAMP_TEXT && !count && source.isTimestampText()) {
+      return Times.timestampText(json.text(value)) + (source.quirk() == Quirk.ZONED ? "Z" : "");
+    }
     if (count && wire == Wire.DATE) {
       return LocalDate.ofEpochDay(Times.days(json.toLong(value))).toString();
     }

@@ -10,11 +10,15 @@ import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.index.KeyState;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
+import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * The decoder names a row by its place in the log and its content. Equal rows can share even that,
  * and are then told from a redelivery by when and where they were sent. One task has all the rows.
  */
-public final class AppendedRows {
+public final class AppendedRows implements AutoCloseable {
   /**
    * A connector takes longer than this to start again, and less to send the rows of one log record.
    */
@@ -31,6 +35,7 @@ public final class AppendedRows {
   private static final long NANOS_PER_MILLI = 1_000_000;
 
   private final KeyIndex index;
+  private final AlteredAppends altered;
   private final int idField;
   private final BiConsumer<ByteReader, Anomaly> rejects;
 
@@ -41,8 +46,14 @@ public final class AppendedRows {
   private @Nullable Version snapshot;
   private @Nullable Version firstInsert;
 
-  public AppendedRows(KeyIndex index, int idField, BiConsumer<ByteReader, Anomaly> rejects) {
+  /** {@code table} gives the table as it is at the time, or null while there is none. */
+  public AppendedRows(
+      KeyIndex index,
+      int idField,
+      Supplier<@Nullable Table> table,
+      BiConsumer<ByteReader, Anomaly> rejects) {
     this.index = index;
+    this.altered = new AlteredAppends(table, index);
     this.idField = idField;
     this.rejects = rejects;
     index.forEach(state -> note(state.version()));
@@ -59,16 +70,19 @@ public final class AppendedRows {
     String id = new String(append.key().remaining(), UTF_8);
     ByteWriter key = new ByteWriter();
     boolean unsure = false;
-    for (int twins = 0; ; twins++) {
-      Cells.writeBlock(key.clear(), (twins == 0 ? id : id + "-" + twins).getBytes(UTF_8));
+    List<Version> twins = ordered ? List.of() : altered.twinsOf(append);
+    for (int number = 0; ; number++) {
+      Cells.writeBlock(key.clear(), (number == 0 ? id : id + "-" + number).getBytes(UTF_8));
       KeyState state = index.get(key.view());
       if (state == null || !state.is(KeyState.KNOWN)) {
         break;
       }
-      if (ordered) {
-        continue;
+      if (!ordered) {
+        twins = twins.isEmpty() ? new ArrayList<>() : twins;
+        twins.add(state.version());
       }
-      Version stored = state.version();
+    }
+    for (Version stored : twins) {
       boolean sameStream = stored.stream() == version.stream();
       if (sameStream && stored.offset() == version.offset()) {
         return null;
@@ -109,6 +123,11 @@ public final class AppendedRows {
     row.writeRaw(key.array(), 0, key.size());
     row.writeRaw(append.row().array(), append.row().position(), append.row().end());
     return new Change(Change.UPSERT, 0, key.view(), version, row.view(), Change.NOTHING);
+  }
+
+  @Override
+  public void close() {
+    altered.close();
   }
 
   /** Whether so many rows just before this one in its partition have its place in the log. */

@@ -95,7 +95,13 @@ public record StoredRow(
           byte[] cell = sent.getOrDefault(id, NULL);
           boolean unchanged = cell[0] == Cells.UNCHANGED;
           boolean absent = change.has(Change.PARTIAL) && !sent.containsKey(id);
+          // The origin's hash is of the columns of its day, which alter may have changed since.
+          boolean repeat =
+              Arrays.equals(cell, cells.get(id))
+                  && change.version().emissionNanos() == origin.emissionNanos()
+                  && Ordering.isSamePlace(change.version(), origin);
           if (!absent
+              && !repeat
               && (!unchanged || change.has(Change.CREATES))
               && Ordering.isNewer(change.version(), origin)) {
             merged.put(id, unchanged ? NULL : cell);

@@ -150,6 +150,10 @@ public final class SchemaMerge {
     if (column.replaces()) {
       return fresh(field.name(), column.type());
     }
+    if (ColumnType.of(field).form().isHex()
+        && column.type().type().typeId() == Type.TypeID.BINARY) {
+      return field;
+    }
     Form form = column.type().form();
     try {
       return NestedField.of(

@@ -80,6 +80,17 @@ class TypesTest {
     assertThat(new Decoding().send(typed(schema, value)).column()).isEqualTo(expected);
   }
 
+  @ParameterizedTest
+  @CsvSource({"IsoTimestamp,''", "ZonedTimestamp,Z"})
+  void aSeventhDigitMakesANewColumnText(String name, String zone) {
+    String schema = "'type':'string','name':'io.debezium.time." + name + "'";
+    Decoding decoding = new Decoding().send(typed(schema, "'2025-02-03T08:00:00.5Z'"));
+    assertThat(decoding.send(typed(schema, "'2025-02-03T08:00:00.5000061Z'")).column())
+        .isEqualTo("string 2025-02-03T08:00:00.500006100" + zone);
+    assertThat(decoding.send(typed(schema, "'2025-02-03T08:00Z'")).column())
+        .isEqualTo("string 2025-02-03T08:00:00.000000" + zone);
+  }
+
   @Test
   void decimalsKeepTheirScaleOrBecomeText() {
     assertThat(new Decoding().send(typed(DECIMAL + "{'scale':'2'}", "12.3")).column())

@@ -45,6 +45,7 @@ final class AlteredRows {
   private long rows;
 
   private final List<NestedField> oldKey;
+  private final AlteredVersions versions;
 
   AlteredRows(Table table, AlteredSchema altered, boolean nullMisfits) {
     boolean history = HistoryTable.isOne(table);
@@ -58,6 +59,7 @@ final class AlteredRows {
     this.newKey = !history && altered.changesKey();
     this.oldKey = history ? HistoryTable.keyOf(table) : Companions.keyOf(table.schema());
     this.nullMisfits = nullMisfits;
+    this.versions = altered.versions();
     this.layout = SnapshotLayout.of(table, table.currentSnapshot());
     boolean hashes =
         altered.columns.stream()
@@ -143,7 +145,9 @@ final class AlteredRows {
                 table.schema(),
                 (row, position) -> {
                   if (!dead.get(position)) {
-                    out.accept(convert(row, false));
+                    Record next = convert(row, false);
+                    versions.restamp(row, next);
+                    out.accept(next);
                   }
                 }));
   }

@@ -91,6 +91,10 @@ final class AlteredSchema {
         key.stream().map(column -> column.field.fieldId()).collect(Collectors.toSet()));
   }
 
+  AlteredVersions versions() {
+    return new AlteredVersions(table.schema(), rules, columns);
+  }
+
   boolean needsRewrite() {
     return dropsValues || columns.stream().anyMatch(AlteredColumn::needsRewrite);
   }
@@ -126,7 +130,8 @@ final class AlteredSchema {
       dropsValues = true;
       if (old != null && ColumnType.of(successor.field).form() != Form.UNTYPED) {
         if (ColumnType.of(old.field).form() != Form.HASHED
-            && !old.field.type().equals(successor.field.type())) {
+            && (ColumnType.of(old.field).form() == Form.UNTYPED
+                || !old.field.type().equals(successor.field.type()))) {
           setType(old, ColumnType.of(successor.field));
         }
         old.sources.addAll(0, successor.sources);

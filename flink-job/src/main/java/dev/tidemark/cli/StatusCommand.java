@@ -36,8 +36,8 @@ final class StatusCommand extends BaseCommand {
       paramLabel = "TIME",
       order = 20,
       description =
-          "Exit with 3 if a change has waited longer than this, if the writer is stalled, or if"
-              + " there are new rejects or errors.")
+          "Also exit with 3 if a change has waited longer than this, or if there are new rejects or"
+              + " errors.")
   @Nullable Duration maxLag;
 
   @Mixin AllTables all;

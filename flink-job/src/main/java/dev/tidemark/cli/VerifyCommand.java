@@ -38,7 +38,9 @@ import picocli.CommandLine.Option;
 /** Compares a table with its topic or its source database. */
 @Command(
     name = "verify",
-    description = "Compare a table with its topic or its source database. Exit 3 if they differ.",
+    description =
+        "Compare a table with its topic or its source database. Exit 3 if they differ, or could be"
+            + " compared only in part.",
     footer = {
       "",
       "Examples:",
@@ -131,7 +133,7 @@ final class VerifyCommand extends BaseCommand {
         file.finish();
       }
       print(report.json(), report.text());
-      return report.findings().differs() ? ExitCode.NEEDS_A_LOOK : ExitCode.DONE;
+      return report.exitStatus();
     }
   }
 
@@ -147,7 +149,7 @@ final class VerifyCommand extends BaseCommand {
           Json.MAPPER
               .createObjectNode()
               .put("table", name)
-              .put("verdict", "incomplete")
+              .put("verdict", table == null ? "incomplete" : "skipped")
               .put("reason", why),
           name + " was not compared: " + why + ".",
           table == null ? ExitCode.NEEDS_A_LOOK : ExitCode.DONE,
@@ -157,7 +159,7 @@ final class VerifyCommand extends BaseCommand {
     return new AllTables.Line(
         report.json(),
         report.line() + (paused == null ? "" : " It is paused."),
-        report.findings().differs() || paused != null ? ExitCode.NEEDS_A_LOOK : ExitCode.DONE,
+        paused != null ? ExitCode.NEEDS_A_LOOK : report.exitStatus(),
         report.verdict().equals("equal") ? 0 : 1);
   }
 

@@ -63,6 +63,7 @@ public final class Preview implements AutoCloseable {
   private final DraftSchema schema;
   private final KeepNewest versions;
   private final KeyIndex index;
+  private final @Nullable Table table;
   private final Function<ByteReader, @Nullable StoredRow> rows;
   private @Nullable AppendedRows appended;
   private long live;
@@ -90,7 +91,7 @@ public final class Preview implements AutoCloseable {
 
   public Preview(Lake lake, String name) {
     Table found = lake.find(name);
-    Table table = found != null && TableChecks.isReady(found.schema()) ? found : null;
+    table = found != null && TableChecks.isReady(found.schema()) ? found : null;
     KeyShard all = KeyShard.whole(Path.of(System.getProperty("java.io.tmpdir")));
     LoadedIndex loaded = IndexLoader.load(all, table, lake.find(Companions.deleted(name)));
     index = loaded.index();
@@ -108,7 +109,7 @@ public final class Preview implements AutoCloseable {
               @Override
               public Consumer<RowCopies> rowReader() {
                 return into ->
-                    Optional.ofNullable(table)
+                    Optional.ofNullable(Preview.this.table)
                         .ifPresent(stored -> all.copyRows(stored, List.of(), into));
               }
 
@@ -236,6 +237,7 @@ public final class Preview implements AutoCloseable {
                 ? new AppendedRows(
                     index,
                     requireNonNull(schema.schema()).findField(Companions.ID_COLUMN).fieldId(),
+                    () -> table,
                     (reject, why) -> counts.add(Kind.REJECTED, 1))
                 : appended;
         long rejected = counts.get(Kind.REJECTED);
@@ -301,5 +303,6 @@ public final class Preview implements AutoCloseable {
   @Override
   public void close() {
     versions.close();
+    Optional.ofNullable(appended).ifPresent(AppendedRows::close);
   }
 }

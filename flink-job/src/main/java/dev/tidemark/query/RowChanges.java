@@ -2,15 +2,11 @@ package dev.tidemark.query;
 
 import dev.tidemark.change.CellRecords;
 import dev.tidemark.change.Cells;
-import dev.tidemark.change.ColumnType;
-import dev.tidemark.change.RecordCells;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.SpillSort;
-import dev.tidemark.common.TidemarkException;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.HistoryTable;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.scan.ChangedRows;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -51,19 +47,14 @@ public final class RowChanges {
   /** In the order of the keys. The records have the columns of {@code schema}. */
   public static void forEach(
       Table table, @Nullable Snapshot from, @Nullable Snapshot to, Schema schema, Visitor visitor) {
-    if (from != null
-        && !isComparable(UserColumns.at(table, from), schema, new TableRules(table.properties()))) {
-      throw TidemarkException.refused(
-          "Between these snapshots, alter has changed the key, or retyped or hashed a column, so"
-              + " their rows cannot be compared. Choose a snapshot from after that.");
-    }
+    MergedColumns merged = MergedColumns.between(table, from, to, schema);
     List<NestedField> key = UserColumns.key(schema);
     List<NestedField> values =
         Stream.concat(
                 HistoryTable.valuesOf(schema).stream(),
                 Stream.ofNullable(schema.findField(Companions.VERSION_COLUMN)))
             .toList();
-    Schema projection = new Schema(values);
+    Schema projection = merged.projection(values);
     CellRecords records = new CellRecords(schema.asStruct());
     try (SpillSort sorted = new SpillSort()) {
       ByteWriter cells = new ByteWriter();
@@ -73,7 +64,7 @@ public final class RowChanges {
           to,
           projection,
           (row, step) -> {
-            RecordCells.writeRow(cells.clear(), values, row);
+            merged.writeRow(cells.clear(), values, row);
             sorted.add(
                 ArrayUtils.addAll(
                     SortKey.of(key, row), ByteBuffer.allocate(Integer.BYTES).putInt(step).array()),
@@ -95,22 +86,6 @@ public final class RowChanges {
         }
       }
     }
-  }
-
-  /** A column that was given another type is a new one, which the older files lack. */
-  private static boolean isComparable(Schema before, Schema after, TableRules rules) {
-    return (before.identifierFieldIds().isEmpty()
-            || before.identifierFieldIds().equals(after.identifierFieldIds()))
-        && before.columns().stream()
-            .filter(
-                column ->
-                    after.findField(column.fieldId()) == null
-                        && ColumnType.of(column).form() != ColumnType.Form.UNTYPED)
-            .map(column -> rules.columnOf(column.name(), List.of()))
-            .noneMatch(
-                name ->
-                    after.asStruct().field(name) != null
-                        && (rules.has(TableRules.RETYPED + name) || rules.isHashed(name)));
   }
 
   private static ByteBuffer keyOf(SpillSort.Entry entry) {

@@ -165,6 +165,7 @@ public final class TableMerger implements AutoCloseable {
             ? new AppendedRows(
                 loaded.index(),
                 table.schema().findField(Companions.ID_COLUMN).fieldId(),
+                () -> lake.find(spec.name()),
                 writer::anomaly)
             : null,
         keepsHistory ? historyWriter(FencingToken.of(table), keys, loaded.index()) : null);
@@ -419,7 +420,7 @@ public final class TableMerger implements AutoCloseable {
   @Override
   public void close() {
     if (open != null) {
-      IOUtils.closeAllQuietly(open.versions(), open.writer(), open.history());
+      IOUtils.closeAllQuietly(open.versions(), open.writer(), open.history(), open.appended());
     }
     rejects.close();
   }

@@ -114,7 +114,8 @@ class VerifyTopicIT {
         .deleteRecords(Map.of(new TopicPartition(topic, 0), RecordsToDelete.beforeOffset(1)))
         .all()
         .get();
-    Result expired = tool.on(topic, "verify").exits(0);
+    Result expired = tool.on(topic, "verify").exits(3);
+    tool.run("verify", "--all", "--bootstrap-servers", TestKafka.servers()).exits(3);
     assertVerdict(expired, "incomplete");
     assertThat(expired.count("unjudged")).isOne();
     assertThat(expired.out()).contains("The start of the topic has expired");

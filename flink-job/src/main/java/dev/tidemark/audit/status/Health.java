@@ -42,6 +42,10 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
     this(verdict, reason, alert, false);
   }
 
+  private static Health urgently(Verdict verdict, String reason) {
+    return new Health(verdict, reason, true, true);
+  }
+
   /**
    * This verdict in the light of what else is known. {@code sourceError} is what a live writer
    * says.
@@ -69,20 +73,18 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
                 : " " + Figures.count(recent, "record") + " rejected in the last hour.")
             + (troubles.maintenanceError() == null ? "" : " Maintenance is failing.");
     if (verdict != Verdict.STOPPED && sourceError != null) {
-      return new Health(
-          Verdict.STALLED,
-          "The writer is alive, but has lost its source. " + sourceError + more,
-          true);
+      return urgently(
+          Verdict.STALLED, "The writer is alive, but has lost its source. " + sourceError + more);
     }
     if (verdict != Verdict.STOPPED && troubles.rejects().sinceWrite() >= ONLY_REJECTS) {
-      return new Health(
+      return urgently(
           Verdict.STALLED,
           "The writer is alive, but has only rejected records since its last change to the rows."
-              + more,
-          true,
-          true);
+              + more);
     }
-    return new Health(verdict, reason + more, alert || !more.isEmpty());
+    // A job that fails gives its lease back, as one that ends cleanly does.
+    boolean failed = verdict == Verdict.STOPPED && problem != null;
+    return new Health(verdict, reason + more, alert || !more.isEmpty(), urgent || failed);
   }
 
   /** This verdict in the light of the database's log. */
@@ -141,21 +143,23 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
                   + " was last seen "
                   + Figures.time(since(lease.beatMillis(), now))
                   + " ago and did not stop cleanly.";
-      if (kafka != null) {
-        return new Health(Verdict.STOPPED, writer + " " + backlog, overdue || expired > 0);
+      String reason = kafka == null ? writer : writer + " " + backlog;
+      if (lease != null || expired > 0) {
+        return urgently(Verdict.STOPPED, reason);
       }
       return new Health(
-          Verdict.STOPPED, writer, sinceWrite == null || exceeds(sinceWrite, allowed));
+          Verdict.STOPPED,
+          reason,
+          kafka == null ? sinceWrite == null || exceeds(sinceWrite, allowed) : overdue);
     }
     Duration sinceCheckpoint = since(lease.checkpointMillis(), now);
     if (exceeds(sinceCheckpoint, patience) || expired > 0) {
-      return new Health(
+      return urgently(
           Verdict.STALLED,
           "The writer is alive, but its last checkpoint was "
               + Figures.time(sinceCheckpoint)
               + " ago. See its log."
-              + (kafka == null ? "" : " " + backlog),
-          true);
+              + (kafka == null ? "" : " " + backlog));
     }
     if (overdue) {
       return new Health(

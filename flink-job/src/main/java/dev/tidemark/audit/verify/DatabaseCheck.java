@@ -60,8 +60,7 @@ public final class DatabaseCheck {
     this.table = table;
     this.source = source;
     this.findings = findings;
-    this.plan =
-        source.plan(ComparedColumns.of(table, rules), TableRows.masked(table), findings.notes);
+    this.plan = source.plan(ComparedColumns.of(table, rules), TableRows.masked(table), findings);
     this.shape = plan.shape();
   }
 
@@ -99,7 +98,7 @@ public final class DatabaseCheck {
     } finally {
       suspects.close();
     }
-    if (!patient && findings.differs()) {
+    if (!patient && findings.differsInRows()) {
       findings.notes.add(
           "Differences were not looked at twice, so changes still on their way count as such. With"
               + " a running writer or --bootstrap-servers, and a --wait, they are told apart.");

@@ -103,6 +103,10 @@ final class EventValues {
     if (value.isNumber() && name.equals("Date")) {
       return Timestamps.day(whole(value)).toString();
     }
+    if (column.form() == ColumnType.Form.TIMESTAMP_TEXT && name.endsWith("Timestamp")) {
+      return Timestamps.text(instant(column, value, schema))
+          + (name.equals("ZonedTimestamp") && !value.isNumber() ? "Z" : "");
+    }
     if (value.isNumber() && name.endsWith("Timestamp")) {
       return Timestamps.text(instant(column, value, schema));
     }

@@ -51,6 +51,10 @@ public final class Findings {
   final List<Example> examples = new ArrayList<>();
   final Map<String, Long> byColumn = new TreeMap<>();
   final List<String> notes = new ArrayList<>();
+
+  /** The source's columns that the table lacks, although nobody has left them out. */
+  final List<String> missingColumns = new ArrayList<>();
+
   @Nullable Long snapshot;
   long tableRows;
   long sourceRows;
@@ -71,6 +75,10 @@ public final class Findings {
   }
 
   public boolean differs() {
+    return !missingColumns.isEmpty() || differsInRows();
+  }
+
+  boolean differsInRows() {
     return counts.keySet().stream().anyMatch(kind -> kind.difference);
   }
 

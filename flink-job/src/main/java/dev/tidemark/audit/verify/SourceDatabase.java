@@ -47,7 +47,8 @@ public final class SourceDatabase {
   }
 
   /** Matches the source's columns with the table's, and notes those that cannot be compared. */
-  Plan plan(ComparedColumns shape, Set<String> masked, List<String> notes) {
+  Plan plan(ComparedColumns shape, Set<String> masked, Findings findings) {
+    List<String> notes = findings.notes;
     Map<String, String> types = columnTypes();
     List<String> all = List.copyOf(types.keySet());
     List<SqlColumn> columns = new ArrayList<>();
@@ -105,11 +106,13 @@ public final class SourceDatabase {
         .keySet()
         .removeIf(column -> shape.rules().isLeftOut(column) || shape.rules().isPrivate(column));
     if (!types.isEmpty()) {
+      findings.missingColumns.addAll(types.keySet());
       notes.add(
           "The table lacks the source's columns "
               + String.join(", ", types.keySet())
-              + ", so they were not compared. Unless the connector leaves them out, take an"
-              + " incremental snapshot.");
+              + ". Take a new snapshot, or add each with 'tidemark alter --retype-column NAME=TYPE'"
+              + " and then fetch its values with --fixes. If the connector leaves one out on"
+              + " purpose, name it with --exclude-column.");
     }
     ComparedColumns compared = shape.with(likeness);
     return new Plan(

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.audit.verify.Findings.Example;
 import dev.tidemark.audit.verify.Findings.Kind;
+import dev.tidemark.common.ExitCode;
 import dev.tidemark.print.Figures;
 import dev.tidemark.print.TextTable;
 import java.util.ArrayList;
@@ -33,6 +34,7 @@ public record VerifyReport(String table, String source, Findings findings) {
       json.put(kind.label, findings.count(kind));
     }
     json.put("lagRecords", findings.lagRecords);
+    findings.missingColumns.forEach(json.putArray("missingColumns")::add);
     findings.byColumn.forEach(json.putObject("columns")::put);
     ArrayNode examples = json.putArray("examples");
     for (Example example : findings.examples) {
@@ -54,6 +56,9 @@ public record VerifyReport(String table, String source, Findings findings) {
   /** The finding, and the counts that are not zero. */
   public String line() {
     return headline()
+        + (findings.missingColumns.isEmpty()
+            ? ""
+            : " Missing columns: " + String.join(", ", findings.missingColumns) + ".")
         + Stream.of(Kind.values())
             .filter(kind -> findings.count(kind) > 0)
             .map(kind -> " " + heading(kind) + ": " + Figures.number(findings.count(kind)) + ".")
@@ -116,6 +121,13 @@ public record VerifyReport(String table, String source, Findings findings) {
       return "incomplete";
     }
     return findings.lagRecords + findings.count(Kind.LAGGING) > 0 ? "lagging" : "equal";
+  }
+
+  /** Lag alone is no fault. */
+  public int exitStatus() {
+    return findings.differs() || verdict().equals("incomplete")
+        ? ExitCode.NEEDS_A_LOOK
+        : ExitCode.DONE;
   }
 
   private List<String> closing() {

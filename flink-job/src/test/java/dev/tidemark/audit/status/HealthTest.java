@@ -3,6 +3,7 @@ package dev.tidemark.audit.status;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.commit.Lease;
+import dev.tidemark.commit.Problem;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -30,7 +31,7 @@ class HealthTest {
           1,   60,  9000, 2,   0,   IDLE,    false
           1,   61,  9000, 2,   0,   STALLED, true
           1,   300, 300,  2,   280, STALLED, true
-          11,  11,  11,   2,   0,   STOPPED, false
+          11,  11,  11,   2,   0,   STOPPED, true
            ,    ,   9000, 2,   0,   STOPPED, false
            ,    ,   9000, 2,   121, STOPPED, true
            ,    ,   100,  2,    ,   STOPPED, false
@@ -58,13 +59,37 @@ class HealthTest {
         .containsExactly(verdict, alert);
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "killed,  11, 11, false,     , true",
+    "stalled, 1,  61, false,     , true",
+    "cut off, 1,  5,  false, lost, true",
+    "failed,   ,    , true,      , true",
+    "ended,    ,    , false,     , false",
+    "recovered, 1, 5, true,      , false"
+  })
+  void onlyAWriterThatWorksOrEndedCleanlyNeedsNoLook(
+      String writer, Long beat, Long checkpoint, boolean failed, String source, boolean urgent) {
+    Status.Troubles troubles =
+        new Status.Troubles(
+            failed ? Problem.of("t", "t", "It broke.", List.of(), false) : null,
+            null,
+            RecentRejects.of(null, NOW, null),
+            null,
+            null);
+    Lease lease = beat == null ? null : lease(beat, checkpoint);
+    assertThat(Health.of(NOW, lease, null, null, null).with(troubles, source).urgent())
+        .as(writer)
+        .isEqualTo(urgent);
+  }
+
   @Test
   void recordsThatExpiredUnreadAlertAlthoughNoneIsWaiting() {
     Health health =
         Health.of(
             NOW, null, null, List.of(new PartitionLag("t", 0, 5, 9, 0, true, null, 4)), MAX_LAG);
 
-    assertThat(health.alert()).isTrue();
+    assertThat(health.alert() && health.urgent()).isTrue();
     assertThat(health.reason()).contains("4 records expired unread");
   }
 
