@@ -4,6 +4,10 @@ import dev.tidemark.table.Lake;
 import dev.tidemark.table.SchemaStore;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
+import dev.tidemark.table.UnmatchedRules;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -23,6 +27,7 @@ public final class CatalogSchema implements SchemaStore {
   private final Lake lake;
   private final TableSpec spec;
   private Map<String, String> properties = Map.of();
+  private final Set<String> matched = new HashSet<>();
   private int lastColumnId;
   private @Nullable Schema schema;
 
@@ -60,6 +65,37 @@ public final class CatalogSchema implements SchemaStore {
     properties = TableRules.stored(lake, spec.name(), table);
     schema = table == null ? null : table.schema();
     lastColumnId = table == null ? 0 : Lake.metadata(table).lastColumnId();
+  }
+
+  @Override
+  public void expect(Collection<String> fields) {
+    if (unmatched().isEmpty()) {
+      return;
+    }
+    // Another task may have seen the column meanwhile.
+    reload();
+    UnmatchedRules rules = new UnmatchedRules(spec, properties);
+    List<String> lacking = rules.lacking(fields);
+    for (String name : unmatched()) {
+      if (lacking.contains(name) && !(rules.isShared(name) && isInAnotherTable(name))) {
+        throw rules.refusal(name, fields);
+      }
+      matched.add(name);
+    }
+  }
+
+  private boolean isInAnotherTable(String column) {
+    return lake.tableNames().stream()
+        .map(lake::find)
+        .anyMatch(
+            table ->
+                table != null && new TableRules(table.properties()).has(TableRules.SENT + column));
+  }
+
+  @Override
+  public List<String> unmatched() {
+    return new UnmatchedRules(spec, properties)
+        .names().stream().filter(name -> !matched.contains(name)).toList();
   }
 
   @Override

@@ -51,6 +51,11 @@ public final class Secrets {
     return resolved;
   }
 
+  /** The value with {@code mark} in place of each reference. */
+  public static String replaceReferences(String value, String mark) {
+    return REFERENCE.matcher(value).replaceAll(Matcher.quoteReplacement(mark));
+  }
+
   /** Makes {@link #hide} mask this text from now on. */
   public static void remember(String secret) {
     if (secret.length() >= SHORTEST) {

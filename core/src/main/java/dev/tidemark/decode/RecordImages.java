@@ -80,7 +80,7 @@ final class RecordImages {
   /** The record as a reject, without its private columns. */
   Change rejected(RawRecord record, String reason) {
     rules();
-    RawRecord kept = scrubber == null ? record : scrubber.scrub(record);
+    RawRecord kept = scrubber == null ? record : scrubber.scrub(record, store.unmatched());
     return kept == null
         ? RejectRows.of(
             record.with(null, null),

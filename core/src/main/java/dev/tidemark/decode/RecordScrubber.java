@@ -53,6 +53,19 @@ public final class RecordScrubber {
     this.hash = rules.named(TableRules.HASHED).isEmpty() ? null : new ColumnHash(rules);
   }
 
+  /** As below, where some rules have yet to find their columns, and may be mistyped. */
+  @Nullable RawRecord scrub(RawRecord record, List<String> unmatched) {
+    if (!unmatched.isEmpty()) {
+      SentFields sent = new SentFields();
+      sent.add(record);
+      if (!unmatched.stream()
+          .allMatch(name -> sent.names().stream().anyMatch(name::equalsIgnoreCase))) {
+        return null;
+      }
+    }
+    return scrub(record);
+  }
+
   /** Null if nothing of it may be kept. */
   public @Nullable RawRecord scrub(RawRecord record) {
     try {

@@ -150,6 +150,7 @@ final class RowEncoder {
   }
 
   private RowBinding fit(Image image, RawRecord record, Consumer<RowBinding> trial) {
+    store.expect(image.fields().stream().map(SourceType.Field::name).toList());
     RowBinding binding = evolution.fit(image, keyFields, trial, record);
     if (binding(image.type()) == null && bindings.size() >= SHAPES) {
       bindings.clear();

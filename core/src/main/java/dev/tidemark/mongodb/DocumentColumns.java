@@ -45,6 +45,7 @@ final class DocumentColumns {
 
   private final TableSpec spec;
   private final SchemaStore store;
+  private boolean expected;
 
   DocumentColumns(TableSpec spec, SchemaStore store) {
     this.spec = spec;
@@ -53,6 +54,10 @@ final class DocumentColumns {
 
   /** The row of a document, which has an {@code _id}. */
   ObjectNode row(Map<String, BsonValue> document) {
+    if (!expected) {
+      store.expect(document.keySet());
+      expected = true;
+    }
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
       Schema table = store.schema();
       TableRules rules = TableRules.of(spec, store.properties());

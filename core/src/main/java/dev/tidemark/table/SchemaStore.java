@@ -1,5 +1,7 @@
 package dev.tidemark.table;
 
+import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +21,17 @@ public interface SchemaStore {
   void setProperty(String name, String value);
 
   void reload();
+
+  /**
+   * Is told the fields of a row before anything is made of it. Throws if a rule for a private
+   * column has not found that column.
+   */
+  default void expect(Collection<String> fields) {}
+
+  /** The columns of those rules that have not found theirs so far. */
+  default List<String> unmatched() {
+    return List.of();
+  }
 
   /**
    * Tries to move to {@code wanted}. Another task may get there first, so read the schema again.

@@ -17,6 +17,7 @@ import dev.tidemark.history.HistoryStart;
 import dev.tidemark.maintenance.Maintenance;
 import dev.tidemark.maintenance.Purge;
 import dev.tidemark.table.CatalogService;
+import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
@@ -93,14 +94,18 @@ public final class Alter {
   /** For a table that does not exist yet, they wait with its rejects. */
   private Result setRules(@Nullable Table table) {
     Table holder =
-        table == null && !wanted.changesColumns()
-            ? lake.find(Companions.rejects(spec.name()))
-            : table;
+        table == null && !wanted.needsTable() ? lake.find(Companions.rejects(spec.name())) : table;
     Map<String, String> rules = rules(table);
     if (!wanted.key().isEmpty()) {
       rules.put(TableRules.KEY, Json.write(wanted.key()));
     }
     Table found = holder == null ? lake.load(spec.name()) : holder;
+    wanted.excludes().forEach(column -> rules.put(TableRules.EXCLUDED + column, "true"));
+    for (String column : wanted.hashes()) {
+      rules.put(TableRules.HASHED + column, "true");
+      rules.put(
+          TableRules.SECRET_CHECK, new ColumnHash(new TableRules(found.properties())).check());
+    }
     if (!dryRun) {
       Commits.apply(found, staged -> Tables.setProperties(staged, rules));
     }

@@ -26,11 +26,14 @@ public record Alteration(
     boolean nullMisfits,
     Map<String, String> rules) {
   public boolean changesColumns() {
+    return needsTable() || !excludes.isEmpty() || !hashes.isEmpty();
+  }
+
+  /** A rule for a private column can also wait for a table that does not exist yet. */
+  boolean needsTable() {
     return !(renames.isEmpty()
         && retypes.isEmpty()
         && drops.isEmpty()
-        && excludes.isEmpty()
-        && hashes.isEmpty()
         && fills.isEmpty()
         && partitionBy == null);
   }

@@ -13,6 +13,7 @@ import dev.tidemark.print.Figures;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
+import dev.tidemark.table.UnmatchedRules;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -77,6 +78,14 @@ final class AlterCommand extends BaseCommand {
       order = 16,
       description = "Replaces its stored and later values by keyed hashes. Repeatable.")
   List<String> hashes = new ArrayList<>();
+
+  @Option(
+      names = "--optional-column",
+      paramLabel = "NAME",
+      order = 16,
+      description =
+          "Go on although the source does not have this excluded or hashed column. Repeatable.")
+  List<String> optional = new ArrayList<>();
 
   @Option(
       names = "--key",
@@ -213,6 +222,7 @@ final class AlterCommand extends BaseCommand {
     rules.put(TableRules.TOPIC, topic);
     accepted.forEach(answer -> rules.put(TableRules.ACCEPTED + Doubt.checked(answer), "true"));
     asked.forEach(answer -> rules.put(TableRules.ACCEPTED + Doubt.checked(answer), "false"));
+    optional.forEach(column -> rules.put(UnmatchedRules.OPTIONAL + column, "true"));
     rules.values().removeIf(Objects::isNull);
     return new Alteration(
         renames,

@@ -24,8 +24,12 @@ final class ApplyCommand extends JobCommand {
 
   @Override
   public Integer call() {
+    String name = Objects.requireNonNullElse(givenTable(), TableSpec.DEFAULT_NAME);
     TableSpec target =
-        shape.spec(Objects.requireNonNullElse(givenTable(), TableSpec.DEFAULT_NAME), config);
+        privacy.applyTo(
+            shape.spec(name, config),
+            config,
+            config.topics().stream().filter(topic -> usualTableFor(topic).equals(name)).toList());
     Routing.of("", target).checkNamed();
     try (Lake lake = openLake()) {
       FileRun run =

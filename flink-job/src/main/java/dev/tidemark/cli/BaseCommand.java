@@ -124,16 +124,18 @@ public abstract class BaseCommand implements Callable<Integer> {
   /** The given table; else the one that the settings file has for the topic; else its default. */
   protected final String tableFor(String topic) {
     String given = givenTable();
-    return given != null
-        ? given
-        : tableName(
-            config.entry(topic).getOrDefault("table", List.of()).stream()
-                .findFirst()
-                .orElseGet(
-                    () ->
-                        openLake()
-                            .service()
-                            .fit(TableNames.of(templateFor(config.entry(topic)), topic))));
+    return given != null ? given : usualTableFor(topic);
+  }
+
+  final String usualTableFor(String topic) {
+    return tableName(
+        config.entry(topic).getOrDefault("table", List.of()).stream()
+            .findFirst()
+            .orElseGet(
+                () ->
+                    openLake()
+                        .service()
+                        .fit(TableNames.of(templateFor(config.entry(topic)), topic))));
   }
 
   /** The {@code --table-name} that holds for an entry of the settings file's {@code tables}. */

@@ -198,7 +198,8 @@ public final class Cli {
         .removeIf(
             name ->
                 typed.commandSpec().findOption("--" + name) == null
-                    || typed.hasMatchedOption("--" + name)
+                    || (typed.hasMatchedOption("--" + name)
+                        && !PrivateOptions.RULES.containsKey(name))
                     || !first.takesFromSettings(name));
     untyped.replaceAll(
         (name, values) -> values.stream().map(value -> Secrets.resolve(name, value)).toList());

@@ -65,7 +65,7 @@ final class InitCommand extends BaseCommand {
       }
       List<Pattern> chosen =
           Stream.concat(
-                  sourceTables.topics(schema).stream().map(SourceTableOptions::pattern),
+                  sourceTables.topics(schema).stream().map(QualifiedName::pattern),
                   sourceTables.patterns(schema).stream())
               .toList();
       Routing routing = new Routing(Map.of(), chosen, List.of(), List.of());

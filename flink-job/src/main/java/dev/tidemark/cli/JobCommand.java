@@ -6,11 +6,14 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.decode.OnBadRecord;
+import dev.tidemark.engine.ClusterEngine;
 import dev.tidemark.engine.Engine;
 import dev.tidemark.engine.RunOptions;
 import dev.tidemark.plan.Routing;
 import dev.tidemark.print.Console;
+import dev.tidemark.run.RuleCheck;
 import dev.tidemark.run.Session;
+import dev.tidemark.settings.TypedSecrets;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
@@ -32,6 +35,7 @@ import picocli.CommandLine.Option;
 /** A command that runs the Flink job. */
 abstract class JobCommand extends BaseCommand {
   @Mixin TableOptions shape;
+  @Mixin PrivateOptions privacy;
 
   @Option(
       names = "--parallelism",
@@ -89,7 +93,8 @@ abstract class JobCommand extends BaseCommand {
   final TableSpec specFor(String topic, boolean alone) {
     String name = tableFor(topic);
     boolean byDefault = givenTable() == null && !config.entry(topic).containsKey("table");
-    return specOf(name, config.entry(topic), new TableSpec.Naming(byDefault, !alone));
+    return privacy.applyTo(
+        specOf(name, config.entry(topic), new TableSpec.Naming(byDefault, !alone)), config, topic);
   }
 
   final TableSpec specOf(String name, Map<String, List<String>> entry, TableSpec.Naming naming) {
@@ -138,7 +143,7 @@ abstract class JobCommand extends BaseCommand {
                     0,
                     new Routing.Template(
                         Pattern.compile(Pattern.quote(topic)), specFor(topic, false), service)));
-    return new Routing(named, patterns, excluded, templates);
+    return new Routing(named, patterns, excluded, templates, privacy.rules(config));
   }
 
   /** A database's table stands for a topic that is named SCHEMA.TABLE. */
@@ -148,12 +153,16 @@ abstract class JobCommand extends BaseCommand {
       throw TidemarkException.refused(
           "Name the tables to mirror with --source-table, as in --source-table 'public.*'.");
     }
-    try (Database database = Database.open(login)) {
+    try (Database database = Database.open(login);
+        Lake lake = openLake()) {
       databaseName = database.name();
       String schema = database.defaultSchema();
-      return chosen.tables.isEmpty()
-          ? routing(config.topics(), List.copyOf(config.patterns().keySet()), excluded)
-          : routing(chosen.topics(schema), chosen.patterns(schema), excluded);
+      config = config.inSchema(schema);
+      Routing routing =
+          chosen.tables.isEmpty()
+              ? routing(config.topics(), List.copyOf(config.patterns().keySet()), excluded)
+              : routing(chosen.topics(schema), chosen.patterns(schema), excluded);
+      return RuleCheck.ofDatabase(lake, routing, database);
     }
   }
 
@@ -176,6 +185,9 @@ abstract class JobCommand extends BaseCommand {
     Console console = console();
     try (Engine engine = host.engine(options, console);
         Session session = new Session(lake, options, console, engine, remedies())) {
+      if (engine instanceof ClusterEngine) {
+        TypedSecrets.refuse(config);
+      }
       return work.apply(session);
     }
   }

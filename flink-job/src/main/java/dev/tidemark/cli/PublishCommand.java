@@ -14,6 +14,7 @@ import dev.tidemark.print.Figures;
 import dev.tidemark.run.FileRun;
 import dev.tidemark.run.NumberedLines;
 import dev.tidemark.run.Publisher;
+import dev.tidemark.run.RuleCheck;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
@@ -42,6 +43,7 @@ final class PublishCommand extends BaseCommand {
 
   @Mixin KafkaOptions kafka;
   @Mixin TableOptions shape;
+  @Mixin PrivateOptions privacy;
   @Mixin FileReadingOptions files;
 
   @Option(
@@ -55,7 +57,8 @@ final class PublishCommand extends BaseCommand {
   public Integer call() {
     String topic = kafka.oneTopic();
     KafkaSettings settings = kafka.settings(config);
-    TableSpec target = shape.spec(tableFor(topic), config, config.entry(topic));
+    TableSpec target =
+        privacy.applyTo(shape.spec(tableFor(topic), config, config.entry(topic)), config, topic);
     Console console = new Console(err());
     List<ChangeFile> inspected = new ArrayList<>();
     List<CheckedFiles.Checked> checked;
@@ -68,6 +71,7 @@ final class PublishCommand extends BaseCommand {
         scrubber = new RecordScrubber(rules, properties.get(TableSpec.UNAVAILABLE_VALUE))::scrub;
       }
       files.paths.forEach(path -> inspected.add(files.readings().inspect(path, target, stored)));
+      RuleCheck.ofFiles(target, properties, inspected);
       inspected.forEach(file -> file.notes().forEach(console::say));
       checked =
           Publisher.check(

@@ -54,7 +54,7 @@ final class ReplayCommand extends JobCommand {
       return fromDatabase();
     }
     String topic =
-        kafka.topics.isEmpty() && config.tables().size() == 1
+        kafka.topics.isEmpty() && config.tables().size() == 1 && config.patterns().isEmpty()
             ? config.topics().get(0)
             : kafka.oneTopic();
     KafkaSettings settings = kafka.settings(config);

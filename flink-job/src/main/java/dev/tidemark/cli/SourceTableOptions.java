@@ -36,20 +36,11 @@ final class SourceTableOptions {
   List<Pattern> patterns(String defaultSchema) {
     return all(defaultSchema)
         .filter(topic -> topic.contains("*"))
-        .map(SourceTableOptions::pattern)
+        .map(QualifiedName::pattern)
         .toList();
   }
 
-  static Pattern pattern(String topic) {
-    return Pattern.compile(Pattern.quote(topic).replace("*", "\\E.*\\Q"));
-  }
-
   private Stream<String> all(String defaultSchema) {
-    return tables.stream()
-        .map(QualifiedName::parse)
-        .map(
-            name ->
-                (name.schema().isEmpty() ? new QualifiedName(defaultSchema, name.table()) : name)
-                    .topic());
+    return tables.stream().map(QualifiedName::parse).map(name -> name.orIn(defaultSchema).topic());
   }
 }

@@ -4,7 +4,6 @@ import dev.tidemark.change.ColumnType;
 import dev.tidemark.common.Doubt;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.settings.ConfigFile;
-import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Deletes;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
@@ -85,23 +84,6 @@ final class TableOptions {
   boolean appendOnly;
 
   @Option(
-      names = "--exclude-column",
-      paramLabel = "NAME",
-      order = 17,
-      description =
-          "Keep this column out of all that Tidemark writes. The table remembers it. Repeatable.")
-  List<String> excluded = new ArrayList<>();
-
-  @Option(
-      names = "--hash-column",
-      paramLabel = "NAME",
-      order = 18,
-      description =
-          "Store this column's HMAC-SHA-256, under the secret in TIDEMARK_HASH_KEY. The table"
-              + " remembers it. Repeatable.")
-  List<String> hashed = new ArrayList<>();
-
-  @Option(
       names = "--history",
       order = 19,
       description = "Keep every version of each row, in <table>__history. The table remembers it.")
@@ -139,7 +121,9 @@ final class TableOptions {
   /** What an entry of the settings file's {@code tables} may hold. */
   static Set<String> names() {
     return Stream.concat(
-            Stream.of("topic", "topic-pattern", "source-table", "table", "table-name"),
+            Stream.concat(
+                Stream.of("topic", "topic-pattern", "source-table", "table", "table-name"),
+                PrivateOptions.RULES.keySet().stream()),
             CommandSpec.forAnnotatedObject(new TableOptions()).options().stream()
                 .map(option -> option.longestName().substring(2)))
         .collect(Collectors.toSet());
@@ -162,8 +146,6 @@ final class TableOptions {
       }
     }
     // Each names one column, so an entry's add to the job's.
-    merged.excluded = Stream.concat(excluded.stream(), merged.excluded.stream()).toList();
-    merged.hashed = Stream.concat(hashed.stream(), merged.hashed.stream()).toList();
     merged.accepted = Stream.concat(accepted.stream(), merged.accepted.stream()).toList();
     merged.columnTypes = Stream.concat(columnTypes.stream(), merged.columnTypes.stream()).toList();
     return merged.spec(name, config);
@@ -205,11 +187,6 @@ final class TableOptions {
     if (deletedKeyRetention != null) {
       properties.put(
           TableRules.DELETED_KEY_RETENTION, Long.toString(deletedKeyRetention.toMillis()));
-    }
-    excluded.forEach(column -> properties.put(TableRules.EXCLUDED + column.strip(), "true"));
-    hashed.forEach(column -> properties.put(TableRules.HASHED + column.strip(), "true"));
-    if (!hashed.isEmpty()) {
-      properties.put(TableRules.SECRET_CHECK, new ColumnHash(new TableRules(Map.of())).check());
     }
     return new TableSpec(name, columns, keyIsUnique, types, List.copyOf(partitionBy), properties)
         .withDeletes(deletes);

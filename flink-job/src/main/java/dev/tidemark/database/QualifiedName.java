@@ -28,6 +28,15 @@ public record QualifiedName(String schema, String table) implements Serializable
     return schema.replace('.', '_') + "." + table.replace('.', '_');
   }
 
+  public QualifiedName orIn(String defaultSchema) {
+    return schema.isEmpty() ? new QualifiedName(defaultSchema, table) : this;
+  }
+
+  /** The topics that a {@link #topic} stands for, in which a {@code *} is any text. */
+  public static Pattern pattern(String topic) {
+    return Pattern.compile(Pattern.quote(topic).replace("*", "\\E.*\\Q"));
+  }
+
   public String inSql(DatabaseLogin login) {
     return (schema.isEmpty() ? "" : login.quote(schema) + ".") + login.quote(table);
   }

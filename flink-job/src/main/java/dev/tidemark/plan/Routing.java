@@ -28,7 +28,8 @@ public record Routing(
     Map<String, TableSpec> named,
     List<Pattern> patterns,
     List<Pattern> excluded,
-    List<Template> templates)
+    List<Template> templates,
+    PrivateRules privacy)
     implements Serializable {
   /** The topics that Debezium and Kafka Connect keep for themselves, under their usual names. */
   private static final Pattern OWN_TOPICS =
@@ -44,6 +45,22 @@ public record Routing(
     }
   }
 
+  /** For tables whose rules for private columns are all in their specs. */
+  public Routing(
+      Map<String, TableSpec> named,
+      List<Pattern> patterns,
+      List<Pattern> excluded,
+      List<Template> templates) {
+    this(named, patterns, excluded, templates, PrivateRules.NONE);
+  }
+
+  public Routing withRules(List<PrivateRules.Rule> more) {
+    PrivateRules all = privacy.and(more);
+    Map<String, TableSpec> tables = new TreeMap<>(named);
+    tables.replaceAll((topic, spec) -> all.applyTo(spec, topic));
+    return new Routing(tables, patterns, excluded, templates, all);
+  }
+
   public static Routing of(String topic, TableSpec table) {
     return new Routing(Map.of(topic, table), List.of(), List.of(), List.of());
   }
@@ -57,11 +74,13 @@ public record Routing(
     if (table != null) {
       return table;
     }
-    return templates.stream()
-        .filter(each -> each.topics().matcher(topic).matches())
-        .findFirst()
-        .orElseThrow()
-        .table(topic);
+    return privacy.applyTo(
+        templates.stream()
+            .filter(each -> each.topics().matcher(topic).matches())
+            .findFirst()
+            .orElseThrow()
+            .table(topic),
+        topic);
   }
 
   /** The topics to read among those that exist. */

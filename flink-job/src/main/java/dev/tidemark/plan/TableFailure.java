@@ -3,6 +3,7 @@ package dev.tidemark.plan;
 import dev.tidemark.commit.Problem;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.table.UnmatchedRules;
 import java.io.Serializable;
 import java.util.List;
 
@@ -36,7 +37,9 @@ public record TableFailure(Sort sort, String message, List<String> alteration)
       Sort sort =
           known.getCause() instanceof BadRecordException
               ? Sort.STREAM
-              : decoding ? Sort.RECORD : Sort.LASTING;
+              : decoding && !(known.getCause() instanceof UnmatchedRules.Unconfirmed)
+                  ? Sort.RECORD
+                  : Sort.LASTING;
       return new TableFailure(sort, String.valueOf(known.getMessage()), known.alteration());
     }
     return new TableFailure(

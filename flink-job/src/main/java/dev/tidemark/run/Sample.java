@@ -17,6 +17,7 @@ import dev.tidemark.table.Lake;
 import dev.tidemark.table.Partitioning;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
+import dev.tidemark.table.UnmatchedRules;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -104,15 +105,8 @@ final class Sample implements EventDecoder.Listener {
     if (isNew) {
       Partitioning.partitioning(spec, schema);
     }
-    if (isNew) {
-      TableRules rules = TableRules.of(spec, draft.properties());
-      checkPrivateColumns(
-          spec,
-          rules,
-          UserColumns.ofSource(schema).stream().map(NestedField::name).toList(),
-          rules.named(TableRules.SENT).keySet(),
-          console);
-    }
+    new UnmatchedRules(spec, draft.properties())
+        .check(UserColumns.ofSource(schema).stream().map(NestedField::name).toList());
     if (!decoder.inferredTypes().isEmpty()) {
       console.say(
           source
@@ -157,19 +151,8 @@ final class Sample implements EventDecoder.Listener {
       List<String> columns,
       Collection<String> sent,
       Console console) {
-    List<String> open = columns.stream().filter(name -> !rules.isPrivate(name)).toList();
-    for (String name : rules.privateColumns()) {
-      if (!spec.isOneOfSeveral() && sent.stream().noneMatch(name::equalsIgnoreCase)) {
-        String missing =
-            "The first records have no column " + name + ", which is to be excluded or hashed.";
-        Nearest.mistyped(name, open)
-            .ifPresent(
-                meant -> {
-                  throw TidemarkException.refused(
-                      missing + " Did you mean " + meant + "? Correct the name, or leave it out.");
-                });
-        console.warnOnce(missing);
-      }
+    if (!spec.isOneOfSeveral()) {
+      new UnmatchedRules(spec, Map.of()).check(columns);
     }
   }
 

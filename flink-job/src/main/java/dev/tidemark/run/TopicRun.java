@@ -57,6 +57,11 @@ public record TopicRun(
           Map.of(),
           new KafkaInput(kafka, acceptGap, Map.of(), Set.of()));
     }
+    Routing checked = RuleCheck.ofTopics(session.lake(), routing, kafka, waitForTopics);
+    return new TopicRun(kafka, checked, acceptGap, waitForTopics).start(session, mode);
+  }
+
+  private Outcome start(Session session, JobPlan.Mode mode) {
     Map<String, Map<Integer, Long>> stops = new TreeMap<>();
     Map<String, String> toLoad = new HashMap<>();
     Set<String> withTables = new HashSet<>();

@@ -3,6 +3,7 @@ package dev.tidemark.settings;
 import dev.tidemark.common.Limits;
 import dev.tidemark.common.Nearest;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.database.QualifiedName;
 import dev.tidemark.fileformats.Encodings;
 import java.io.IOException;
 import java.io.StringReader;
@@ -13,7 +14,6 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -45,9 +45,31 @@ public record ConfigFile(
   private static final Set<String> SECTIONS =
       Set.of("kafka", "registry", "debezium", "catalog", "table-properties", "flink");
   private static final String TABLES = "tables";
+  private static final String SOURCE_TABLE = "source-table";
 
   public Map<String, String> section(String name) {
     return sections.getOrDefault(name, Map.of());
+  }
+
+  /** These settings for a database, in which a source table without a schema is in this one. */
+  public ConfigFile inSchema(String defaultSchema) {
+    List<Map<String, List<String>>> entries = new ArrayList<>();
+    tables.forEach(entry -> entries.add(new LinkedHashMap<>(entry)));
+    entries.forEach(entry -> nameTopic(entry, defaultSchema));
+    return new ConfigFile(options, sections, entries);
+  }
+
+  /** A database's table stands for the topic of its name. */
+  private static void nameTopic(Map<String, List<String>> entry, String defaultSchema) {
+    for (String text : entry.getOrDefault(SOURCE_TABLE, List.of())) {
+      QualifiedName name = QualifiedName.parse(text).orIn(defaultSchema);
+      String topic = name.schema().isEmpty() ? name.table() : name.topic();
+      if (topic.contains("*")) {
+        entry.put("topic-pattern", List.of(QualifiedName.pattern(topic).pattern()));
+      } else {
+        entry.put("topic", List.of(topic));
+      }
+    }
   }
 
   /** The topics of the {@code tables} list. */
@@ -130,15 +152,16 @@ public record ConfigFile(
   private static Map<String, List<String>> table(Node node, Set<String> valid) {
     Map<String, List<String>> table = new LinkedHashMap<>();
     members(node, valid).forEach((name, value) -> table.put(name, values(value)));
-    // A database's table stands for the topic of its name.
-    Optional.ofNullable(table.remove("source-table"))
-        .ifPresent(names -> table.merge("topic", names, (one, other) -> List.of()));
-    List<String> patterns = table.getOrDefault("topic-pattern", List.of());
-    if (table.getOrDefault("topic", List.of()).size() + patterns.size() != 1) {
+    if (Stream.of("topic", "topic-pattern", SOURCE_TABLE)
+            .mapToInt(name -> table.getOrDefault(name, List.of()).size())
+            .sum()
+        != 1) {
       throw problem(node, "each entry of tables needs one topic, topic-pattern or source-table.");
     }
+    nameTopic(table, "");
+    List<String> patterns = table.getOrDefault("topic-pattern", List.of());
     if (!patterns.isEmpty() && table.containsKey("table")) {
-      throw problem(node, "a topic-pattern names its tables with table-name, not with table.");
+      throw problem(node, "a pattern names its tables with table-name, not with table.");
     }
     try {
       patterns.forEach(Pattern::compile);

@@ -1,0 +1,269 @@
+package dev.tidemark.run;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tidemark.avro.AvroRecords;
+import dev.tidemark.avro.RegistryProblem;
+import dev.tidemark.common.Nearest;
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.database.Database;
+import dev.tidemark.decode.SentFields;
+import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.kafka.KafkaSettings;
+import dev.tidemark.kafka.Records;
+import dev.tidemark.kafka.TopicLayout;
+import dev.tidemark.kafka.Topics;
+import dev.tidemark.plan.PrivateRules.Rule;
+import dev.tidemark.plan.Routing;
+import dev.tidemark.source.TopicTables;
+import dev.tidemark.source.file.FileInput;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.TableRules;
+import dev.tidemark.table.TableSpec;
+import dev.tidemark.table.UnmatchedRules;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Looks for the column of each rule for private columns, before any table is changed. What it finds
+ * goes into the routing, and the job pauses a table for any rule that is left.
+ */
+public final class RuleCheck {
+  /** So many records are read at the start of each partition, and as many at its end. */
+  private static final int RECORDS = 500;
+
+  private final Routing routing;
+  private final Map<String, Source> sources = new TreeMap<>();
+  private final Function<String, Collection<String>> reader;
+  private final Map<String, Set<String>> columns = new HashMap<>();
+
+  private record Source(TableSpec spec, @Nullable Table table, Map<String, String> stored) {
+    TableRules rules() {
+      return TableRules.of(spec, stored);
+    }
+  }
+
+  private RuleCheck(
+      Lake lake,
+      Routing routing,
+      Collection<String> selected,
+      Function<String, Collection<String>> reader) {
+
+    this.routing = routing;
+    this.reader = reader;
+    TopicTables names = new TopicTables(lake, routing);
+    selected.forEach(topic -> sources.put(topic, source(lake, names.of(topic))));
+  }
+
+  private static Source source(Lake lake, TableSpec spec) {
+    Table table = lake.find(spec.name());
+    return new Source(spec, table, TableRules.stored(lake, spec.name(), table));
+  }
+
+  /** {@code waits} is whether more topics are expected, which may have the columns. */
+  static Routing ofTopics(Lake lake, Routing routing, KafkaSettings kafka, boolean waits) {
+    if (!hasRules(routing)) {
+      return routing;
+    }
+    try (Topics topics = new Topics(kafka)) {
+      Set<String> existing = topics.names();
+      return new RuleCheck(
+              lake,
+              routing,
+              routing.select(existing),
+              topic -> fieldsOf(topics, topics.layout(topic)))
+          .confirmed(() -> existing, waits);
+    }
+  }
+
+  public static Routing ofDatabase(Lake lake, Routing routing, Database database) {
+    if (!hasRules(routing)) {
+      return routing;
+    }
+
+    Map<String, List<String>> selected = new TreeMap<>();
+    database
+        .tables(name -> routing.includes(name.topic()), "")
+        .forEach(table -> selected.put(table.name().topic(), table.columns()));
+    return new RuleCheck(
+            lake, routing, selected.keySet(), topic -> selected.getOrDefault(topic, List.of()))
+        .confirmed(
+            () ->
+                database.tables(name -> true, "").stream()
+                    .map(table -> table.name().topic())
+                    .toList(),
+            false);
+  }
+
+  /** For files that leave for a topic, where no table's own check would come in time. */
+  public static void ofFiles(TableSpec spec, Map<String, String> stored, List<ChangeFile> files) {
+    UnmatchedRules rules = new UnmatchedRules(spec, stored);
+    for (ChangeFile file : rules.names().isEmpty() ? List.<ChangeFile>of() : files) {
+      SentFields fields = new SentFields();
+      new FileInput(file, Instant.now())
+          .forEach(
+              record -> {
+                fields.add(record);
+                return !rules.lacking(fields.names()).isEmpty();
+              });
+      if (!fields.names().isEmpty()) {
+        rules.check(fields.names());
+      }
+    }
+  }
+
+  private static boolean hasRules(Routing routing) {
+    return routing.privacy().rules().stream().anyMatch(Rule::hides)
+        || routing.named().values().stream()
+            .anyMatch(spec -> !new TableRules(spec.properties()).privateColumns().isEmpty());
+  }
+
+  private static Set<String> fieldsOf(Topics topics, TopicLayout layout) {
+    SentFields fields = new SentFields();
+    AvroRecords avro = topics.settings().avro(warning -> {});
+    try {
+      topics
+          .stableEnds(layout)
+          .forEach(
+              (partition, end) -> {
+                long first = layout.start(partition);
+                for (long start : new TreeSet<>(List.of(first, Math.max(first, end - RECORDS)))) {
+                  topics.read(
+                      layout.name(),
+                      partition,
+                      start,
+                      Math.min(end, start + RECORDS),
+                      record -> fields.add(Records.raw(layout.origin(partition), record, avro)));
+                }
+              });
+    } catch (RegistryProblem e) {
+      LoggerFactory.getLogger(RuleCheck.class).debug("The job will wait for the registry", e);
+    }
+    return fields.names();
+  }
+
+  private Routing confirmed(Supplier<Collection<String>> existing, boolean waits) {
+    List<Rule> found = new ArrayList<>();
+    sources.forEach((topic, source) -> confirmOwn(topic, source, found));
+    for (Rule rule : routing.privacy().rules()) {
+      List<String> covered = sources.keySet().stream().filter(rule::covers).toList();
+      if (!rule.hides()) {
+        continue;
+      }
+      if (covered.isEmpty()) {
+        if (!waits && !rule.entry().isEmpty() && existing.get().stream().noneMatch(rule::covers)) {
+          checkNotMeantForAnother(rule);
+        }
+      } else if (!rule.own() && routing.hasSeveralTables() && isMatched(rule, covered, waits)) {
+        found.add(
+            new Rule(rule.topics(), rule.entry(), false, UnmatchedRules.SHARED, rule.column()));
+      }
+    }
+    return routing.withRules(found);
+  }
+
+  /** The records that the job reads first may be from before the column came. */
+  private void confirmOwn(String topic, Source source, List<Rule> found) {
+    UnmatchedRules rules = new UnmatchedRules(source.spec, source.stored);
+    for (String name : rules.names()) {
+      if (!rules.isShared(name) && !columnsOf(topic).isEmpty()) {
+        if (!rules.lacking(columnsOf(topic)).contains(name)) {
+          found.add(Rule.ofTopic(topic, UnmatchedRules.OPTIONAL, name));
+        } else if (!routing.hasSeveralTables()) {
+          throw rules.refusal(name, columnsOf(topic));
+        }
+      }
+    }
+  }
+
+  /** Returns false where that cannot be told yet, or need not be. */
+  private boolean isMatched(Rule rule, List<String> covered, boolean waits) {
+    String name = rule.column();
+    List<TableRules> rules = covered.stream().map(topic -> sourceOf(topic).rules()).toList();
+    if (rules.stream()
+        .anyMatch(
+            each -> each.has(TableRules.SENT + name) || each.has(UnmatchedRules.SHARED + name))) {
+      return true;
+    }
+    if (rules.stream().allMatch(each -> UnmatchedRules.isSettled(each, name))) {
+      return false;
+    }
+    Set<String> all = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    for (String topic : covered) {
+      all.addAll(columnsOf(topic));
+      if (all.contains(name)) {
+        return true;
+      }
+    }
+    Optional<String> meant = Nearest.mistyped(name, all);
+    if (all.isEmpty() || (waits && meant.isEmpty())) {
+      return false;
+    }
+    throw TidemarkException.refused(
+        "%s names %s, and no table of %s has such a column.%s"
+            .formatted(
+                optionOf(rule),
+                name,
+                rule.entry().isEmpty() ? "the job" : "the entry " + rule.entry(),
+                UnmatchedRules.advice(name, meant.orElse(""))));
+  }
+
+  /** An entry for nothing that exists may be for a later table, or have a mistyped name. */
+  private void checkNotMeantForAnother(Rule rule) {
+    String name = rule.column();
+    boolean optional =
+        routing.privacy().rules().stream()
+            .anyMatch(
+                other ->
+                    other.prefix().equals(UnmatchedRules.OPTIONAL)
+                        && other.column().equalsIgnoreCase(name)
+                        && (other.entry().isEmpty() || other.entry().equals(rule.entry())));
+    sources.forEach(
+        (topic, source) -> {
+          if (!optional
+              && !source.rules().isPrivate(name)
+              && columnsOf(topic).stream().anyMatch(name::equalsIgnoreCase)) {
+            throw TidemarkException.refused(
+                ("The settings file's entry %s matches nothing, so its %s would not keep %s of %s"
+                        + " from being stored. Correct the entry; or, if it is for a table that is"
+                        + " yet to come, add optional-column: %3$s to it.")
+                    .formatted(rule.entry(), optionOf(rule).substring(2), name, topic));
+          }
+        });
+  }
+
+  private static String optionOf(Rule rule) {
+    return rule.prefix().equals(TableRules.HASHED) ? "--hash-column" : "--exclude-column";
+  }
+
+  private Source sourceOf(String topic) {
+    return requireNonNull(sources.get(topic));
+  }
+
+  /** Empty if nothing is known of them. */
+  private Set<String> columnsOf(String topic) {
+    return columns.computeIfAbsent(
+        topic,
+        unused -> {
+          Source source = sourceOf(topic);
+          Set<String> names = new TreeSet<>(reader.apply(topic));
+          if (source.table != null) {
+            source.table.schema().columns().forEach(column -> names.add(column.name()));
+          }
+          return names;
+        });
+  }
+}
