@@ -59,7 +59,6 @@
       <groupId>io.debezium</groupId>
       <artifactId>debezium-connector-mysql</artifactId>
       <version>${debezium.version}</version>
-      <scope>runtime</scope>
       <exclusions>
         <exclusion>
           <groupId>io.debezium</groupId>

@@ -14,6 +14,7 @@ import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.apache.iceberg.relocated.com.google.common.util.concurrent.Uninterruptibles;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +30,7 @@ public final class EmbeddedConnector implements Connector {
 
   private final BlockingQueue<List<SourceRecord>> batches = new ArrayBlockingQueue<>(BATCHES);
   private final DebeziumEngine<ChangeEvent<SourceRecord, SourceRecord>> engine;
+  private final Properties properties = new Properties();
   private final Runnable onRecords;
   private final Thread thread;
   private volatile @Nullable Throwable failure;
@@ -47,12 +49,16 @@ public final class EmbeddedConnector implements Connector {
         Map<String, String> settings, @Nullable String offset, Runnable onRecords) {
       return new EmbeddedConnector(settings, offset, onRecords);
     }
+
+    @Override
+    public Connector startMySqlSnapshot(Map<String, String> settings, Consumer<Runnable> opening) {
+      return new EmbeddedConnector(SnapshotOpener.register(settings, opening), null, () -> {});
+    }
   }
 
   private EmbeddedConnector(
       Map<String, String> settings, @Nullable String offset, Runnable onRecords) {
     this.onRecords = onRecords;
-    Properties properties = new Properties();
     properties.putAll(settings);
     properties.put("offset.storage", StartOffset.class.getName());
     if (offset != null) {
@@ -114,6 +120,7 @@ public final class EmbeddedConnector implements Connector {
   @Override
   public void close() {
     closed = true;
+    SnapshotOpener.forget(properties);
     boolean interrupted = Thread.interrupted();
     long deadline = System.nanoTime() + CLOSE_PATIENCE.toNanos();
     while (thread.isAlive() && System.nanoTime() < deadline) {

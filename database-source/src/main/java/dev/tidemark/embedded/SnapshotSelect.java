@@ -14,6 +14,8 @@ import java.util.stream.Collectors;
  * change their values.
  */
 public final class SnapshotSelect implements SnapshotQuery {
+  static final String START = "SELECT /* tidemark snapshot */ ";
+
   private JsonNode expressions = Json.MAPPER.createObjectNode();
 
   @Override
@@ -33,6 +35,6 @@ public final class SnapshotSelect implements SnapshotQuery {
         columns.stream()
             .map(
                 column -> expressions.path(Connector.unquoted(table + "." + column)).asText(column))
-            .collect(Collectors.joining(", ", "SELECT ", " FROM " + table)));
+            .collect(Collectors.joining(", ", START, " FROM " + table)));
   }
 }

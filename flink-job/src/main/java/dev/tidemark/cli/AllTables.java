@@ -36,7 +36,12 @@ final class AllTables {
   record Line(ObjectNode json, String text, int status, long weight) {}
 
   int run(BaseCommand command, Lake lake, Function<String, Line> work) {
-    List<Line> lines = new ArrayList<>();
+    return run(command, lake, work, List.of());
+  }
+
+  /** {@code others} are lines about what is not in the catalog. */
+  int run(BaseCommand command, Lake lake, Function<String, Line> work, List<Line> others) {
+    List<Line> lines = new ArrayList<>(others);
     for (String name : lake.mirroredNames()) {
       try {
         lines.add(work.apply(name));

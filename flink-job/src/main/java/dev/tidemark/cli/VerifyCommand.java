@@ -25,9 +25,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
@@ -126,7 +128,7 @@ final class VerifyCommand extends BaseCommand {
     try (Lake lake = openLake();
         OutputFile file = fixes == null ? null : new OutputFile(fixes)) {
       if (all.given) {
-        return all.run(this, lake, name -> line(lake, name));
+        return all.run(this, lake, name -> line(lake, name), unmirrored(lake));
       }
       VerifyReport report = verify(Mirror.choose(this, lake, kafka), lake, file);
       if (file != null) {
@@ -135,6 +137,32 @@ final class VerifyCommand extends BaseCommand {
       print(report.json(), report.text());
       return report.exitStatus();
     }
+  }
+
+  private List<AllTables.Line> unmirrored(Lake lake) {
+    List<String> names = database.isGiven() ? lake.mirroredNames() : List.of();
+    if (names.isEmpty()) {
+      return List.of();
+    }
+    List<String> mirrored = new ArrayList<>();
+    Set<String> prefixes = new HashSet<>();
+    for (String name : names) {
+      Table table = lake.find(name);
+      if (table == null) {
+        // It has a line of its own.
+        Problem.read(lake, name).ifPresent(problem -> mirrored.add(lastTwoParts(problem.topic())));
+      } else {
+        mirrored.add(sourceTableOf(Mirror.of(lake, name)));
+        for (String topic : Ledger.of(table).topics().keySet()) {
+          prefixes.add(topic.substring(0, topic.length() - lastTwoParts(topic).length()));
+        }
+      }
+    }
+    return new UnmirroredTables(database.login(), config, sourceTables).lines(mirrored, prefixes);
+  }
+
+  private static String lastTwoParts(String topic) {
+    return topic.substring(StringUtils.lastOrdinalIndexOf(topic, ".", 2) + 1);
   }
 
   private AllTables.Line line(Lake lake, String name) {

@@ -1,10 +1,13 @@
 package dev.tidemark.database;
 
+import dev.tidemark.common.Pause;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,11 +17,16 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.flink.util.IOUtils;
 
 /** A session with a source database. A position is a number that grows along the database's log. */
 public abstract class Database implements AutoCloseable {
   private static final int SILENCE_MILLIS = 600_000;
+
+  private static final String LOCK_NOT_AVAILABLE = "55P03";
+  private static final int LOCK_WAIT_TIMEOUT = 1205;
+  private static final Duration BETWEEN_TRIES = Duration.ofMillis(1500);
 
   final DatabaseLogin login;
   private final Connection connection;
@@ -28,11 +36,17 @@ public abstract class Database implements AutoCloseable {
     T read(ResultSet row) throws SQLException;
   }
 
+  private interface Work<T> {
+    T run() throws SQLException;
+  }
+
   Database(DatabaseLogin login) {
     this.login = login;
     try {
       connection = login.connect();
       connection.setNetworkTimeout(Runnable::run, SILENCE_MILLIS);
+      // A statement that waits for a lock holds up everyone who comes after it.
+      run(login.isPostgres() ? PostgresDatabase.BRIEF_LOCKS : MySqlDatabase.BRIEF_LOCKS, 0);
     } catch (SQLException e) {
       throw new DatabaseProblem(DatabaseLogin.cannotConnect(e));
     }
@@ -70,12 +84,49 @@ public abstract class Database implements AutoCloseable {
   public abstract Map<String, String> connectorSettings();
 
   /**
-   * What has to be run before the database logs all that a mirror of the table needs.
+   * What has to be run before the database logs all that a mirror of the table needs. If that would
+   * harm the application, it is only the problems, which block.
    *
    * @param hasOwnKey whether the mirror's key is not the table's primary key
    */
   public List<Advice> preparation(DatabaseTable table, String slot, boolean hasOwnKey) {
     return List.of();
+  }
+
+  /** What has to be run because the database refuses the table's updates on the job's account. */
+  public List<Advice> relief(DatabaseTable table, String slot) {
+    return List.of();
+  }
+
+  /** The statements after which the database logs the table for the job no more. */
+  public List<String> retirement(DatabaseTable table, String slot) {
+    return List.of();
+  }
+
+  /** These statements for someone to run, after one that keeps them from holding up others. */
+  public final String[] impatiently(String... statements) {
+    return ArrayUtils.insert(
+        0,
+        statements,
+        login.isPostgres() ? PostgresDatabase.BRIEF_LOCKS : MySqlDatabase.BRIEF_LOCKS);
+  }
+
+  /** The {@code wanted} tables that are not known to be empty. It needs no right to the log. */
+  public final List<QualifiedName> tablesWithRows(Predicate<QualifiedName> wanted) {
+    return tableNames().stream().filter(wanted).filter(this::mayHaveRows).toList();
+  }
+
+  abstract List<QualifiedName> tableNames();
+
+  private boolean mayHaveRows(QualifiedName table) {
+    try {
+      return !text("SELECT 1 FROM " + table.inSql(login) + " LIMIT 1").isEmpty();
+    } catch (DatabaseProblem e) {
+      if (!isConnected()) {
+        throw e;
+      }
+      return true;
+    }
   }
 
   /** Whether this user has the rights to run the {@link #preparation} of these tables. */
@@ -106,15 +157,51 @@ public abstract class Database implements AutoCloseable {
   public void release(String slot, long position) {}
 
   public final void execute(String sql) {
+    execute(sql, Duration.ZERO);
+  }
+
+  /** A statement that does not get its locks at once gives way, and is tried again for so long. */
+  public final void execute(String sql, Duration patience) {
+    retrying(patience, () -> run(sql, 0));
+  }
+
+  /** For a statement that takes several locks, for each of which it might wait anew. */
+  final void executeForASecond(String sql) throws SQLException {
+    run(sql, 1);
+  }
+
+  private boolean run(String sql, int seconds) throws SQLException {
     try (Statement statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);
-      statement.execute(sql);
-    } catch (SQLException e) {
-      throw failed(e);
+      statement.setQueryTimeout(seconds);
+      return statement.execute(sql);
+    }
+  }
+
+  private static <T> T retrying(Duration patience, Work<T> work) {
+    Instant deadline = Instant.now().plus(patience);
+    while (true) {
+      try {
+        return work.run();
+      } catch (SQLException e) {
+        if (!LOCK_NOT_AVAILABLE.equals(e.getSQLState()) && e.getErrorCode() != LOCK_WAIT_TIMEOUT) {
+          throw failed(e);
+        }
+        if (Instant.now().isAfter(deadline)) {
+          throw new DatabaseProblem(
+              "Another session keeps a table locked, and to wait for it would hold up the"
+                  + " application. Try again when its transaction has ended.");
+        }
+        Pause.of(BETWEEN_TRIES);
+      }
     }
   }
 
   final <T> List<T> query(String sql, Row<T> reader, String... values) {
+    return retrying(Duration.ofMillis(SILENCE_MILLIS), () -> rows(sql, reader, values));
+  }
+
+  private <T> List<T> rows(String sql, Row<T> reader, String... values) throws SQLException {
     try (PreparedStatement statement = connection.prepareStatement(sql)) {
       for (int i = 0; i < values.length; i++) {
         statement.setString(i + 1, values[i]);
@@ -126,8 +213,6 @@ public abstract class Database implements AutoCloseable {
         }
       }
       return rows;
-    } catch (SQLException e) {
-      throw failed(e);
     }
   }
 

@@ -2,7 +2,7 @@ package dev.tidemark.database;
 
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
 /**
  * A source table as the database describes it now.
@@ -12,9 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param binary the columns that hold bytes
  * @param snapshotAs for a column whose values the driver would change, how a snapshot selects it,
  *     with {@code ?} for its name
- * @param needsWholeRows why the log has to hold each row's old values, if it does
- * @param logsPartialRows the table, or those of its partitions, whose log does not hold them
- * @param published whether the database logs its changes for this job
+ * @param cascades the logged changes that can change its rows without being logged for it
  */
 public record DatabaseTable(
     QualifiedName name,
@@ -25,6 +23,21 @@ public record DatabaseTable(
     Map<String, String> snapshotAs,
     TableShape shape,
     List<Advice> advice,
-    @Nullable String needsWholeRows,
-    List<String> logsPartialRows,
-    boolean published) {}
+    Publishing publishing,
+    List<Cascade> cascades) {
+  public boolean hasGeneratedKey() {
+    return key.stream().anyMatch(unlogged::contains);
+  }
+
+  /** The names under which the log has changes of its rows. */
+  public List<QualifiedName> loggedAs() {
+    return Stream.concat(Stream.of(name), publishing.partitions().stream()).toList();
+  }
+
+  /** Those, and the tables from which changes cascade to it. */
+  public List<QualifiedName> dependsOn() {
+    return Stream.concat(loggedAs().stream(), cascades.stream().map(Cascade::table))
+        .distinct()
+        .toList();
+  }
+}

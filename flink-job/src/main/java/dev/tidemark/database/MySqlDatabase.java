@@ -3,7 +3,7 @@ package dev.tidemark.database;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +22,8 @@ import org.apache.commons.lang3.StringUtils;
  * covers the transactions that begin before it.
  */
 public final class MySqlDatabase extends Database {
+  static final String BRIEF_LOCKS = "SET lock_wait_timeout = 1";
+
   private static final int OFFSET_BITS = 40;
   private static final Set<String> OWN_SCHEMAS =
       Set.of("mysql", "sys", "information_schema", "performance_schema");
@@ -37,8 +39,12 @@ public final class MySqlDatabase extends Database {
 
   private static final String CASCADES =
       """
-      SELECT constraint_schema, table_name FROM information_schema.referential_constraints
-      WHERE delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL')
+      SELECT k.table_schema, k.table_name, k.column_name, k.referenced_table_schema, k.referenced_table_name,
+        k.referenced_column_name, delete_rule, update_rule
+      FROM information_schema.referential_constraints r JOIN information_schema.key_column_usage k
+        ON (k.constraint_schema, k.table_name, k.constraint_name) = (r.constraint_schema, r.table_name, r.constraint_name)
+        AND k.referenced_table_name IS NOT NULL
+      WHERE delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL') ORDER BY 1, 2, 3, 4, 5, 6, 7, 8
       """;
 
   /**
@@ -86,7 +92,7 @@ public final class MySqlDatabase extends Database {
   @Override
   public List<Advice> advice() {
     String version = text("SELECT version()");
-    if (version.contains("MariaDB") || version.startsWith("5.")) {
+    if (!isSupported()) {
       return List.of(
           Advice.problem(
               "Reading the database itself needs MySQL 8 or newer, and this is "
@@ -97,27 +103,13 @@ public final class MySqlDatabase extends Database {
     if (!text("SELECT @@log_bin").equals("1")) {
       advice.add(Advice.problem("The binary log is off. Start MySQL without skip-log-bin."));
     }
-    new TreeMap<>(
-            Map.of(
-                "binlog_format", "ROW", "binlog_row_image", "FULL", "binlog_row_value_options", ""))
-        .forEach(
-            (setting, wanted) -> {
-              if (!text("SELECT @@global." + setting).equals(wanted)) {
-                advice.add(
-                    Advice.problem(
-                        "With its present "
-                            + setting
-                            + ", the log does not hold whole rows. Sessions that are open keep the"
-                            + " old value.",
-                        "SET PERSIST " + setting + " = '" + wanted + "'"));
-              }
-            });
+    advice.addAll(formatProblems());
     List<String> grants =
         query("SHOW GRANTS", row -> row.getString(1)).stream()
             .filter(grant -> grant.contains(" ON *.* "))
             .toList();
     List<String> lacking =
-        Stream.of("RELOAD", "SHOW DATABASES", "REPLICATION SLAVE", "REPLICATION CLIENT")
+        Stream.of("SHOW DATABASES", "REPLICATION SLAVE", "REPLICATION CLIENT")
             .filter(
                 right ->
                     grants.stream()
@@ -130,7 +122,7 @@ public final class MySqlDatabase extends Database {
               "The user may not read the log and take a snapshot.",
               "GRANT " + String.join(", ", lacking) + " ON *.* TO " + user()));
     }
-    if (lacking.isEmpty() && text("SELECT @@log_bin").equals("1") && isFiltered(version)) {
+    if (lacking.isEmpty() && text("SELECT @@log_bin").equals("1") && isFiltered()) {
       advice.add(
           Advice.problem(
               "The server leaves some databases out of its log, which can also hide changes to"
@@ -147,9 +139,37 @@ public final class MySqlDatabase extends Database {
     return advice;
   }
 
-  private boolean isFiltered(String version) {
+  private boolean isSupported() {
+    return !text("SELECT version()").matches("5\\..*|.*MariaDB.*");
+  }
+
+  private List<Advice> formatProblems() {
+    return new TreeMap<>(
+            Map.of(
+                "binlog_format", "ROW", "binlog_row_image", "FULL", "binlog_row_value_options", ""))
+        .entrySet().stream()
+            .filter(
+                setting -> !text("SELECT @@global." + setting.getKey()).equals(setting.getValue()))
+            .map(
+                setting ->
+                    Advice.problem(
+                        "With its present "
+                            + setting.getKey()
+                            + ", the log does not hold whole rows. Sessions that are open keep the"
+                            + " old value.",
+                        "SET PERSIST " + setting.getKey() + " = '" + setting.getValue() + "'"))
+            .toList();
+  }
+
+  String statusStatement() {
+    return text("SELECT version()").matches("8\\.[01]\\..*")
+        ? "SHOW MASTER STATUS"
+        : "SHOW BINARY LOG STATUS";
+  }
+
+  private boolean isFiltered() {
     return query(
-            version.matches("8\\.[01]\\..*") ? "SHOW MASTER STATUS" : "SHOW BINARY LOG STATUS",
+            statusStatement(),
             row ->
                 !row.getString("Binlog_Do_DB").isEmpty()
                     || !row.getString("Binlog_Ignore_DB").isEmpty())
@@ -164,35 +184,76 @@ public final class MySqlDatabase extends Database {
   }
 
   @Override
-  public List<DatabaseTable> tables(Predicate<QualifiedName> wanted, String slot) {
-    Set<QualifiedName> cascading =
-        new HashSet<>(
-            query(CASCADES, row -> new QualifiedName(row.getString(1), row.getString(2))));
+  List<QualifiedName> tableNames() {
     return query(
-            COLUMNS,
+            "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type ="
+                + " 'BASE TABLE'",
+            row -> new QualifiedName(row.getString(1), row.getString(2)))
+        .stream()
+        .filter(name -> !OWN_SCHEMAS.contains(name.schema()))
+        .toList();
+  }
+
+  @Override
+  public List<DatabaseTable> tables(Predicate<QualifiedName> wanted, String slot) {
+    List<Cascade.Reference> references =
+        query(
+            CASCADES,
             row ->
-                new Column(
+                new Cascade.Reference(
                     new QualifiedName(row.getString(1), row.getString(2)),
                     row.getString(3),
-                    row.getString(4),
-                    row.getBoolean(5),
+                    new QualifiedName(row.getString(4), row.getString(5)),
                     row.getString(6),
                     row.getString(7),
-                    row.getBoolean(8),
-                    row.getBoolean(9)))
-        .stream()
-        .filter(
-            column -> !OWN_SCHEMAS.contains(column.table().schema()) && wanted.test(column.table()))
-        .collect(Collectors.groupingBy(Column::table, LinkedHashMap::new, Collectors.toList()))
-        .entrySet()
-        .stream()
-        .map(table -> table(table.getKey(), table.getValue(), cascading.contains(table.getKey())))
+                    row.getString(8)));
+    Map<QualifiedName, List<Column>> all =
+        query(
+                COLUMNS,
+                row ->
+                    new Column(
+                        new QualifiedName(row.getString(1), row.getString(2)),
+                        row.getString(3),
+                        row.getString(4),
+                        row.getBoolean(5),
+                        row.getString(6),
+                        row.getString(7),
+                        row.getBoolean(8),
+                        row.getBoolean(9)))
+            .stream()
+            .filter(column -> !OWN_SCHEMAS.contains(column.table().schema()))
+            .collect(Collectors.groupingBy(Column::table, LinkedHashMap::new, Collectors.toList()));
+    List<Advice> format = isSupported() ? formatProblems() : List.of();
+    return all.keySet().stream()
+        .filter(wanted)
+        .map(name -> table(name, all, Cascade.into(name, references), format))
         .toList();
   }
 
   /** The log names no column, so it can be read only with the very columns that the table had. */
-  private DatabaseTable table(QualifiedName name, List<Column> columns, boolean cascades) {
-    List<Advice> advice = new ArrayList<>();
+  private static String shape(List<Column> columns) {
+    return columns.stream()
+        .map(column -> column.definition() + column.inKey() + column.name())
+        .toList()
+        .toString();
+  }
+
+  private DatabaseTable table(
+      QualifiedName name,
+      Map<QualifiedName, List<Column>> all,
+      List<Cascade> cascades,
+      List<Advice> format) {
+    List<Column> columns = all.getOrDefault(name, List.of());
+    Map<String, Boolean> parts = new HashMap<>(Map.of(shape(columns), true));
+    cascades.forEach(
+        cause ->
+            parts.put(
+                cause.table()
+                    + " "
+                    + cause.column()
+                    + shape(all.getOrDefault(cause.table(), List.of())),
+                true));
+    List<Advice> advice = new ArrayList<>(format);
     if (!columns.stream().allMatch(Column::readable)) {
       advice.add(
           Advice.problem(
@@ -202,18 +263,12 @@ public final class MySqlDatabase extends Database {
     if (!"InnoDB".equals(columns.get(0).engine())) {
       advice.add(
           Advice.problem(
-              name + " has no transactions, so a snapshot of it would not meet the log.",
-              "ALTER TABLE " + name.inSql(login) + " ENGINE = InnoDB"));
+              name
+                  + " has no transactions, so a snapshot of it would not meet the log. To change"
+                  + " that locks it while it is rewritten.",
+              impatiently("ALTER TABLE " + name.inSql(login) + " ENGINE = InnoDB")));
     }
-    if (cascades) {
-      advice.add(
-          Advice.note(
-              "A foreign key of "
-                  + name
-                  + " cascades, and MySQL does not log what a cascade changes. Its mirror misses"
-                  + " those changes until the next --resnapshot. Make them with statements of their"
-                  + " own instead."));
-    }
+    advice.addAll(cascadeAdvice(name, all, cascades));
     List<String> text =
         columns.stream()
             .filter(column -> column.tooWide() || column.type().matches("json|enum|set|time"))
@@ -229,11 +284,6 @@ public final class MySqlDatabase extends Database {
                   + "."));
     }
     List<String> names = columns.stream().map(Column::name).toList();
-    String shape =
-        columns.stream()
-            .map(column -> column.definition() + column.inKey() + column.name())
-            .toList()
-            .toString();
     return new DatabaseTable(
         name,
         names,
@@ -245,11 +295,51 @@ public final class MySqlDatabase extends Database {
             .collect(
                 Collectors.toMap(
                     Column::name, column -> CONVERSIONS.getOrDefault(column.type(), ""))),
-        new TableShape(Map.of(shape, true), "", ""),
+        new TableShape(parts, "", ""),
         advice,
-        null,
-        List.of(),
-        true);
+        Publishing.ALWAYS,
+        cascades);
+  }
+
+  private List<Advice> cascadeAdvice(
+      QualifiedName name, Map<QualifiedName, List<Column>> all, List<Cascade> cascades) {
+    List<QualifiedName> parents = cascades.stream().map(Cascade::table).distinct().toList();
+    List<Advice> advice = new ArrayList<>();
+    for (QualifiedName parent : parents) {
+      List<Column> columns = all.get(parent);
+      if (columns == null || !columns.stream().allMatch(Column::readable)) {
+        advice.add(
+            Advice.problem(
+                "Changes of " + parent + " cascade to " + name + ", and the user may not read it.",
+                "GRANT SELECT ON " + parent.inSql(login) + " TO " + user()));
+      }
+    }
+    if (!parents.isEmpty()) {
+      advice.add(
+          Advice.note(
+              "MySQL does not log what a foreign key's cascade changes. So the job reads all of "
+                  + name
+                  + " again after each delete or change of a key that can cascade to it from "
+                  + StringUtils.join(parents, ", ")
+                  + ". A connector on Kafka misses those changes."));
+    }
+    return advice;
+  }
+
+  /**
+   * Has a snapshot opened, and finds where it meets the log.
+   *
+   * @param keyless the tables among them to which no change can be applied twice
+   * @param open opens the snapshot, and gives up any that it has opened before
+   */
+  public SnapshotStart openSnapshot(
+      Set<QualifiedName> tables, Set<QualifiedName> keyless, Runnable open) {
+    return new MySqlSnapshots(this, tables, open).start(keyless);
+  }
+
+  /** The statement that lets a snapshot lock a busy table for a moment. */
+  public String allowingLock(QualifiedName table) {
+    return "GRANT LOCK TABLES ON " + login.quote(table.schema()) + ".* TO " + user();
   }
 
   private List<LogFile> files() {
@@ -332,6 +422,8 @@ public final class MySqlDatabase extends Database {
         Integer.toString(ThreadLocalRandom.current().nextInt(1 << 24, Integer.MAX_VALUE)));
     settings.put("bigint.unsigned.handling.mode", "precise");
     settings.put("enable.time.adjuster", "false");
+    // Any other mode stops all writes to the server until its slowest query has ended.
+    settings.put("snapshot.locking.mode", "none");
     return settings;
   }
 }

@@ -21,6 +21,8 @@ import org.postgresql.replication.LogSequenceNumber;
  * end of a commit.
  */
 public final class PostgresDatabase extends Database {
+  static final String BRIEF_LOCKS = "SET lock_timeout = '500ms'";
+
   private static final int OLDEST_VERSION = 13;
 
   private record Slot(long confirmed, boolean lost) {}
@@ -63,7 +65,7 @@ public final class PostgresDatabase extends Database {
 
   @Override
   public List<Advice> advice() {
-    if (Integer.parseInt(text("SHOW server_version_num")) < OLDEST_VERSION * 10_000) {
+    if (version() < OLDEST_VERSION) {
       return List.of(
           Advice.problem(
               "Reading the database itself needs PostgreSQL "
@@ -106,6 +108,10 @@ public final class PostgresDatabase extends Database {
     return advice;
   }
 
+  int version() {
+    return Integer.parseInt(text("SHOW server_version_num")) / 10_000;
+  }
+
   String user() {
     return text("SELECT quote_ident(current_user)");
   }
@@ -116,36 +122,29 @@ public final class PostgresDatabase extends Database {
   }
 
   @Override
+  List<QualifiedName> tableNames() {
+    return query(
+        PostgresTables.NAMES, row -> new QualifiedName(row.getString(1), row.getString(2)));
+  }
+
+  @Override
   public List<Advice> preparation(DatabaseTable table, String slot, boolean hasOwnKey) {
-    List<Advice> steps = new ArrayList<>();
-    String why = hasOwnKey ? "its mirror has a key of its own" : table.needsWholeRows();
-    // This comes first: a published table that has no replica identity refuses every update.
-    if (why != null && !table.logsPartialRows().isEmpty()) {
-      steps.add(
-          Advice.note(
-              table.name() + " needs REPLICA IDENTITY FULL, since " + why + ".",
-              table.logsPartialRows().stream()
-                  .map(name -> "ALTER TABLE " + name + " REPLICA IDENTITY FULL")
-                  .toArray(String[]::new)));
-    }
-    if (!table.published()) {
-      if (text("SELECT 1 FROM pg_publication WHERE pubname = ?", slot).isEmpty()) {
-        steps.add(
-            Advice.note(
-                "The job needs the publication " + slot + ".",
-                "CREATE PUBLICATION "
-                    + login.quote(slot)
-                    + " WITH (publish_via_partition_root = true)"));
-      }
-      steps.add(
-          Advice.note(
-              table.name() + " needs to be in the publication " + slot + ".",
-              "ALTER PUBLICATION "
-                  + login.quote(slot)
-                  + " ADD TABLE ONLY "
-                  + table.name().inSql(login)));
-    }
-    return steps;
+    return new PostgresPublication(this, slot, table).preparation(hasOwnKey);
+  }
+
+  @Override
+  public List<Advice> relief(DatabaseTable table, String slot) {
+    return new PostgresPublication(this, slot, table).relief();
+  }
+
+  @Override
+  public List<String> retirement(DatabaseTable table, String slot) {
+    return List.of(
+        new PostgresPublication(this, slot, table)
+            .removal(
+                table.publishing().relations().stream()
+                    .filter(Publishing.Relation::listed)
+                    .toList()));
   }
 
   @Override
@@ -227,7 +226,13 @@ public final class PostgresDatabase extends Database {
       text("SELECT pg_drop_replication_slot(?)", name);
     }
     if (slot == null || slot.lost()) {
-      text("SELECT pg_create_logical_replication_slot(?, 'pgoutput')", name);
+      // This waits for the open transactions, and nobody waits behind it.
+      execute("SET lock_timeout = 0");
+      try {
+        text("SELECT pg_create_logical_replication_slot(?, 'pgoutput')", name);
+      } finally {
+        execute(BRIEF_LOCKS);
+      }
     }
   }
 

@@ -16,6 +16,7 @@ import dev.tidemark.source.TopicTables;
 import dev.tidemark.source.database.Bookmark;
 import dev.tidemark.source.database.ConnectorSettings;
 import dev.tidemark.source.database.DatabaseInput;
+import dev.tidemark.source.database.Relief;
 import dev.tidemark.source.database.TableStart;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
@@ -75,16 +76,19 @@ public record DatabaseRun(
       session.claim(
           List.copyOf(routing.named().values()),
           specs.stream().filter(spec -> !routing.named().containsValue(spec)).toList());
+      String chosen = slotFor(session.lake(), database, specs);
       input =
           new DatabaseInput(
               login,
               debezium,
-              slotFor(session.lake(), database, specs),
+              chosen,
               mode == JobPlan.Mode.STREAM ? 0 : database.markEnd(),
+              LeftOutTables.keptFrom(session, database, routing, chosen),
               resnapshot,
               acceptGap);
       TableStart.Context context = TableStart.Context.of(session.lake(), input, "", database);
-      for (DatabaseTable table : select(database, input.slot())) {
+      select(database, chosen).forEach(table -> Relief.give(database, table, chosen));
+      for (DatabaseTable table : select(database, chosen)) {
         TableSpec spec = names.of(table.name().topic());
         check(session, database, context, spec, table);
         if (mode == JobPlan.Mode.STREAM) {
@@ -166,6 +170,12 @@ public record DatabaseRun(
     try {
       TableStart.check(lake, spec, table, source);
       TableStart start = TableStart.of(context, spec, table, source);
+      List<Advice> steps =
+          start.bookmark() != null
+              ? List.of()
+              : database.preparation(
+                  source, context.input().slot(), TableStart.hasOwnKey(lake, spec, table, source));
+      TableStart.refuseProblems(steps);
       if (start.reason() != null) {
         session
             .console()
@@ -174,8 +184,7 @@ public record DatabaseRun(
       if (start.bookmark() == null) {
         Stream.concat(
                 source.advice().stream(),
-                database.preparation(source, context.input().slot(), false).stream()
-                    .filter(step -> step.text().contains("REPLICA")))
+                steps.stream().filter(step -> step.text().contains("REPLICA")))
             .forEach(
                 note ->
                     session
@@ -209,7 +218,10 @@ public record DatabaseRun(
           .flatMap(table -> Bookmark.of(table).stream())
           .mapToLong(Bookmark::position)
           .min()
-          .ifPresent(position -> database.release(input.slot(), Math.max(0, position)));
+          .ifPresent(
+              position ->
+                  database.release(
+                      input.slot(), Math.max(0, Math.min(position, input.keptFrom()))));
     } catch (DatabaseProblem | TidemarkException e) {
       session.console().warnOnce(e.getMessage() + " The slot keeps the log until the next run.");
     }

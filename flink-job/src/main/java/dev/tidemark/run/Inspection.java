@@ -5,6 +5,7 @@ import dev.tidemark.common.Json;
 import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.database.MySqlDatabase;
 import dev.tidemark.database.PostgresDatabase;
 import dev.tidemark.database.QualifiedName;
 import dev.tidemark.plan.Routing;
@@ -13,8 +14,10 @@ import dev.tidemark.source.database.ConnectorSettings;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.commons.lang3.StringUtils;
 
 /**
@@ -24,8 +27,11 @@ import org.apache.commons.lang3.StringUtils;
  */
 public record Inspection(
     List<DatabaseTable> tables, List<Advice> advice, List<Advice> preparation) {
+  /** To Debezium, an empty list means all tables. */
+  private static final String NO_TABLE = "(?!)";
+
   public static Inspection of(Database database, Routing routing, String slot) {
-    List<Advice> advice = new ArrayList<>(database.advice());
+    Set<Advice> advice = new LinkedHashSet<>(database.advice());
     List<DatabaseTable> tables = database.tables(name -> routing.includes(name.topic()), slot);
     if (tables.isEmpty()) {
       advice.add(
@@ -42,15 +48,57 @@ public record Inspection(
                 false,
                 table.name()
                     + " has no primary key, so the settings make it append-only, and its updates"
-                    + " and deletes become rejects. If it has those, give it a key.",
-                List.of(database.addingKey(table.name()))));
+                    + " and deletes become rejects. If it has those, give it a key, which locks it"
+                    + " while it is rewritten.",
+                List.of(database.impatiently(database.addingKey(table.name())))));
+        if (database instanceof MySqlDatabase mySql) {
+          advice.add(
+              new Advice(
+                  false,
+                  "If "
+                      + table.name()
+                      + " is written all the time, the job needs the right to lock it for the"
+                      + " moment in which a snapshot opens. A connector on Kafka takes no lock, and"
+                      + " sends the rows twice that are inserted as its snapshot starts.",
+                  List.of(mySql.allowingLock(table.name()))));
+        }
+      } else if (table.hasGeneratedKey()) {
+        advice.add(
+            new Advice(
+                false,
+                table.name()
+                    + " has a generated column in its primary key, so it pauses until its entry in"
+                    + " the settings has a key of other columns.",
+                List.of()));
+      }
+      if (table.publishing().byPartition()) {
+        advice.add(
+            new Advice(
+                false,
+                "A new partition of "
+                    + table.name()
+                    + " would refuse updates if it were published before it is prepared. The job"
+                    + " sees to that. A connector on Kafka cannot, so connector.json leaves the"
+                    + " table out until it has a primary key that is not deferrable.",
+                List.of()));
       }
     }
-    List<Advice> preparation =
+    List<Advice> steps =
         tables.stream()
             .flatMap(table -> database.preparation(table, slot, false).stream())
             .distinct()
             .toList();
+    steps.stream().filter(Advice::blocks).forEach(advice::add);
+    List<Advice> preparation = new ArrayList<>(steps);
+    preparation.removeIf(Advice::blocks);
+    if (!preparation.isEmpty()) {
+      preparation.add(
+          0,
+          new Advice(
+              false,
+              "A statement that does not get its lock at once gives way. Run it again then.",
+              List.of(database.impatiently())));
+    }
     if (!preparation.isEmpty() && !database.mayPrepare(tables, slot)) {
       advice.add(
           new Advice(
@@ -60,8 +108,10 @@ public record Inspection(
               preparation.stream().flatMap(step -> step.sql().stream()).toList()));
       preparation = List.of();
     }
-    advice.sort(Comparator.comparing(each -> !each.blocks()));
-    return new Inspection(tables, advice, preparation);
+    return new Inspection(
+        tables,
+        advice.stream().sorted(Comparator.comparing(each -> !each.blocks())).toList(),
+        preparation);
   }
 
   public boolean isReady() {
@@ -110,7 +160,15 @@ public record Inspection(
         (name, reference) ->
             reference.startsWith("${env:") ? reference : "${env:DEBEZIUM_PASSWORD}");
     settings.put("topic.prefix", prefix);
-    settings.put("table.include.list", ConnectorSettings.include(tables));
+    settings.put(
+        "table.include.list",
+        StringUtils.defaultIfEmpty(
+            ConnectorSettings.include(
+                tables.stream()
+                    .filter(table -> !table.publishing().byPartition())
+                    .map(DatabaseTable::name)
+                    .toList()),
+            NO_TABLE));
     settings.compute(
         "column.exclude.list",
         (name, none) -> StringUtils.defaultIfEmpty(ConnectorSettings.unlogged(tables), null));

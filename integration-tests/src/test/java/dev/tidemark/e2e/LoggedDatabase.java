@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.commons.lang3.ArrayUtils;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A new, empty database whose log can be read. The tests of a JVM share one server of each kind.
@@ -30,14 +31,12 @@ final class LoggedDatabase {
   }
 
   private static final AtomicInteger NAMES = new AtomicInteger();
+  private static final List<String> LOGICAL =
+      List.of("-c", "wal_level=logical", "-c", "max_replication_slots=100");
   private static final Once<AtomicReference<PostgresServer>> POSTGRES =
-      new Once<>(
-          () ->
-              new AtomicReference<>(
-                  PostgresServer.start(
-                      USER,
-                      PASSWORD,
-                      List.of("-c", "wal_level=logical", "-c", "max_replication_slots=100"))));
+      new Once<>(() -> new AtomicReference<>(PostgresServer.start(USER, PASSWORD, LOGICAL)));
+  private static final Once<PostgresServer> POSTGRES_18 =
+      new Once<>(() -> PostgresServer.start18(USER, PASSWORD, LOGICAL));
   private static final Once<AtomicReference<MySqlServer>> MYSQL =
       new Once<>(() -> new AtomicReference<>(MySqlServer.start()));
 
@@ -47,16 +46,24 @@ final class LoggedDatabase {
   private final Path passwordFile = Workspace.write("password", PASSWORD);
 
   LoggedDatabase(Kind kind) throws Exception {
-    this.kind = kind;
-    if (isPostgres()) {
-      port = POSTGRES.get().get().port();
-      POSTGRES.get().get().client("createdb").args(name).run().exits(0);
+    this(kind == Kind.POSTGRES ? POSTGRES.get().get() : null);
+  }
+
+  static LoggedDatabase onPostgres18() throws Exception {
+    return new LoggedDatabase(POSTGRES_18.get());
+  }
+
+  private LoggedDatabase(@Nullable PostgresServer postgres) throws Exception {
+    this.kind = postgres != null ? Kind.POSTGRES : Kind.MYSQL;
+    if (postgres != null) {
+      port = postgres.port();
+      postgres.client("createdb").args(name).run().exits(0);
     } else {
       port = MYSQL.get().get().port();
       try (Connection connection = MySqlServer.connect(port, "");
           Statement statement = connection.createStatement()) {
         statement.execute(
-            "CREATE DATABASE %s; CREATE USER IF NOT EXISTS %s IDENTIFIED BY '%s'; GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %2$s"
+            "CREATE DATABASE %s; CREATE USER IF NOT EXISTS %s IDENTIFIED BY '%s'; GRANT SELECT, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %2$s"
                 .formatted(name, USER, PASSWORD));
       }
     }

@@ -65,9 +65,9 @@ class WholeDatabaseIT {
               .formatted(table));
     }
     database.execute(
-        "CREATE TABLE clicks (page text)",
-        "INSERT INTO clicks VALUES ('home'), ('home')",
-        block("sql"));
+        "CREATE TABLE clicks (page text)", "INSERT INTO clicks VALUES ('home'), ('home')");
+    database.execute(Workspace.read("debezium-config/postgres-all-tables.sql").split("(?=\nDO )"));
+    database.execute(block("sql"));
     ObjectNode connector =
         (ObjectNode) Http.JSON.readTree(Workspace.read("debezium-config/postgres.json"));
     connector

@@ -16,7 +16,13 @@ public final class IdleConsumer {
   public static void main(String[] args) throws Exception {
     DatabaseInput input =
         new DatabaseInput(
-            new DatabaseLogin(args[0], args[1], null), Map.of(), args[2], 0, false, false);
+            new DatabaseLogin(args[0], args[1], null),
+            Map.of(),
+            args[2],
+            0,
+            Long.MAX_VALUE,
+            false,
+            false);
     try (Database database = Database.open(input.login())) {
       Map<String, String> settings =
           ConnectorSettings.stream(

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.ServiceLoader;
 import java.util.concurrent.ExecutionException;
+import java.util.function.Consumer;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +39,14 @@ public interface Connector extends AutoCloseable {
      * @param onRecords is called on another thread when there is something to poll
      */
     Connector start(Map<String, String> settings, @Nullable String offset, Runnable onRecords);
+
+    /**
+     * Returns at once.
+     *
+     * @param opening is called on another thread before any row is read, with what opens the
+     *     snapshot. The rows are those of the last time that it runs that.
+     */
+    Connector startMySqlSnapshot(Map<String, String> settings, Consumer<Runnable> opening);
   }
 
   static Factory factory() {

@@ -6,6 +6,8 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.PostgresDatabase;
+import dev.tidemark.database.QualifiedName;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -48,7 +50,12 @@ public final class ConnectorSettings {
 
   static Map<String, String> snapshot(
       Database database, DatabaseInput input, List<DatabaseTable> tables) {
-    Map<String, String> settings = common(database, input, tables);
+    Map<String, String> settings =
+        common(database, input, tables, tables.stream().map(DatabaseTable::name).toList());
+    if (!input.login().isPostgres()) {
+      // MySQL cannot share a snapshot among connections.
+      settings.put("snapshot.max.threads", "1");
+    }
     // The snapshot ends with a heartbeat, whatever the interval.
     settings.put("heartbeat.interval.ms", Integer.toString(Integer.MAX_VALUE));
     settings.put("include.schema.changes", "false");
@@ -77,7 +84,12 @@ public final class ConnectorSettings {
 
   public static Map<String, String> stream(
       Database database, DatabaseInput input, List<DatabaseTable> tables) {
-    Map<String, String> settings = common(database, input, tables);
+    Map<String, String> settings =
+        common(
+            database,
+            input,
+            tables,
+            tables.stream().flatMap(table -> table.dependsOn().stream()).distinct().toList());
     settings.put("provide.transaction.metadata", "true");
     settings.put("slot.name", input.slot());
     if (input.login().isPostgres()) {
@@ -86,7 +98,6 @@ public final class ConnectorSettings {
     } else {
       // A table whose columns have changed gets a snapshot, so those of today serve as the history.
       settings.put("snapshot.mode", "recovery");
-      settings.put("snapshot.locking.mode", "none");
       settings.put("heartbeat.interval.ms", "100");
       // Connecting again in the middle of a transaction would lose its start. The interval is also
       // that of the server's heartbeats.
@@ -97,9 +108,9 @@ public final class ConnectorSettings {
   }
 
   /** As {@code table.include.list} takes them. */
-  public static String include(List<DatabaseTable> tables) {
+  public static String include(List<QualifiedName> tables) {
     return tables.stream()
-        .map(table -> exactly(table.name().schema() + "." + table.name().table()))
+        .map(table -> exactly(table.schema() + "." + table.table()))
         .collect(Collectors.joining(","));
   }
 
@@ -108,12 +119,29 @@ public final class ConnectorSettings {
     return tables.stream()
         .flatMap(
             table ->
-                table.unlogged().stream()
-                    .map(
-                        column ->
-                            exactly(
-                                table.name().schema() + "." + table.name().table() + "." + column)))
+                table.loggedAs().stream()
+                    .flatMap(
+                        name ->
+                            table.unlogged().stream()
+                                .map(
+                                    column ->
+                                        exactly(
+                                            name.schema() + "." + name.table() + "." + column))))
         .collect(Collectors.joining(","));
+  }
+
+  /** Debezium fails on a key with a column that is left out. The job ignores these keys. */
+  private static String standInKeys(List<DatabaseTable> tables) {
+    List<String> keys = new ArrayList<>();
+    for (DatabaseTable table : tables.stream().filter(DatabaseTable::hasGeneratedKey).toList()) {
+      String column =
+          table.columns().stream()
+              .filter(name -> !table.unlogged().contains(name))
+              .findFirst()
+              .orElse("");
+      table.loggedAs().forEach(name -> keys.add(include(List.of(name)) + ":" + exactly(column)));
+    }
+    return String.join(";", keys);
   }
 
   private static String exactly(String name) {
@@ -129,13 +157,16 @@ public final class ConnectorSettings {
   }
 
   private static Map<String, String> common(
-      Database database, DatabaseInput input, List<DatabaseTable> tables) {
+      Database database,
+      DatabaseInput input,
+      List<DatabaseTable> tables,
+      List<QualifiedName> read) {
     Map<String, String> settings = new HashMap<>(database.connectorSettings());
     settings.put("name", PREFIX + "-" + UUID.randomUUID());
     settings.put("topic.prefix", PREFIX);
     // Two connectors in one process would wait for each other's JMX names.
     settings.put("custom.metric.tags", "connector=" + settings.get("name"));
-    settings.put("table.include.list", include(tables));
+    settings.put("table.include.list", include(read));
     settings.put("tombstones.on.delete", "false");
     settings.put("extended.headers.enabled", "false");
     settings.put("errors.max.retries", "0");
@@ -144,6 +175,9 @@ public final class ConnectorSettings {
     settings.put("max.queue.size.in.bytes", Long.toString(Runtime.getRuntime().maxMemory() / 64));
     if (input.login().isPostgres()) {
       settings.put("publication.name", input.slot());
+      settings.compute(
+          "message.key.columns",
+          (name, none) -> StringUtils.defaultIfEmpty(standInKeys(tables), null));
       settings.put("slot.max.retries", "2");
       settings.put("slot.retry.delay.ms", "1000");
       settings.put("snapshot.fetch.size", "2000");
@@ -158,8 +192,8 @@ public final class ConnectorSettings {
     } else {
       settings.put(
           "database.include.list",
-          tables.stream()
-              .map(table -> exactly(table.name().schema()))
+          read.stream()
+              .map(table -> exactly(table.schema()))
               .distinct()
               .collect(Collectors.joining(",")));
       settings.put("event.converting.failure.handling.mode", "fail");

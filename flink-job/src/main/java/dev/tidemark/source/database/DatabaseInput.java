@@ -16,6 +16,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
  * @param debezium the user's own settings for the connector, with secrets unresolved
  * @param slot names PostgreSQL's replication slot and publication
  * @param end for a bounded run, the position to stop at
+ * @param keptFrom the slot is not moved past this position, which tables outside the job need
  * @param resnapshot whether every table gets a new snapshot once in this run
  * @param acceptGap whether a table gets one when the log no longer has its position
  */
@@ -24,6 +25,7 @@ public record DatabaseInput(
     Map<String, String> debezium,
     String slot,
     long end,
+    long keptFrom,
     boolean resnapshot,
     boolean acceptGap)
     implements ChangeSource, Serializable {

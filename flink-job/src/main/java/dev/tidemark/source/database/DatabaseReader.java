@@ -1,5 +1,6 @@
 package dev.tidemark.source.database;
 
+import dev.tidemark.common.Pause;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.plan.JobPlan;
@@ -36,6 +37,7 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
   private static final Logger LOG = LoggerFactory.getLogger(DatabaseReader.class);
   private static final Duration TICK = Duration.ofMillis(250);
   private static final Duration LOOK_EVERY = Duration.ofSeconds(3);
+  private static final Duration MOMENT = Duration.ofMillis(10);
   private static final Duration RETRY = Duration.ofSeconds(2);
 
   /** An idle table's position costs a commit, so many are brought up to date less often. */
@@ -86,9 +88,14 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
     }
     try {
       database = database == null ? Database.open(input.login()) : database;
-      return step(database);
+      InputStatus status = step(database);
+      while (tables.isAnyHalfway()) {
+        Pause.of(status == InputStatus.NOTHING_AVAILABLE ? MOMENT : Duration.ZERO);
+        status = step(database);
+      }
+      return status;
     } catch (DatabaseProblem e) {
-      if (halfway || plan.mode() != JobPlan.Mode.STREAM) {
+      if (halfway || tables.isAnyHalfway() || plan.mode() != JobPlan.Mode.STREAM) {
         // Only a restart takes back what has been passed on.
         throw e;
       }
@@ -106,21 +113,19 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
       tables.checkRetries();
     }
     boolean begins = !tables.in(FollowedTable.State.DUE).isEmpty();
-    if (begins
-        || !tables.in(FollowedTable.State.NEEDS_SNAPSHOT).isEmpty()
-        || Instant.now().isAfter(nextLook)) {
+    if (begins || !tables.dueForSnapshot().isEmpty() || Instant.now().isAfter(nextLook)) {
       if (tables.look(session)) {
         closeLog();
       }
       nextLook = Instant.now().plus(LOOK_EVERY);
     }
-    List<FollowedTable> unread = tables.in(FollowedTable.State.NEEDS_SNAPSHOT);
+    List<FollowedTable> unread = tables.dueForSnapshot();
     if (!unread.isEmpty()) {
       snapshot(session, unread);
       return InputStatus.MORE_AVAILABLE;
     }
     List<FollowedTable> following = tables.in(FollowedTable.State.FOLLOWING);
-    if (!streams && following.stream().allMatch(table -> table.position() >= input.end())) {
+    if (!streams && following.stream().allMatch(table -> table.position() >= end(table))) {
       // The log may have shown a column that the table no longer has.
       tables.look(session);
       if (!tables.in(FollowedTable.State.NEEDS_SNAPSHOT).isEmpty()) {
@@ -137,11 +142,19 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
     return read(session);
   }
 
+  /** Where a bounded run may leave the table. */
+  private long end(FollowedTable table) {
+    return Math.max(input.end(), table.wholeFrom());
+  }
+
   private void snapshot(Database session, List<FollowedTable> unread) throws InterruptedException {
     closeLog();
     session.beforeSnapshot(input.slot());
     halfway = true;
+    Instant began = Instant.now();
     SourceSnapshot.take(session, input, unread);
+    Instant rested = Instant.now().plus(Duration.between(began, Instant.now()).multipliedBy(2));
+    unread.forEach(table -> table.restUntil(rested));
     halfway = false;
     session.afterSnapshot(input.slot());
   }
@@ -159,9 +172,13 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
             ? new LogReading(session, input, following, changed, () -> available.complete(null))
             : log;
     log = open;
+    long end =
+        plan.mode() == JobPlan.Mode.STREAM
+            ? Long.MAX_VALUE
+            : following.stream().mapToLong(this::end).max().orElseThrow();
     boolean any = false;
     do {
-      any |= open.read(plan.mode() == JobPlan.Mode.STREAM ? Long.MAX_VALUE : input.end());
+      any |= open.read(end);
       halfway = open.isInTransaction();
     } while (halfway);
     changed.forEach(FollowedTable::report);

@@ -41,6 +41,13 @@ final class EventWriter {
   private final byte[] sourceEnd;
   private final List<String> binary;
   private final Consumer<String> onColumn;
+
+  /**
+   * Whether the records' keys are not the table's: a partition can have a key of its own, and the
+   * log's key lacks generated columns.
+   */
+  private final boolean hidesKey;
+
   private boolean fromMySql;
   private boolean fromLog;
 
@@ -171,6 +178,8 @@ final class EventWriter {
   EventWriter(DatabaseTable table, Consumer<String> onColumn) {
     this.onColumn = onColumn;
     this.binary = table.binary();
+    this.hidesKey =
+        (table.key().isEmpty() && table.publishing().byPartition()) || table.hasGeneratedKey();
     this.sourceEnd =
         (",\"schema\":"
                 + Json.write(table.name().schema())
@@ -205,7 +214,7 @@ final class EventWriter {
 
     clocks(operation, place, operation.equals("r"));
     ByteBuffer keyView = null;
-    if (record.key() instanceof Struct fields) {
+    if (!hidesKey && record.key() instanceof Struct fields) {
       key.begin(fields.schema());
       key.row(fields);
       keyView = key.end();

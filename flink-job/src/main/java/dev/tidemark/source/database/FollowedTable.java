@@ -21,6 +21,7 @@ import dev.tidemark.source.Signal;
 import dev.tidemark.source.TopicTables;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableSpec;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -64,6 +65,17 @@ final class FollowedTable {
   private long since = -1;
   private @Nullable Origin origin;
   private long originAfter;
+  private boolean ownKey;
+  private boolean appendOnly;
+
+  /** Before this position, its rows are no state that the source had. */
+  private long wholeFrom;
+
+  private Instant snapshotDue = Instant.MIN;
+  private Instant restedAt = Instant.MIN;
+
+  /** Whether the database has failed to log its changes since its last snapshot. */
+  private boolean missedChanges;
 
   /** Whether the slot has to keep the log from its committed position. */
   private boolean holdsLog = true;
@@ -120,6 +132,59 @@ final class FollowedTable {
   void needSnapshot(@Nullable String reason) {
     LOG.info("{} gets a snapshot{}", source.name(), reason == null ? "" : ", since " + reason);
     state = State.NEEDS_SNAPSHOT;
+    snapshotDue = Instant.MIN;
+  }
+
+  /**
+   * The transaction after this position changes its rows in a way that the log does not show. That
+   * may happen all the time, so the database gets a rest between the snapshots where it can.
+   */
+  void missChanges(long after, String reason) {
+    needSnapshot(reason);
+    if (origin != null && originAfter == after) {
+      wholeFrom = Long.MAX_VALUE;
+    } else if (plan.mode() == JobPlan.Mode.STREAM) {
+      snapshotDue = restedAt;
+    }
+  }
+
+  void restUntil(Instant time) {
+    restedAt = time;
+  }
+
+  boolean isSnapshotDue() {
+    return state == State.NEEDS_SNAPSHOT && (isHalfway() || !Instant.now().isBefore(snapshotDue));
+  }
+
+  /** Whether what has been passed on must not be committed as it is. */
+  boolean isHalfway() {
+    return (state == State.FOLLOWING || state == State.NEEDS_SNAPSHOT) && position < wholeFrom;
+  }
+
+  long wholeFrom() {
+    return wholeFrom;
+  }
+
+  boolean isAppendOnly() {
+    return appendOnly;
+  }
+
+  /** Whether a change that its snapshot holds already can be applied again. */
+  boolean takesRepeats() {
+    return !appendOnly && !ownKey && !source.key().isEmpty();
+  }
+
+  /** Ends the attempt if the database has stopped logging all that it needs. */
+  void checkSource() {
+    Advice problem = source.advice().stream().filter(Advice::blocks).findFirst().orElse(null);
+    if (problem != null) {
+      missedChanges = true;
+      holdsLog = false;
+      throw TidemarkException.failed(
+          problem.inOneLine()
+              + " Changes may have been missed, so if the job is stopped meanwhile, start it with"
+              + " --resnapshot.");
+    }
   }
 
   /** Begins the next attempt from what the table has committed. */
@@ -127,6 +192,7 @@ final class FollowedTable {
     attempt = new TableAttempt(attempt.topic(), attempt.table(), attempt.number() + 1);
     state = State.NEEDS_SNAPSHOT;
     retry = null;
+    wholeFrom = 0;
     TableSpec spec = plan.spec(attempt);
     Table table = plan.lake().find(spec.name());
     lakeState = Retry.stateOf(plan.lake(), spec.name(), table);
@@ -140,10 +206,12 @@ final class FollowedTable {
       holdsLog = false;
       throw e;
     }
-    Bookmark bookmark = start.bookmark();
+    Bookmark bookmark = missedChanges ? null : start.bookmark();
     holdsLog = bookmark != null;
     since = bookmark == null ? -1 : bookmark.since();
     TableStart.check(plan.lake(), spec, table, source);
+    ownKey = TableStart.hasOwnKey(plan.lake(), spec, table, source);
+    appendOnly = TableStart.isAppendOnly(plan.lake(), spec, table, source);
     batcher = new ChangeBatcher(plan, attempt, 0, counters);
     if (bookmark == null) {
       needSnapshot(start.reason());
@@ -170,8 +238,12 @@ final class FollowedTable {
     TableSpec spec = plan.spec(attempt);
     Table table = plan.lake().find(spec.name());
     TableStart.check(plan.lake(), spec, table, source);
-    return database.preparation(
-        source, slot, TableStart.hasOwnKey(plan.lake(), spec, table, source));
+    List<Advice> steps = database.preparation(source, slot, ownKey);
+    TableStart.refuseProblems(steps);
+    if (state == State.FOLLOWING && source.publishing().hasLoggedTooLittle(ownKey)) {
+      needSnapshot("the database has not logged all of its changes");
+    }
+    return steps;
   }
 
   void decode(SourceRecord record, EventWriter.Place place) {
@@ -206,13 +278,19 @@ final class FollowedTable {
     }
   }
 
-  /** Ends the snapshot of the source table, which the database had described as {@link #source}. */
-  void endSnapshot(EventWriter.Place place, String startOffset, String slot) {
+  /**
+   * Ends the snapshot of the source table, which the database had described as {@link #source}.
+   *
+   * @param end the snapshot may hold some of the changes before this position too
+   */
+  void endSnapshot(EventWriter.Place place, String startOffset, long end, String slot) {
     if (!token.equals(FencingToken.EMPTY) || reported != 0) {
       decode(events.endOfSnapshot(origin(place), place));
     }
     if (state == State.NEEDS_SNAPSHOT) {
       since = place.after();
+      wholeFrom = end;
+      missedChanges = false;
       holdsLog = true;
       origin = null;
       shape = source.shape().encode();
@@ -293,8 +371,7 @@ final class FollowedTable {
   }
 
   boolean isUnprepared() {
-    return !source.published()
-        || (source.needsWholeRows() != null && !source.logsPartialRows().isEmpty());
+    return !source.publishing().isPrepared(ownKey);
   }
 
   void ended(Feedback.Ended ended) {

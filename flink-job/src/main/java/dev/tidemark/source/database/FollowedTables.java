@@ -5,10 +5,12 @@ import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.database.QualifiedName;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.ReadCounters;
 import dev.tidemark.source.TopicTables;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -17,6 +19,8 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,6 +28,11 @@ import org.slf4j.LoggerFactory;
 /** The source tables that a job mirrors, kept in step with what the database has. */
 final class FollowedTables {
   private static final Logger LOG = LoggerFactory.getLogger(FollowedTables.class);
+
+  private static final Duration LOCK_PATIENCE = Duration.ofMinutes(1);
+
+  /** Other tables wait meanwhile, and this one is tried again by itself. */
+  private static final Duration LOCK_PATIENCE_AMONG_OTHERS = Duration.ofSeconds(3);
 
   private final JobPlan plan;
   private final DatabaseInput input;
@@ -47,6 +56,14 @@ final class FollowedTables {
     return byTopic.values().stream().filter(table -> table.is(state)).toList();
   }
 
+  List<FollowedTable> dueForSnapshot() {
+    return byTopic.values().stream().filter(FollowedTable::isSnapshotDue).toList();
+  }
+
+  boolean isAnyHalfway() {
+    return byTopic.values().stream().anyMatch(FollowedTable::isHalfway);
+  }
+
   int size() {
     return byTopic.size();
   }
@@ -66,10 +83,19 @@ final class FollowedTables {
 
   /**
    * Finds new, altered and dropped tables, and begins the attempts that are due. Returns whether
-   * any began.
+   * the log has to be read for other tables than before.
    */
   boolean look(Database database) {
+    Set<QualifiedName> read = loggedNames();
     Set<String> present = describe(database);
+    List<FollowedTable> relieved =
+        byTopic.values().stream()
+            .filter(table -> present.contains(table.source().name().topic()))
+            .filter(table -> Relief.give(database, table.source(), input.slot()))
+            .toList();
+    if (!relieved.isEmpty()) {
+      describe(database);
+    }
     for (FollowedTable table : byTopic.values()) {
       if (!present.contains(table.source().name().topic())
           && !table.is(FollowedTable.State.WAITING)) {
@@ -80,6 +106,8 @@ final class FollowedTables {
         }
       }
     }
+    in(FollowedTable.State.FOLLOWING)
+        .forEach(table -> guarded(database, table, table::checkSource));
     List<FollowedTable> due = in(FollowedTable.State.DUE);
     if (!due.isEmpty()) {
       TableStart.Context context =
@@ -97,7 +125,13 @@ final class FollowedTables {
     if (changed) {
       describe(database);
     }
-    return !due.isEmpty();
+    return !due.isEmpty() || !read.containsAll(loggedNames());
+  }
+
+  private Set<QualifiedName> loggedNames() {
+    return in(FollowedTable.State.FOLLOWING).stream()
+        .flatMap(table -> table.source().loggedAs().stream())
+        .collect(Collectors.toSet());
   }
 
   /**
@@ -156,18 +190,20 @@ final class FollowedTables {
   }
 
   private void prepare(Database database, FollowedTable table) {
+    Duration patience =
+        plan.mode() == JobPlan.Mode.STREAM && plan.routing().hasSeveralTables()
+            ? LOCK_PATIENCE_AMONG_OTHERS
+            : LOCK_PATIENCE;
     for (Advice step : table.preparation(database, input.slot())) {
       LOG.warn("{} Running: {}", step.text(), String.join("; ", step.sql()));
       try {
-        // A statement that waits for its lock holds up everyone who comes after it.
-        step.sql().forEach(sql -> database.execute("SET LOCAL lock_timeout = '5s'; " + sql));
+        step.sql().forEach(sql -> database.execute(sql, patience));
       } catch (DatabaseProblem e) {
+        List<String> byHand = List.of(database.impatiently(step.sql().toArray(String[]::new)));
         throw database.isConnected()
-            ? TidemarkException.failed(e.getMessage() + " " + step.inOneLine())
+            ? TidemarkException.failed(
+                e.getMessage() + " " + new Advice(true, step.text(), byHand).inOneLine())
             : e;
-      }
-      if (table.is(FollowedTable.State.FOLLOWING)) {
-        table.needSnapshot("the database has not logged all of its changes");
       }
     }
   }
@@ -184,8 +220,11 @@ final class FollowedTables {
     }
   }
 
-  /** The lowest position that a table would go on from after a crash. */
+  /** The lowest position that a table would go on from after a crash, in this job or outside it. */
   OptionalLong committed() {
-    return byTopic.values().stream().flatMapToLong(table -> table.committed().stream()).min();
+    return LongStream.concat(
+            byTopic.values().stream().flatMapToLong(table -> table.committed().stream()),
+            LongStream.of(input.keptFrom()).filter(position -> position < Long.MAX_VALUE))
+        .min();
   }
 }

@@ -1,6 +1,7 @@
 package dev.tidemark.source.database;
 
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.database.Cascade;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.QualifiedName;
@@ -9,6 +10,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
@@ -42,6 +44,12 @@ final class LogReading implements AutoCloseable {
   private final Map<QualifiedName, FollowedTable> included = new HashMap<>();
 
   private final Set<FollowedTable> changed;
+
+  /** The included tables, by the names that the log has for them. */
+  private final Map<QualifiedName, FollowedTable> byLoggedName = new HashMap<>();
+
+  /** By each table from which changes cascade, the included tables that they reach. */
+  private final Map<QualifiedName, Set<FollowedTable>> children = new HashMap<>();
 
   /** The position that the open transaction, or else the next, comes after. */
   private long after;
@@ -82,6 +90,14 @@ final class LogReading implements AutoCloseable {
     tables.stream()
         .filter(table -> postgres || table.since() <= after)
         .forEach(table -> included.put(table.source().name(), table));
+    for (FollowedTable table : included.values()) {
+      table.source().loggedAs().forEach(name -> byLoggedName.put(name, table));
+      if (!table.isAppendOnly()) {
+        for (Cascade cause : table.source().cascades()) {
+          children.computeIfAbsent(cause.table(), parent -> new HashSet<>()).add(table);
+        }
+      }
+    }
     tables.forEach(table -> (table.position() == reached ? joined : ahead).add(table));
     connector =
         Connector.factory()
@@ -152,17 +168,21 @@ final class LogReading implements AutoCloseable {
       boolean begins = value.getString("status").equals("BEGIN");
       end(record, offsetOf(record) + (begins ? 0 : 1));
       after = begins ? offsetOf(record) : after;
-      inTransaction = begins;
+      // If the reading ends here, the next one takes this transaction.
+      inTransaction = begins && !over;
     } else if (value.schema().field("ddl") != null) {
       Struct source = value.getStruct(FieldName.SOURCE);
       settle();
       for (FollowedTable table : included.values()) {
         if (table.is(FollowedTable.State.FOLLOWING)
             && table.position() <= SourceRecords.position(source::get, false)
-            && Statements.mayChange(
-                value.getString("ddl"),
-                String.valueOf(source.getString("db")),
-                table.source().name())) {
+            && table.source().dependsOn().stream()
+                .anyMatch(
+                    name ->
+                        Statements.mayChange(
+                            value.getString("ddl"),
+                            String.valueOf(source.getString("db")),
+                            name))) {
           table.needSnapshot(FollowedTable.RESHAPED);
         }
       }
@@ -177,9 +197,17 @@ final class LogReading implements AutoCloseable {
     after = alone ? own : after;
     inTransaction = true;
 
-    FollowedTable table = included.get(SourceRecords.tableOf(source));
+    QualifiedName name = SourceRecords.tableOf(source);
+    if (!children.isEmpty()) {
+      cascade(name, record);
+    }
+    FollowedTable table = byLoggedName.get(name);
     if (table != null && table.is(FollowedTable.State.FOLLOWING) && table.position() <= after) {
-      if (alone && !((Struct) record.value()).getString(FieldName.OPERATION).equals("t")) {
+      boolean truncates = ((Struct) record.value()).getString(FieldName.OPERATION).equals("t");
+      if (truncates && !table.isAppendOnly() && !name.equals(table.source().name())) {
+        settle();
+        table.missChanges(after, "one of its partitions was truncated");
+      } else if (alone && !truncates) {
         table.fail(
             TidemarkException.failed(
                 table.source().name()
@@ -202,6 +230,18 @@ final class LogReading implements AutoCloseable {
     index++;
     if (alone) {
       end(record, own + 1);
+    }
+  }
+
+  private void cascade(QualifiedName parent, SourceRecord record) {
+    for (FollowedTable child : children.getOrDefault(parent, Set.of())) {
+      if (child.is(FollowedTable.State.FOLLOWING)
+          && child.position() <= after
+          && child.source().cascades().stream()
+              .anyMatch(cause -> cause.table().equals(parent) && SourceRecords.is(record, cause))) {
+        settle();
+        child.missChanges(after, "a change of " + parent + " may have cascaded to it");
+      }
     }
   }
 

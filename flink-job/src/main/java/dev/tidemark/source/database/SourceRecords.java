@@ -3,6 +3,7 @@ package dev.tidemark.source.database;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.Json;
+import dev.tidemark.database.Cascade;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.MySqlDatabase;
@@ -13,10 +14,12 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ExecutionException;
 import java.util.function.Function;
+import org.apache.kafka.connect.data.Field;
 import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
@@ -68,6 +71,27 @@ final class SourceRecords {
     return new QualifiedName(
         source.getString(source.schema().field("schema") == null ? "db" : "schema"),
         source.getString("table"));
+  }
+
+  /** Whether an event of the cause's table is that change. */
+  static boolean is(SourceRecord record, Cascade cause) {
+    Struct event = (Struct) record.value();
+    String operation = event.getString(FieldName.OPERATION);
+    if (operation.equals("d")) {
+      // Debezium sends a change of the primary key as a delete with this header, and an insert.
+      return cause.column() == null || record.headers().lastWithName("__debezium.newkey") != null;
+    }
+    if (cause.column() == null || !operation.equals("u")) {
+      return false;
+    }
+    Struct before = event.getStruct(FieldName.BEFORE);
+    Struct after = event.getStruct(FieldName.AFTER);
+    return after.schema().fields().stream()
+        .map(Field::name)
+        .filter(name -> name.equalsIgnoreCase(cause.column()))
+        .noneMatch(
+            name ->
+                Objects.deepEquals(before.getWithoutDefault(name), after.getWithoutDefault(name)));
   }
 
   /** The place in the log of a record's offset, or of a source block given as a function. */

@@ -89,31 +89,51 @@ public record TableStart(@Nullable Bookmark bookmark, @Nullable String reason) {
     return new TableStart(stored, null);
   }
 
-  /** Refuses a table that cannot be mirrored as it is. */
-  public static void check(Lake lake, TableSpec spec, @Nullable Table table, DatabaseTable source) {
-    source.advice().stream()
+  public static void refuseProblems(List<Advice> advice) {
+    advice.stream()
         .filter(Advice::blocks)
         .findFirst()
         .ifPresent(
             problem -> {
               throw TidemarkException.refused(problem.inOneLine());
             });
+  }
+
+  /** Refuses a table that cannot be mirrored as it is. */
+  public static void check(Lake lake, TableSpec spec, @Nullable Table table, DatabaseTable source) {
+    refuseProblems(source.advice());
     TableRules rules = TableRules.of(spec, TableRules.stored(lake, spec.name(), table));
     if (table != null) {
       TableChecks.check(spec, table);
-    } else if (source.key().isEmpty()
+    } else if ((source.key().isEmpty() || source.hasGeneratedKey())
         && rules.keyForNewTable(spec).isEmpty()
         && !rules.has(TableRules.APPEND_ONLY)) {
       throw TidemarkException.refused(
               source.name()
-                  + " has no primary key. Give it one, or name the columns that identify a row with"
+                  + (source.key().isEmpty()
+                      ? " has no primary key. Give it one,"
+                      : " has a generated column in its primary key, and those are not mirrored."
+                          + " Give it another key,")
+                  + " or name the columns that identify a row with"
                   + " --key, or keep every insert with --append-only.")
           .mendedBy(spec.isOneOfSeveral() ? List.of("--append-only") : List.of());
     }
   }
 
+  /** Whether the mirror keeps every insert, or will once it exists. */
+  static boolean isAppendOnly(
+      Lake lake, TableSpec spec, @Nullable Table table, DatabaseTable source) {
+    TableRules rules = TableRules.of(spec, TableRules.stored(lake, spec.name(), table));
+    return table != null
+        ? Companions.isAppendOnly(table.schema())
+        : TableRules.ALWAYS.equals(rules.get(TableRules.APPEND_ONLY))
+            || ((source.key().isEmpty() || source.hasGeneratedKey())
+                && rules.keyForNewTable(spec).isEmpty());
+  }
+
   /** Whether the mirror's rows are found by other columns than the source's primary key. */
-  static boolean hasOwnKey(Lake lake, TableSpec spec, @Nullable Table table, DatabaseTable source) {
+  public static boolean hasOwnKey(
+      Lake lake, TableSpec spec, @Nullable Table table, DatabaseTable source) {
     TableRules rules = TableRules.of(spec, TableRules.stored(lake, spec.name(), table));
     List<String> key =
         table == null || table.schema().identifierFieldIds().isEmpty()

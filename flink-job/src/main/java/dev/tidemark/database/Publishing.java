@@ -1,0 +1,107 @@
+package dev.tidemark.database;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How PostgreSQL logs a table for a job's publication.
+ *
+ * @param needsWholeRows why the log has to hold each row's old values, if it does
+ * @param relations the table, and then its partitions
+ * @param published whether the publication has the table as a whole, by name or with all others
+ * @param byPartition whether it is to have only the partitions. A new partition of a published
+ *     table is published at once, and without a key it would refuse every update.
+ * @param withholdsGenerated whether it leaves out the table's stored generated columns, on a server
+ *     that then refuses updates if those are part of what names a row
+ */
+public record Publishing(
+    @Nullable String needsWholeRows,
+    List<Relation> relations,
+    boolean published,
+    boolean byPartition,
+    boolean withholdsGenerated,
+    boolean hasVirtual) {
+  /** For a database that logs every table. */
+  static final Publishing ALWAYS = new Publishing(null, List.of(), true, false, false, false);
+
+  /**
+   * A table or a partition.
+   *
+   * @param leaf whether it holds rows itself
+   * @param listed whether the publication names it
+   * @param full whether it has {@code REPLICA IDENTITY FULL}
+   * @param identified whether the log has any way to name its rows
+   * @param generatedKey whether it names them by an index that has a generated column
+   */
+  record Relation(
+      QualifiedName name,
+      boolean leaf,
+      boolean listed,
+      boolean full,
+      boolean identified,
+      boolean generatedKey,
+      boolean unlogged) {}
+
+  /** The partitions under whose own names the log has the table's changes. */
+  public List<QualifiedName> partitions() {
+    return relations.stream()
+        .filter(each -> byPartition && each.leaf())
+        .map(Relation::name)
+        .toList();
+  }
+
+  /** Whether the log has had changes without the old values that the mirror needs. */
+  public boolean hasLoggedTooLittle(boolean hasOwnKey) {
+    return toMakeFull(hasOwnKey).stream().anyMatch(each -> published || each.listed());
+  }
+
+  /** Whether the publication has any of the table's rows. */
+  public boolean isAnyPublished() {
+    return published || relations.stream().anyMatch(Relation::listed);
+  }
+
+  public boolean isPrepared(boolean hasOwnKey) {
+    return toMakeFull(hasOwnKey).isEmpty()
+        && toAdd().isEmpty()
+        && !(byPartition && published)
+        && !lacksGenerated(hasOwnKey);
+  }
+
+  List<Relation> toMakeFull(boolean hasOwnKey) {
+    return relations.stream()
+        .filter(each -> hasOwnKey || needsWholeRows != null)
+        .filter(each -> !each.full() && (each.leaf() || !byPartition))
+        .toList();
+  }
+
+  List<Relation> toAdd() {
+    return byPartition
+        ? relations.stream().filter(each -> each.leaf() && !each.listed()).toList()
+        : published ? List.of() : relations.subList(0, 1);
+  }
+
+  boolean willBeFull(boolean hasOwnKey) {
+    return hasOwnKey
+        || needsWholeRows != null
+        || relations.stream().anyMatch(each -> each.leaf() && each.full());
+  }
+
+  boolean lacksGenerated(boolean hasOwnKey) {
+    return withholdsGenerated
+        && (willBeFull(hasOwnKey) || relations.stream().anyMatch(Relation::generatedKey));
+  }
+
+  /** What the publication names, and PostgreSQL therefore refuses to update. */
+  List<Relation> refusingUpdates() {
+    return relations.stream()
+        .filter(Relation::listed)
+        .filter(
+            named ->
+                (named.leaf() ? List.of(named) : relations)
+                    .stream()
+                        .anyMatch(
+                            each ->
+                                each.leaf() && (!each.identified() || (each.full() && hasVirtual))))
+        .toList();
+  }
+}

@@ -1,0 +1,74 @@
+package dev.tidemark.run;
+
+import dev.tidemark.database.Advice;
+import dev.tidemark.database.Database;
+import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.database.PostgresDatabase;
+import dev.tidemark.plan.Routing;
+import dev.tidemark.source.database.Bookmark;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** The mirrors that share a job's replication slot, but that this run does not name. */
+final class LeftOutTables {
+  private LeftOutTables() {}
+
+  /**
+   * The position from which the slot has to keep the log for them; {@link Long#MAX_VALUE} if there
+   * is none. A table that is excluded, dropped or no longer published has been given up.
+   */
+  static long keptFrom(Session session, Database database, Routing routing, String slot) {
+    if (!(database instanceof PostgresDatabase)) {
+      return Long.MAX_VALUE;
+    }
+    Map<String, DatabaseTable> others =
+        database.tables(name -> isLeftOut(routing, name.topic()), slot).stream()
+            .filter(table -> table.publishing().isAnyPublished())
+            .collect(Collectors.toMap(table -> table.name().toString(), table -> table));
+    if (others.isEmpty()) {
+      return Long.MAX_VALUE;
+    }
+    String logId = database.logId();
+    Function<Long, Optional<String>> gaps = database.gaps(slot);
+    long kept = Long.MAX_VALUE;
+    for (String name : session.lake().mirroredNames()) {
+      Bookmark stored = Bookmark.of(session.lake().find(name)).orElse(null);
+      DatabaseTable source = stored == null ? null : others.get(stored.sourceTable());
+      if (stored != null
+          && source != null
+          && stored.slot().equals(slot)
+          && stored.logId().equals(logId)
+          && gaps.apply(stored.position()).isEmpty()) {
+        kept = Math.min(kept, stored.position());
+        List<String> retirement = database.retirement(source, slot);
+        session
+            .console()
+            .warnOnce(
+                new Advice(
+                        false,
+                        "This run leaves out "
+                            + source.name()
+                            + ", so the slot keeps the log that "
+                            + name
+                            + " needs, which can fill the database's disk. If you have stopped"
+                            + " mirroring it for good, name it in --exclude-topic"
+                            + (retirement.isEmpty()
+                                ? "."
+                                : ", or take it out of the publication and start the job again."),
+                        retirement.isEmpty()
+                            ? retirement
+                            : List.of(database.impatiently(retirement.toArray(String[]::new))))
+                    .inOneLine());
+      }
+    }
+    return kept;
+  }
+
+  private static boolean isLeftOut(Routing routing, String topic) {
+    return !routing.includes(topic)
+        && routing.excluded().stream().noneMatch(pattern -> pattern.matcher(topic).matches());
+  }
+}
