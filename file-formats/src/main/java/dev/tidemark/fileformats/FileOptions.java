@@ -22,6 +22,8 @@ import org.jspecify.annotations.Nullable;
  * @param dateOrder {@code dmy} or {@code mdy}
  * @param decimalMark {@code point} or {@code comma}
  * @param sheet a worksheet's name, or its number from 1
+ * @param versionNames the names that the table's version column has had. It orders the rows if the
+ *     file has it and the rules name none
  */
 public record FileOptions(
     List<String> key,
@@ -33,11 +35,13 @@ public record FileOptions(
     @Nullable String dateOrder,
     @Nullable String decimalMark,
     @Nullable String sheet,
-    RowRules rules)
+    RowRules rules,
+    List<String> versionNames)
     implements Serializable {
 
   public FileOptions {
     key = List.copyOf(key);
+    versionNames = List.copyOf(versionNames);
     declaredTypes = Collections.unmodifiableMap(new LinkedHashMap<>(declaredTypes));
     tableTypes = Collections.unmodifiableMap(new LinkedHashMap<>(tableTypes));
     dateOrder = oneOf("--date-order", dateOrder, "dmy", "mdy");

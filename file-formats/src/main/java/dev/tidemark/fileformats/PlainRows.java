@@ -68,9 +68,9 @@ record PlainRows(
             key,
             opPosition,
             survey.rows(),
-            named(options.rules(), columns));
+            named(rules(options, names.values(), notes), columns));
     if (numbered != null && options.rules().deletesAbsent()) {
-      checkWhole(columns, options);
+      checkWhole(columns, rows.rules(), options);
     }
     if (numbered == null && !options.lastRowWins()) {
       DuplicateKeyCheck.refuseRepeats(rows, !options.tableTypes().isEmpty());
@@ -150,6 +150,17 @@ record PlainRows(
     return List.copyOf(key);
   }
 
+  private static RowRules rules(FileOptions options, Collection<String> names, List<String> notes) {
+    RowRules given = options.rules();
+    for (String name : given.versionColumn() == null ? options.versionNames() : List.<String>of()) {
+      if (Names.find(name, names) != null) {
+        notes.add("Ordered the rows by " + name + ", which is the table's version column.");
+        return new RowRules(name, given.replaceBy(), given.complete());
+      }
+    }
+    return given;
+  }
+
   /** The rules with their columns as the file has them. */
   private static RowRules named(RowRules rules, List<Column> columns) throws Refusal {
     List<String> groups = new ArrayList<>();
@@ -190,13 +201,13 @@ record PlainRows(
   }
 
   /** A line may get the number that another had, and would take over that one's other values. */
-  private static void checkWhole(List<Column> columns, FileOptions options) throws Refusal {
+  private static void checkWhole(List<Column> columns, RowRules rules, FileOptions options)
+      throws Refusal {
     List<String> names = columns.stream().map(Column::name).toList();
     List<String> lacking =
         options.tableTypes().keySet().stream().filter(name -> !names.contains(name)).toList();
     if (!lacking.isEmpty()
-        && columns.size()
-            > options.key().size() + (options.rules().versionColumn() == null ? 0 : 1)) {
+        && columns.size() > options.key().size() + (rules.versionColumn() == null ? 0 : 1)) {
       throw new Refusal(
           "its lines are numbered anew, so it needs every column of the table, and lacks "
               + String.join(", ", lacking)

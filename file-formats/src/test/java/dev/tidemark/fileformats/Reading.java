@@ -88,7 +88,8 @@ final class Reading {
                 options.get("date-order"),
                 options.get("decimal-mark"),
                 options.get("sheet"),
-                RowRules.NONE));
+                RowRules.NONE,
+                List.of()));
     List<FileRecord> records = records(file);
     assertThat(file.records()).isEqualTo(records.size());
     return new Result(file, records);

@@ -65,8 +65,16 @@ final class FileReadingOptions {
       paramLabel = "COLUMN",
       order = 26,
       description =
-          "Order plain rows by this time or counter, so that files may come in any order.")
+          "Order plain rows by this time or counter, so that files may come in any order. The table"
+              + " remembers it.")
   @Nullable String versionColumn;
+
+  @Option(
+      names = "--no-version-column",
+      order = 26,
+      description =
+          "Take these files as newer than all before them, whatever versions the rows have.")
+  boolean noVersionColumn;
 
   @Option(
       names = "--replace-by",
@@ -99,6 +107,12 @@ final class FileReadingOptions {
   boolean noNewColumns;
 
   @Option(
+      names = "--new-columns",
+      order = 30,
+      description = "Let a file add a column although it lacks one of the table's.")
+  boolean newColumns;
+
+  @Option(
       names = "--max-deletes",
       paramLabel = "N|N%",
       order = 31,
@@ -125,10 +139,11 @@ final class FileReadingOptions {
         dateOrder,
         decimalMark,
         sheet,
-        new RowRules(versionColumn, replaceBy, complete));
+        new RowRules(noVersionColumn ? null : versionColumn, replaceBy, complete),
+        !noVersionColumn);
   }
 
   Guards guards() {
-    return new Guards(updateOnly, noNewColumns, maxDeletes);
+    return new Guards(updateOnly, noNewColumns, maxDeletes, newColumns, noVersionColumn);
   }
 }

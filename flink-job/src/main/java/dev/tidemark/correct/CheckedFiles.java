@@ -10,6 +10,7 @@ import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -92,12 +93,14 @@ public final class CheckedFiles {
                             + column
                             + ", which was dropped or excluded, and so is not stored."));
         Instant before = request.again() ? null : known.stampOf(file);
+        request.guards().checkVersions(file, known.versionNames(), before != null);
         FileInput input = new FileInput(file, before == null ? known.add(file) : before);
         Preview.Effect effect =
             preview == null
                 ? null
                 : preview.apply(request.specFor(file), input, request.onBadRecord());
         if (effect != null) {
+          checkHeader(request, file, effect, table, console);
           request.guards().check(file, effect, console);
         }
         checked.add(
@@ -108,5 +111,28 @@ public final class CheckedFiles {
       }
     }
     return checked;
+  }
+
+  /** A dry run goes on, to show what the file would do once it is allowed. */
+  private static void checkHeader(
+      Request request,
+      ChangeFile file,
+      Preview.Effect effect,
+      @Nullable Table table,
+      Console console) {
+    Set<String> lacking = new LinkedHashSet<>(effect.absentColumns());
+    if (table != null) {
+      // An excluded column is not in the table, and under another name its values would be stored.
+      lacking.addAll(new TableRules(table.properties()).missingPrivate(file.columns()));
+    }
+    String doubt =
+        request.guards().noNewColumns()
+            ? null
+            : request.guards().doubtAboutHeader(file, request.spec(), effect, List.copyOf(lacking));
+    if (doubt != null && request.dryRun()) {
+      console.warnOnce(file.name() + " would be refused: " + doubt);
+    } else if (doubt != null) {
+      throw Guards.refusal(file, doubt);
+    }
   }
 }

@@ -8,13 +8,17 @@ import dev.tidemark.fileformats.RowRules;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
+import dev.tidemark.table.TableRules;
+import java.net.URLDecoder;
+import java.net.URLEncoder;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ObjectUtils;
 import org.apache.iceberg.Table;
@@ -26,6 +30,11 @@ import org.jspecify.annotations.Nullable;
  * keeps that time, and so changes nothing.
  */
 public final class KnownFiles {
+  /**
+   * Followed by a column's name, URL-encoded. The value is the time of the last file it ordered.
+   */
+  private static final String VERSION_COLUMN = "tidemark.version-column.";
+
   private final Map<String, String> known;
   private Instant last = Instant.EPOCH;
   private boolean unversioned;
@@ -36,12 +45,16 @@ public final class KnownFiles {
 
   /**
    * The table properties that remember a file: by its rows, and by its bytes, in case its columns
-   * get other types.
+   * get other types. A last one remembers its version column.
    */
   public static Map<String, String> properties(ChangeFile file, Instant stamp) {
-    return names(file)
-        .limit(file.oneSheet() ? 1 : 2)
-        .collect(Collectors.toMap(name -> name, name -> stamp.toString()));
+    Map<String, String> properties = new LinkedHashMap<>();
+    Stream.concat(
+            names(file).limit(file.oneSheet() ? 1 : 2),
+            Stream.ofNullable(file.rules().versionColumn())
+                .map(column -> VERSION_COLUMN + URLEncoder.encode(column, UTF_8)))
+        .forEach(name -> properties.put(name, stamp.toString()));
+    return properties;
   }
 
   private static Stream<String> names(ChangeFile file) {
@@ -83,6 +96,28 @@ public final class KnownFiles {
   /** Whether the table has yet to read a change that no version column dates. */
   public boolean hasUnreadWithoutVersion() {
     return unversioned;
+  }
+
+  /**
+   * The present name of the column that last ordered a file, and then its former ones. Empty if
+   * there is none, or if it was dropped.
+   */
+  public List<String> versionNames() {
+    TableRules rules = new TableRules(known);
+    return known.entrySet().stream()
+        .filter(property -> property.getKey().startsWith(VERSION_COLUMN))
+        .max(Comparator.comparing(property -> Instant.parse(property.getValue())))
+        .map(last -> URLDecoder.decode(last.getKey().substring(VERSION_COLUMN.length()), UTF_8))
+        .map(name -> rules.columnOf(name, List.of()))
+        .filter(name -> !rules.has(TableRules.DROPPED + name))
+        .map(
+            name ->
+                Stream.concat(
+                        Stream.of(name),
+                        rules.named(TableRules.RENAMED).keySet().stream()
+                            .filter(former -> rules.columnOf(former, List.of()).equals(name)))
+                    .toList())
+        .orElse(List.of());
   }
 
   /** Null if the file is new. */

@@ -29,7 +29,8 @@ public final class Records {
 
   private static final Pattern FILE =
       Pattern.compile(
-          "\\d{4}-\\d\\d-\\d\\dT[\\d:.]+Z( tidemark\\.(file|rows)\\.\\p{XDigit}{32}){1,2}");
+          "\\d{4}-\\d\\d-\\d\\dT[\\d:.]+Z( tidemark\\.(file|rows)\\.\\p{XDigit}{32}){1,2}"
+              + "( tidemark\\.version-column\\.[\\w.*+%-]{1,2000})?");
   private static final int ORIGIN_BYTES = 1 + 2 * Long.BYTES;
 
   private Records() {}

@@ -2,6 +2,7 @@ package dev.tidemark.run;
 
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
+import dev.tidemark.correct.KnownFiles;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.fileformats.FileOptions;
 import dev.tidemark.fileformats.RowRules;
@@ -15,7 +16,11 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
-/** How to read files, where they do not say it themselves. */
+/**
+ * How to read files, where they do not say it themselves.
+ *
+ * @param followsVersions whether the table's version column orders a file that has it
+ */
 public record FileReadings(
     @Nullable String numberLines,
     boolean lastRowWins,
@@ -23,9 +28,10 @@ public record FileReadings(
     @Nullable String dateOrder,
     @Nullable String decimalMark,
     @Nullable String sheet,
-    RowRules rules) {
+    RowRules rules,
+    boolean followsVersions) {
   public static final FileReadings DEFAULTS =
-      new FileReadings(null, false, null, null, null, null, RowRules.NONE);
+      new FileReadings(null, false, null, null, null, null, RowRules.NONE, true);
 
   public ChangeFile inspect(Path path, TableSpec spec, @Nullable Table table) {
     List<String> key = spec.key();
@@ -53,6 +59,7 @@ public record FileReadings(
             dateOrder,
             decimalMark,
             sheet,
-            rules));
+            rules,
+            followsVersions ? new KnownFiles(table).versionNames() : List.of()));
   }
 }

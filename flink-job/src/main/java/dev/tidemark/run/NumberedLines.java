@@ -5,19 +5,20 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.RecordCells;
-import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Counts;
+import dev.tidemark.common.Remedies;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.decode.EventDecoder;
 import dev.tidemark.decode.OnBadRecord;
 import dev.tidemark.fileformats.ChangeFile;
-import dev.tidemark.merge.KeyShard;
+import dev.tidemark.query.UserColumns;
 import dev.tidemark.source.file.FileInput;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.DraftSchema;
 import dev.tidemark.table.TableChecks;
+import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.LiveRows;
 import io.debezium.data.Envelope.Operation;
@@ -26,6 +27,7 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -33,6 +35,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.IntPredicate;
+import java.util.stream.Collectors;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
@@ -47,11 +51,41 @@ import org.jspecify.annotations.Nullable;
  * group.
  */
 public final class NumberedLines {
-  /** The hash of each line's content, by its number. A delete has none. */
+  private static final byte[] NULL = {Cells.NULL};
+
+  /** Each line's cells, by its number. A delete has none. */
   private static final class Group {
-    final Map<Long, Optional<Integer>> lines = new HashMap<>();
+    final Map<Long, Optional<byte[]>> lines = new HashMap<>();
     boolean inserts;
     long firstLineInFile;
+
+    /** Whether it has this line, with the same values in those of its columns that count. */
+    boolean has(Map.Entry<Long, Optional<byte[]>> line, IntPredicate counts) {
+      Optional<byte[]> own = lines.getOrDefault(line.getKey(), Optional.empty());
+      if (own.isEmpty() || line.getValue().isEmpty()) {
+        return false;
+      }
+      Map<Integer, byte[]> cells = cellsOf(own.get());
+      return cellsOf(line.getValue().get()).entrySet().stream()
+          .filter(cell -> counts.test(cell.getKey()))
+          .allMatch(
+              cell -> Arrays.equals(cell.getValue(), cells.getOrDefault(cell.getKey(), NULL)));
+    }
+
+    void apply(long number, Optional<byte[]> line) {
+      Optional<byte[]> own = lines.remove(number);
+      if (line.isPresent()) {
+        Map<Integer, byte[]> cells = cellsOf(own == null ? new byte[0] : own.orElseThrow());
+        cells.putAll(cellsOf(line.get()));
+        lines.put(number, Optional.of(Cells.join(cells)));
+      }
+    }
+
+    private static Map<Integer, byte[]> cellsOf(byte[] row) {
+      Map<Integer, byte[]> cells = Cells.split(new ByteReader(row));
+      cells.values().removeIf(cell -> cell[0] == Cells.UNCHANGED);
+      return cells;
+    }
   }
 
   private final TableSpec spec;
@@ -82,19 +116,24 @@ public final class NumberedLines {
   }
 
   private void check(ChangeFile file) {
+    int lastColumnId = schema.lastColumnId();
     Map<ByteBuffer, Group> groups = read(file);
     load(groups.keySet());
+    // A line that is sent again may well have a new version, or a new column.
+    int version = versionColumnId(file);
+    IntPredicate known = id -> id <= lastColumnId && id != version;
     groups.forEach(
         (key, sent) -> {
           Group stored = requireNonNull(held.get(key));
           long last = stored.lines.keySet().stream().max(Long::compare).orElse(0L);
           boolean changes =
               sent.lines.entrySet().stream()
-                  .anyMatch(
-                      line ->
-                          line.getKey() <= last
-                              && !line.getValue().equals(stored.lines.get(line.getKey())));
-          if (changes && (sent.inserts || sent.lines.size() < last)) {
+                  .anyMatch(line -> line.getKey() <= last && !stored.has(line, id -> true));
+          // Without one line that the table has, the file may just as well hold further lines.
+          boolean restates =
+              sent.lines.entrySet().stream()
+                  .anyMatch(line -> line.getValue().isEmpty() || stored.has(line, known));
+          if (changes && (sent.inserts || sent.lines.size() < last || !restates)) {
             throw TidemarkException.refused(
                 "Cannot use "
                     + file.name()
@@ -104,17 +143,35 @@ public final class NumberedLines {
                     + spec.name()
                     + " has numbered up to "
                     + last
-                    + ", and --number-lines would start at 1 again and so change the wrong ones."
-                    + " Add the column "
+                    + ", and --number-lines would start at 1 again and so may change the wrong"
+                    + " ones. Add the column "
                     + column
                     + " to the file and leave that option out; 'tidemark show --table "
                     + spec.name()
-                    + "' prints the numbers. Or put all of those rows in the file, in their order,"
-                    + " and name the rest of the key with --replace-by.");
+                    + "' prints the numbers. Or, if the file holds all of those rows in their"
+                    + " order, give "
+                    + Remedies.quote(List.of("--replace-by", restOfKey(file)))
+                    + ".");
           }
-          stored.lines.putAll(sent.lines);
-          stored.lines.values().removeIf(Optional::isEmpty);
+          sent.lines.forEach(stored::apply);
         });
+  }
+
+  private String restOfKey(ChangeFile file) {
+    return file.key().stream()
+        .filter(name -> !name.equalsIgnoreCase(column))
+        .collect(Collectors.joining(","));
+  }
+
+  private int versionColumnId(ChangeFile file) {
+    Schema now = schema.schema();
+    String name = file.rules().versionColumn();
+    NestedField field =
+        now == null || name == null
+            ? null
+            : now.asStruct()
+                .field(new TableRules(schema.properties()).columnOf(name, file.columns()));
+    return field == null ? -1 : field.fieldId();
   }
 
   private Map<ByteBuffer, Group> read(ChangeFile file) {
@@ -134,7 +191,7 @@ public final class NumberedLines {
                   number[0],
                   change.kind() == Change.DELETE
                       ? Optional.empty()
-                      : Optional.of(change.version().content()));
+                      : Optional.of(change.row().remaining()));
             }
           }
 
@@ -165,7 +222,10 @@ public final class NumberedLines {
     }
     List<NestedField> columns = new ArrayList<>(Companions.keyOf(table.schema()));
     List<NestedField> keys = List.copyOf(columns);
-    columns.add(table.schema().findField(Companions.VERSION_COLUMN));
+    UserColumns.ofSource(table.schema()).stream()
+        .filter(each -> !keys.contains(each))
+        .forEach(columns::add);
+    ByteWriter cells = new ByteWriter();
     ByteWriter key = new ByteWriter();
     long[] number = {0};
     try (CloseableIterable<Record> rows =
@@ -174,8 +234,8 @@ public final class NumberedLines {
       for (Record row : rows) {
         ByteBuffer group = groupOf(RecordCells.key(key, keys, row), number);
         if (fresh.contains(group)) {
-          int content = Version.read(new ByteReader(KeyShard.stamp(row, keys.size()))).content();
-          requireNonNull(held.get(group)).lines.put(number[0], Optional.of(content));
+          RecordCells.writeRow(cells.clear(), columns, row);
+          requireNonNull(held.get(group)).lines.put(number[0], Optional.of(cells.toBytes()));
         }
       }
     } catch (IOException e) {

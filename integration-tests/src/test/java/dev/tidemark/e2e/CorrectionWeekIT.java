@@ -83,13 +83,13 @@ class CorrectionWeekIT {
       if (file.equals(files.get(4))) {
         List<Line> before = lines();
         tool.run("tag", "before_load").exits(0);
-        send(bad, "--replace-by", "InvoiceNo");
+        send(bad, "--replace-by", "InvoiceNo", "--no-version-column");
         assertThat(lines()).contains(new Line("900002", 1, 5000, 1));
         tool.run("undo", "--to", "before_load").exits(0);
         assertThat(lines()).containsExactlyInAnyOrderElementsOf(before);
       }
     }
-    send(bad, "--replace-by", "InvoiceNo");
+    send(bad, "--replace-by", "InvoiceNo", "--no-version-column");
     if (topic != null) {
       tool.on(topic, "replay").exits(0);
     }

@@ -11,9 +11,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.StringUtils;
 import org.dhatim.fastexcel.Workbook;
 import org.dhatim.fastexcel.Worksheet;
 import org.junit.jupiter.api.BeforeEach;
@@ -145,6 +147,63 @@ class CorrectionsIT {
     assertThat(quantities()).isEqualTo(Map.of("A", 3L, "C", 2L));
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void theTableRemembersItsVersionColumn(boolean published) {
+    String topic = TestKafka.newTopic();
+    BiFunction<String, String, Result> send =
+        (csv, option) -> {
+          String[] words = StringUtils.split(option, '|');
+          String file = tool.file("rows.csv", csv);
+          return published
+              ? tool.on(topic, "publish", ArrayUtils.add(words, file))
+              : apply(csv, words);
+        };
+    Runnable catchUp =
+        () -> {
+          if (published) {
+            tool.once(topic).exits(0);
+          }
+        };
+    String header = "InvoiceNo,Quantity,Row version\n";
+    String first = "InvoiceNo,Quantity\nA,0\nB,0\n";
+    String lacking = "InvoiceNo,Quantity\nA,9\n";
+    send.apply(first, "").exits(0);
+    catchUp.run();
+    send.apply(header + "A,2,20\n", "--version-column|Row version").exits(0);
+    assertThat(send.apply(lacking, "").exits(2).err())
+        .contains("Row version", "--no-version-column");
+    catchUp.run();
+
+    send.apply(header + "A,1,10\nB,1,10\n", "").exits(0);
+    send.apply(first, "").exits(0);
+    catchUp.run();
+    assertThat(quantities()).isEqualTo(Map.of("A", 2L, "B", 1L));
+
+    tool.run("alter", "--rename-column", "Row version=Revision").exits(0);
+    send.apply(header + "B,5,5\n", "").exits(0);
+    send.apply("InvoiceNo,Quantity,Revision\nB,6,6\n", "").exits(0);
+    send.apply(lacking, "--no-version-column").exits(0);
+    catchUp.run();
+    assertThat(quantities()).isEqualTo(Map.of("A", 9L, "B", 1L));
+
+    tool.run("alter", "--drop-column", "Revision").exits(0);
+    send.apply("InvoiceNo,Quantity\nA,10\n", "").exits(0);
+  }
+
+  @Test
+  void furtherLinesOfAnInvoiceAreNotTakenForItsFirstOnes() {
+    String header = "InvoiceNo,Item,Quantity\n";
+    String[] numbered = {"--key", "InvoiceNo,LineNo", "--number-lines", "LineNo"};
+    apply(header + "A,apple,1\nA,pear,2\n", numbered).exits(0);
+    String further = header + "A,fig,3\nA,plum,4\n";
+    assertThat(apply(further, numbered).exits(2).err()).contains("--replace-by InvoiceNo");
+
+    apply("InvoiceNo,Quantity\nA,1\nA,20\n", numbered).exits(0);
+    apply(further, ArrayUtils.addAll(numbered, "--replace-by", "InvoiceNo")).exits(0);
+    assertThat(tool.rows()).extracting(row -> row.get("Item").asText()).containsOnly("fig", "plum");
+  }
+
   @Test
   void anotherVersionColumnIsRefusedAndARowThatIsSparedIsTold() {
     String header = "InvoiceNo,Quantity,Revision\n";
@@ -155,7 +214,7 @@ class CorrectionsIT {
     assertThat(
             apply(header + "A,2,15\n", "--version-column", "Revision", "--complete").exits(0).err())
         .contains("lacks 1 row");
-    apply(header + "A,2,15\n", "--complete", "--again").exits(0);
+    apply(header + "A,2,15\n", "--complete", "--again", "--no-version-column").exits(0);
     assertThat(quantities()).isEqualTo(Map.of("A", 2L));
   }
 
@@ -284,7 +343,17 @@ class CorrectionsIT {
     assertThat(tool.rows().get(0).has("Qty")).isFalse();
 
     assertThat(apply(key).exits(0).err()).contains("null in Country", "--update-only");
-    assertThat(apply(header).exits(0).err()).contains("adds the column Qty", "--no-new-columns");
+    assertThat(apply(header).exits(2).err())
+        .contains("Qty", "lacks Quantity, Country", "--rename-column", "--new-columns");
+    assertThat(tool.rows().get(0).has("Qty")).isFalse();
+    apply(header, "--new-columns").exits(0);
+    assertThat(apply("InvoiceNo,Quantity,Country,Qty,Note\nA,2,France,4,x\n").exits(0).err())
+        .contains("adds the column Note", "--no-new-columns");
+
+    String renamed = "InvoiceNo,Quantity,Land,Qty,Note\nA,2,Spain,4,x\n";
+    assertThat(apply(renamed).exits(2).err()).contains("--rename-column Country=Land");
+    tool.run("alter", "--rename-column", "Country=Land").exits(0);
+    apply(renamed).exits(0);
   }
 
   @Test

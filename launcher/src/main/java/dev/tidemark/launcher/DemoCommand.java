@@ -74,7 +74,7 @@ final class DemoCommand extends BaseCommand {
     ChangeFile file =
         data == null
             ? null
-            : new FileReadings(numbered, last, null, dateOrder, null, null, RowRules.NONE)
+            : new FileReadings(numbered, last, null, dateOrder, null, null, RowRules.NONE, true)
                 .inspect(data, spec.withKey(key), null);
     Path folder = home().equals(DEFAULT_HOME) ? DEMO_HOME : home();
     PrintWriter story = json() ? err() : out();
