@@ -46,6 +46,9 @@ public record Change(
    */
   public static final int PROPERTY = 8;
 
+  /** The last read of a snapshot, or with {@link #CREATES} its first. It changes no row. */
+  public static final int SNAPSHOT = 9;
+
   /** It is of a plain row. Columns that it lacks keep their stored values. */
   public static final int PARTIAL = 1;
 
@@ -80,6 +83,11 @@ public record Change(
 
   public boolean has(int flag) {
     return (flags & flag) != 0;
+  }
+
+  /** Whether it starts a row and yet leaves values out, which the row had under another key. */
+  public boolean mayMoveValues() {
+    return (flags & (CREATES | HAS_UNCHANGED)) == (CREATES | HAS_UNCHANGED) && kind == UPSERT;
   }
 
   /** Whether this is a delete whose before image is the row with that content. */

@@ -25,6 +25,19 @@ public final class Ordering {
     return change.content() != stored.content() && byArrival(change, stored) > 0;
   }
 
+  /**
+   * The order in which two changes, of any keys, saw the source's columns. A snapshot has the
+   * columns of its start, although changes from before that may follow it.
+   */
+  public static boolean cameBefore(Version earlier, Version later) {
+    boolean byTime =
+        earlier.origin() != later.origin()
+            && earlier.sourceMicros() != later.sourceMicros()
+            && earlier.sourceMicros() != 0
+            && later.sourceMicros() != 0;
+    return byTime ? earlier.sourceMicros() < later.sourceMicros() : isNewer(later, earlier);
+  }
+
   /** For a change that won: whether the database's log seems to have been reset or restored. */
   public static boolean positionWentBack(Version change, Version stored) {
     return isStreamed(change) && isStreamed(stored) && byPosition(change, stored) < 0;

@@ -224,6 +224,23 @@ public record Version(
         sourceTable);
   }
 
+  public Version ofTable(int otherSourceTable) {
+    return new Version(
+        origin,
+        position1,
+        position2,
+        position3,
+        sourceMicros,
+        emissionNanos,
+        row,
+        stream,
+        offset,
+        arrivalMicros,
+        content,
+        log,
+        otherSourceTable);
+  }
+
   /** Writes the stored form. Clocks that usually lie close together are written as differences. */
   public void write(ByteWriter out) {
     boolean withSource = log != PLAIN_LOG || sourceTable != 0;

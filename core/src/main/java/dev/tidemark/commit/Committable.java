@@ -1,6 +1,7 @@
 package dev.tidemark.commit;
 
 import dev.tidemark.common.Counts;
+import dev.tidemark.common.Question;
 import java.io.Serializable;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param liveRows how many rows the task's keys have, or -1 if it has not loaded them
  * @param oldestChangeMicros the earliest source time among the applied changes, or zero
  * @param waiting whether changes that the task has received are not in its batches yet
+ * @param question what keeps the commit back, if anything does
  * @param properties to set on the table together with the rows
  */
 public record Committable(
@@ -25,5 +27,6 @@ public record Committable(
     long oldestChangeMicros,
     boolean waiting,
     Map<String, String> properties,
-    HistoryWrites history)
+    HistoryWrites history,
+    @Nullable Question question)
     implements Serializable {}

@@ -13,8 +13,12 @@ import org.apache.commons.lang3.StringUtils;
 public enum Doubt {
   /** A converter may have written a column's default in place of null. */
   DEFAULTS_FOR_NULLS,
+  /** A column that takes the place of another is that one, renamed. */
+  RENAMED_COLUMN,
   /** A column that takes the place of another is a new one, and no rename. */
   REPLACED_COLUMN,
+  /** The rows from before a column was added have its default, or null if it has none. */
+  COLUMN_DEFAULT,
   /** The rows from before a column was added keep what the table has. */
   UNFILLED_COLUMN,
   /** The table's key is still unique, although the source no longer enforces it. */

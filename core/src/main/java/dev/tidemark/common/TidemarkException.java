@@ -13,6 +13,8 @@ public final class TidemarkException extends RuntimeException {
   private final int exitCode;
   private String[] alteration = {};
 
+  private boolean awaitsAnswer;
+
   private TidemarkException(int exitCode, String message, @Nullable Throwable cause) {
     super(message, cause);
     this.exitCode = exitCode;
@@ -30,6 +32,19 @@ public final class TidemarkException extends RuntimeException {
 
   public static TidemarkException failed(String message, @Nullable Throwable cause) {
     return new TidemarkException(ExitCode.FAILED, message, cause);
+  }
+
+  /** The table cannot go on before it is altered. */
+  public static TidemarkException asking(Question question) {
+    TidemarkException asked =
+        failed(question.message() + " Nothing of this was committed.")
+            .mendedBy(question.alteration());
+    asked.awaitsAnswer = true;
+    return asked;
+  }
+
+  public boolean awaitsAnswer() {
+    return awaitsAnswer;
   }
 
   public int exitCode() {

@@ -3,6 +3,7 @@ package dev.tidemark.decode;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.change.Change;
+import dev.tidemark.change.Ordering;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Json;
@@ -21,15 +22,13 @@ final class ColumnWatch {
     final RowBinding binding;
     final long presence;
     final ColumnHistory.Columns columns;
-    final ByteReader reject;
     Version first;
     Version last;
 
-    Span(RowBinding binding, ColumnHistory.Columns columns, ByteReader reject, Version version) {
+    Span(RowBinding binding, ColumnHistory.Columns columns, Version version) {
       this.binding = binding;
       this.presence = binding.presence();
       this.columns = columns;
-      this.reject = reject;
       this.first = version;
       this.last = version;
     }
@@ -55,9 +54,9 @@ final class ColumnWatch {
           && span.presence == binding.presence()
           && span.columns.key() == key
           && span.last.sourceTable() == version.sourceTable()) {
-        if (ColumnHistory.before(span.last, version)) {
+        if (Ordering.cameBefore(span.last, version)) {
           span.last = version;
-        } else if (ColumnHistory.before(version, span.first)) {
+        } else if (Ordering.cameBefore(version, span.first)) {
           span.first = version;
         }
         return;
@@ -70,8 +69,7 @@ final class ColumnWatch {
         new Span(
             binding,
             new ColumnHistory.Columns(
-                List.copyOf(types.keySet()), List.copyOf(types.values()), key),
-            RejectRows.pointer(record, "/columns"),
+                List.copyOf(types.keySet()), List.copyOf(types.values()), key, binding.defaults()),
             version));
   }
 
@@ -89,7 +87,7 @@ final class ColumnWatch {
               new ByteReader(Json.write(span.columns).getBytes(UTF_8)),
               span.last,
               new ByteReader(span.first.toBytes()),
-              span.reject));
+              Change.NOTHING));
     }
     spans.clear();
   }

@@ -236,11 +236,14 @@ final class ConnectSchemaReader {
             "The record's schema has a field whose name is missing or repeated.");
       }
       SourceType type = type(field);
+      int given = json.member(field, "default");
       fields.add(
           new SourceType.Field(
               name,
               type,
-              json.isNull(json.member(field, "default")) ? null : text(field, "default")));
+              json.isNull(given) ? null : json.text(given),
+              json.isNull(given) ? null : KeyedRows.jsonOf(json, given),
+              json.kind(json.member(field, "optional")) == JsonTape.FALSE));
       columns.add(
           NestedField.optional(
               columns.size(),

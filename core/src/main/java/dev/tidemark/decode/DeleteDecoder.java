@@ -121,12 +121,7 @@ final class DeleteDecoder {
     ByteReader reject = Change.NOTHING;
     if (flags == 0 && images.keyIsWider()) {
       more = Change.MAY_MOVE_KEY;
-      reject =
-          images.reject(
-              record,
-              "The delete matched no row. The table's key goes beyond the Kafka key, and without"
-                  + " REPLICA IDENTITY FULL a delete holds defaults in the other columns. Set it,"
-                  + " and mend the table with verify --jdbc-url --fixes.");
+      reject = images.reject(record, "");
     } else if (before != null && transaction != 0 && before.hasValueBesideKey(oldRow)) {
       more = Change.SHOWS_ROW | (hasFiller(key) ? Change.MAY_BE_FILLER : 0);
       reject = RejectRows.pointer(record, "");

@@ -169,6 +169,15 @@ final class EventClocks {
     return !json.isNull(fields[SNAPSHOT]) && !json.text(fields[SNAPSHOT]).equals("false");
   }
 
+  /**
+   * Debezium marks the first and the last read of each table, as {@code last_in_data_collection}.
+   */
+  boolean snapshotSays(String start) {
+    return json.kind(fields[SNAPSHOT]) == JsonTape.STRING
+        && json.bytes()[json.start(fields[SNAPSHOT])] == start.charAt(0)
+        && json.text(fields[SNAPSHOT]).startsWith(start);
+  }
+
   Version version(boolean snapshot, RawRecord record, int content) {
     int origin =
         !snapshot

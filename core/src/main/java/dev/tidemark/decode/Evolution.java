@@ -154,8 +154,7 @@ final class Evolution {
         store.setProperty(TableRules.SENT + column, "true");
       }
     }
-    if (spec.isOneOfSeveral()
-        && spec.key().isEmpty()
+    if (spec.key().isEmpty()
         && !rules.has(TableRules.SOURCE_KEY)
         && TableRules.isSameKey(key, rules.columnsOf(kafkaKey))) {
       store.setProperty(TableRules.SOURCE_KEY, "true");

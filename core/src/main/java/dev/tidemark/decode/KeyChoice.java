@@ -79,7 +79,6 @@ final class KeyChoice {
         kafkaKey.stream().filter(name -> key.stream().noneMatch(name::equalsIgnoreCase)).toList();
     boolean renamed = key.size() == kafkaKey.size() && !others.isEmpty();
     if (table != null
-        && spec.isOneOfSeveral()
         && !kafkaKey.isEmpty()
         && !TableRules.isSameKey(key, kafkaKey)
         && !rules.isFormerKey(kafkaKey)) {

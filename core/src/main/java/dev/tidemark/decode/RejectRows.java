@@ -2,6 +2,7 @@ package dev.tidemark.decode;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tidemark.change.CellRecords;
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.RecordCells;
@@ -9,8 +10,11 @@ import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
+import dev.tidemark.table.Companions;
 import java.time.Instant;
 import java.util.Map;
+import java.util.Objects;
+import org.apache.iceberg.data.Record;
 import org.jspecify.annotations.Nullable;
 
 /** Makes rows of the rejects table. The field ids are those of {@link Companions#REJECTS}. */
@@ -47,9 +51,24 @@ public final class RejectRows {
     return pointer(new RawRecord(origin, offset, offset, 0, null, null, null), about);
   }
 
-  /** An encoded reject, with another reason. */
-  public static Change withReason(ByteReader encoded, String reason) {
+  /** Names the record of an encoded reject, and adds {@code more} to its reason. */
+  public static String describe(ByteReader encoded, String more) {
+    Record row =
+        new CellRecords(Companions.REJECTS.asStruct()).read(Change.read(encoded.copy()).row());
+    boolean ofFile = Integer.valueOf(-1).equals(row.getField("partition"));
+    return "Stopped at %s %s %s. %s"
+        .formatted(
+            row.getField("topic"),
+            ofFile ? "line" : "partition " + row.getField("partition") + " offset",
+            row.getField("offset"),
+            (Objects.toString(row.getField("reason"), "") + " " + more).strip());
+  }
+
+  /** An encoded reject, with {@code more} added to its reason. */
+  public static Change withReason(ByteReader encoded, String more) {
     Change reject = Change.read(encoded.copy());
+    Record row = new CellRecords(Companions.REJECTS.asStruct()).read(reject.row());
+    String reason = (Objects.toString(row.getField("reason"), "") + " " + more).strip();
     Map<Integer, byte[]> cells = Cells.split(reject.row());
     ByteWriter cell = new ByteWriter();
     Cells.writeBlock(cell, reason.getBytes(UTF_8));

@@ -6,20 +6,28 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
+import dev.tidemark.change.Version;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Limits;
+import dev.tidemark.decode.SourceType.Wire;
 import dev.tidemark.decode.json.JsonTape;
 import dev.tidemark.decode.json.MemberNames;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
+import dev.tidemark.table.OlderValue;
 import dev.tidemark.table.SchemaMerge;
 import dev.tidemark.table.TableRules;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.UUID;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
@@ -37,6 +45,8 @@ final class RowBinding {
   private final int[] values;
   private final int[] cellStarts;
   private final int[] cellEnds;
+  private final Map<Integer, OlderValue> olderValues;
+  private @Nullable Map<String, ColumnHistory.Default> defaults;
   private long presence;
   private @Nullable ColumnHash hash;
 
@@ -60,7 +70,7 @@ final class RowBinding {
       ColumnType column,
       boolean required,
       boolean inKey,
-      boolean hasDefault) {}
+      SourceType.Field sent) {}
 
   /** Fields that the table lacks are left unbound, and count as unknown when a row has them. */
   RowBinding(
@@ -95,7 +105,7 @@ final class RowBinding {
                 refines ? requireNonNull(asked) : stored,
                 column.isRequired(),
                 table.identifierFieldIds().contains(column.fieldId()),
-                field.hasDefault()));
+                field));
       }
     }
     // One order of cells for every shape of event, so that equal rows have equal hashes.
@@ -120,6 +130,8 @@ final class RowBinding {
             .filter(column -> !ids.contains(column.fieldId()) && !Companions.isBookkeeping(column))
             .mapToInt(NestedField::fieldId)
             .toArray();
+    olderValues = OlderValue.of(rules);
+    olderValues.keySet().removeIf(id -> table.findField(id) == null);
     values = new int[fields.length + leftOut.size()];
     cellStarts = new int[fields.length];
     cellEnds = new int[fields.length];
@@ -217,6 +229,82 @@ final class RowBinding {
         .toList();
   }
 
+  /**
+   * Gives the row last written what the source gave its older rows in the columns added since.
+   * Returns whether there was any such column.
+   */
+  boolean addOlderValues(ByteWriter row, Version version) {
+    if (olderValues.isEmpty()) {
+      return false;
+    }
+    Map<Integer, byte[]> given = new HashMap<>();
+    olderValues.forEach(
+        (id, older) -> {
+          if (older.covers(version, wasSent(id))) {
+            given.put(id, older.cell());
+          }
+        });
+    if (given.isEmpty()) {
+      return false;
+    }
+    Map<Integer, byte[]> cells = Cells.split(row.view());
+    cells.putAll(given);
+    byte[] bytes = Cells.withoutNulls(cells);
+    row.clear().writeRaw(bytes, 0, bytes.length);
+    return true;
+  }
+
+  private boolean wasSent(int id) {
+    for (int i = 0; i < fields.length; i++) {
+      if (fields[i].id() == id) {
+        return values[i] != JsonTape.MISSING;
+      }
+    }
+    return false;
+  }
+
+  /** By field, for those outside the key that a row cannot have been given null in by omission. */
+  Map<String, ColumnHistory.Default> defaults() {
+    if (defaults == null) {
+      defaults = new TreeMap<>();
+      for (Bound field : fields) {
+        if (!field.inKey() && (field.sent().hasDefault() || field.sent().required())) {
+          defaults.put(field.name(), defaultOf(field));
+        }
+      }
+    }
+    return defaults;
+  }
+
+  private ColumnHistory.Default defaultOf(Bound field) {
+    String spelled = field.sent().defaultJson();
+    String text = field.sent().defaultValue();
+    // Debezium sends the epoch or a nil UUID for a default that is computed, such as now().
+    if (spelled == null || text == null || isComputed(field.source().wire(), text)) {
+      return new ColumnHistory.Default(null, null);
+    }
+    JsonTape json = new JsonTape();
+    ByteWriter cell = new ByteWriter();
+    try {
+      writeCell(cell, json, json.parse(spelled.getBytes(UTF_8)), field);
+    } catch (BadRecordException misfit) {
+      return new ColumnHistory.Default(null, null);
+    }
+    boolean simple =
+        field.column().form() == Form.PLAIN
+            && field.column().type().equals(field.source().column().type())
+            && EnumSet.of(Wire.TEXT, Wire.WHOLE, Wire.BOOLEAN).contains(field.source().wire())
+            && text.chars().noneMatch(Character::isISOControl);
+    return new ColumnHistory.Default(
+        Base64.getEncoder().encodeToString(cell.toBytes()), simple ? text : null);
+  }
+
+  private static boolean isComputed(Wire wire, String text) {
+    return EnumSet.of(Wire.DATE, Wire.TIME, Wire.TIMESTAMP).contains(wire)
+        ? text.equals("0") || text.matches("(1970-01-01)?T?[0:.]*Z?")
+        : text.equals(new UUID(0, 0).toString());
+  }
+
   /** A hash of which fields the row last written had. */
   long presence() {
     return presence;
@@ -227,7 +315,7 @@ final class RowBinding {
     for (int i = 0; i < fields.length; i++) {
       Bound field = fields[i];
       if (!field.inKey()
-          && !field.hasDefault()
+          && !field.sent().hasDefault()
           && field.column().form() != Form.HASHED
           && cellEnds[i] > 0
           && !Cells.skipFiller(new ByteReader(row.array(), cellStarts[i], cellEnds[i]))) {

@@ -80,7 +80,6 @@ final class SourceKeyCheck {
           .mendedBy(table == null ? List.of() : rekeying(table, kafkaKey, fields));
     }
     if (table != null
-        && spec.isOneOfSeveral()
         && rules.has(TableRules.SOURCE_KEY)
         && !kafkaKey.isEmpty()
         && exceeds(wanted, kafkaKey)) {

@@ -53,10 +53,19 @@ record SourceType(Wire wire, ColumnType column, int scale, List<Field> fields, Q
     ZONED
   }
 
-  /** Debezium fills in a column's default where the database logged no value. */
-  record Field(String name, SourceType type, @Nullable String defaultValue) {
+  /**
+   * Debezium fills in a column's default where the database logged no value.
+   *
+   * @param defaultJson the same default, as the event would spell it
+   */
+  record Field(
+      String name,
+      SourceType type,
+      @Nullable String defaultValue,
+      @Nullable String defaultJson,
+      boolean required) {
     Field(String name, SourceType type) {
-      this(name, type, null);
+      this(name, type, null, null, false);
     }
 
     boolean hasDefault() {

@@ -63,6 +63,9 @@ final class UpsertDecoder {
                 plain || read ? null : placeholders),
             record);
     Version version = event.clocks.version(read, record, RecordImages.contentOf(encoder.row));
+    if (!plain && binding.addOlderValues(encoder.row, version)) {
+      version = event.clocks.version(read, record, RecordImages.contentOf(encoder.row));
+    }
     if (event.clocks.isConnector(Producers.WITHOUT_DOCUMENT)) {
       listener.accept(
           new Change(
@@ -94,12 +97,9 @@ final class UpsertDecoder {
             ? Change.NOTHING
             : images.reject(
                 record,
-                "The row was stored with null in "
+                "The source sent a placeholder for the unchanged value of "
                     + String.join(", ", binding.unchangedColumns(after.json(), placeholders))
-                    + ": the source sent a placeholder for the unchanged value, and no earlier"
-                    + " value is known. Have the source log whole rows, with REPLICA IDENTITY FULL"
-                    + " on PostgreSQL or binlog_row_image=FULL on MySQL. Then mend the row with a"
-                    + " new snapshot or with verify --jdbc-url --fixes.");
+                    + ".");
     Image before = images.image(event.before);
     boolean hasOldKey =
         before.json().kind(before.object()) == JsonTape.OBJECT
@@ -125,7 +125,24 @@ final class UpsertDecoder {
     if (moved) {
       listener.accept(deletes.deleteOf(oldKey, Change.SECOND, record));
     }
+    if (read) {
+      markSnapshot(version);
+    }
     images.checkBareKey(binding, record);
+  }
+
+  private void markSnapshot(Version read) {
+    boolean first = event.clocks.snapshotSays("first");
+    if (first || event.clocks.snapshotSays("last")) {
+      listener.accept(
+          new Change(
+              Change.SNAPSHOT,
+              first ? Change.CREATES : 0,
+              Change.NOTHING,
+              read,
+              Change.NOTHING,
+              Change.NOTHING));
+    }
   }
 
   /** What the merge has to check, because the table's key is not the source's own. */

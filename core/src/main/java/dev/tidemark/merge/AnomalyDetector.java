@@ -11,10 +11,13 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Notices changes that do not fit what their key holds. Most of them would also fit if an earlier
- * change were merely late, so they are told only if that has not arrived by the commit.
+ * change were merely late, so they stay open until that arrives.
  */
 final class AnomalyDetector {
   private static final int MOST_PENDING = 10_000;
@@ -32,12 +35,13 @@ final class AnomalyDetector {
   /** Looks at a change, before it is applied. */
   void check(Change change, Version stored, boolean live, boolean wins) {
     if (size > 0) {
-      pending
-          .getOrDefault(ByteBuffer.wrap(change.key().remaining()), new ArrayList<>())
-          .removeIf(
-              each ->
-                  each.anomaly() == Anomaly.NO_DOCUMENT
-                      && Ordering.isNewer(change.version(), each.stored()));
+      boolean whole = wins && !change.has(Change.HAS_UNCHANGED | Change.PARTIAL);
+      dismiss(
+          change,
+          each ->
+              each.anomaly() == Anomaly.NO_DOCUMENT
+                  ? Ordering.isNewer(change.version(), each.stored())
+                  : each.anomaly() == Anomaly.MISSING_VALUE && whole);
     }
     if (change.has(Change.MAY_REPEAT_KEY) && live && isSameSnapshot(change.version(), stored)) {
       listener.accept(change.reject(), Anomaly.REPEATED_KEY);
@@ -98,46 +102,77 @@ final class AnomalyDetector {
         .computeIfAbsent(ByteBuffer.wrap(change.key().remaining()), key -> new ArrayList<>())
         .add(new Pending(anomaly, new ByteReader(change.reject().remaining()), stored));
     if (++size == MOST_PENDING) {
-      tell();
+      tell(any -> true);
     }
   }
 
   /** A late delete explains a second insert, and a late row explains a change that found none. */
   private void explain(Change late) {
-    List<Pending> anomalies =
-        size == 0 ? null : pending.get(ByteBuffer.wrap(late.key().remaining()));
-    if (anomalies != null) {
-      anomalies.removeIf(
+    if (size > 0) {
+      dismiss(
+          late,
           each ->
-              each.anomaly() != Anomaly.SHIFTED_KEY
+              each.anomaly() != Anomaly.MISSING_VALUE
                   && each.anomaly() != Anomaly.NO_DOCUMENT
                   && (late.kind() == Change.UPSERT) == (each.anomaly() != Anomaly.REPEATED_KEY)
                   && Ordering.isNewer(late.version(), each.stored()));
     }
   }
 
-  void dismiss(Change late, Anomaly anomaly) {
-    pending
-        .getOrDefault(ByteBuffer.wrap(late.key().remaining()), new ArrayList<>())
-        .removeIf(each -> each.anomaly() == anomaly);
-  }
-
-  void truncated(Version truncate) {
-    for (List<Pending> anomalies : pending.values()) {
-      anomalies.removeIf(
+  /** A late change has given values to the row, which is now this. */
+  void filled(Change late, StoredRow row) {
+    if (size > 0 && !late.mayMoveValues()) {
+      dismiss(
+          late,
           each ->
-              Truncates.reaches(truncate, each.stored())
-                  && Ordering.isNewer(truncate, each.stored())
-                  && each.anomaly() == Anomaly.REPEATED_KEY);
+              each.anomaly() == Anomaly.MISSING_VALUE
+                  && !row.origins().containsValue(each.stored()));
     }
   }
 
-  /** Passes on those that nothing has explained. */
-  void tell() {
+  private void dismiss(Change change, Predicate<Pending> explained) {
+    pending.computeIfPresent(
+        ByteBuffer.wrap(change.key().remaining()),
+        (key, anomalies) -> isEmptyWithout(anomalies, explained) ? null : anomalies);
+  }
+
+  private boolean isEmptyWithout(List<Pending> anomalies, Predicate<Pending> gone) {
+    size -= anomalies.size();
+    anomalies.removeIf(gone);
+    size += anomalies.size();
+    return anomalies.isEmpty();
+  }
+
+  void truncated(Version truncate) {
+    pending
+        .values()
+        .removeIf(
+            anomalies ->
+                isEmptyWithout(
+                    anomalies,
+                    each ->
+                        Truncates.reaches(truncate, each.stored())
+                            && Ordering.isNewer(truncate, each.stored())
+                            && each.anomaly() == Anomaly.REPEATED_KEY));
+  }
+
+  /** Passes on those of the chosen kinds that nothing has explained. */
+  void tell(Predicate<Anomaly> chosen) {
     pending.values().stream()
         .flatMap(List::stream)
+        .filter(each -> chosen.test(each.anomaly()))
         .forEach(each -> listener.accept(each.reject(), each.anomaly()));
-    pending.clear();
-    size = 0;
+    pending
+        .values()
+        .removeIf(anomalies -> isEmptyWithout(anomalies, each -> chosen.test(each.anomaly())));
+  }
+
+  /** Describes the first that is still open, or gives null. */
+  <T> @Nullable T first(BiFunction<ByteReader, Anomaly, T> describe) {
+    return pending.values().stream()
+        .flatMap(List::stream)
+        .findFirst()
+        .map(each -> describe.apply(each.reject(), each.anomaly()))
+        .orElse(null);
   }
 }

@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +37,7 @@ public final class KeepNewest implements Closeable {
   private Forgetting forgetting;
   private int lastSourceTable;
   private boolean ordered;
+  private @Nullable MovedValues moves;
   private @Nullable Version lastTruncate;
 
   /** The table behind the index. */
@@ -49,14 +51,16 @@ public final class KeepNewest implements Closeable {
      */
     Consumer<RowCopies> rowReader();
 
-    /** The record that {@code reject} names is to be stored as a reject, with this reason. */
+    /** The record that {@code reject} names has this anomaly, which nothing has explained. */
     default void anomaly(ByteReader reject, Anomaly anomaly) {}
 
     /** These keys leave the table of deleted keys. The list is valid during the call only. */
     default void forget(List<Write> deletes) {}
 
-    /** The change could not be applied in full, so its reject is to be stored. */
-    void incomplete(Change change);
+    /** Whether such a record is stored as a reject. If not, it stays open beyond a commit. */
+    default boolean isAnswered(Anomaly anomaly) {
+      return true;
+    }
   }
 
   /** Takes over {@code index}, which holds the table's versions. */
@@ -89,6 +93,11 @@ public final class KeepNewest implements Closeable {
     ordered = true;
   }
 
+  /** Carries values over changes of key, for which this has to see all of the table's keys. */
+  public void followMoves(Path scratch) {
+    moves = new MovedValues(scratch, index);
+  }
+
   /** Speeds up the {@link #apply} of each of a few dozen changes. */
   public void expect(List<Change> changes) {
     index.prefetch(changes);
@@ -111,6 +120,9 @@ public final class KeepNewest implements Closeable {
         truncate(version, change.reject(), true);
       }
       return news;
+    }
+    if (moves != null && moves.takes(change)) {
+      return true;
     }
     if (!ordered && change.kind() != Change.TOMBSTONE && truncates.cover(version)) {
       KeyState covered = index.get(change.key());
@@ -146,6 +158,11 @@ public final class KeepNewest implements Closeable {
       return false;
     }
     anomalies.check(change, stored, live, wins);
+    if (moves != null && change.kind() == Change.DELETE) {
+      moves.deleted(version, wins && live ? writes.rows().get(change.key(), stored) : null);
+    } else if (moves != null && change.kind() == Change.UPSERT && !wins && !live) {
+      moves.outlived(change, stored);
+    }
     if (!wins) {
       listener.lost(change, stored);
       if (Ordering.lostOnEmissionTime(version, stored)) {
@@ -167,12 +184,13 @@ public final class KeepNewest implements Closeable {
     return true;
   }
 
-  private static boolean needsRow(Change change, KeyState state, Version stored, boolean wins) {
+  private boolean needsRow(Change change, KeyState state, Version stored, boolean wins) {
     if (!wins) {
       return change.kind() == Change.UPSERT && state.is(KeyState.INHERITS);
     }
     return state.is(KeyState.LIVE)
         && ((change.kind() == Change.UPSERT && change.has(Change.HAS_UNCHANGED | Change.PARTIAL))
+            || (moves != null && change.kind() == Change.DELETE)
             || KeyShifts.isOfDisplacedRow(change, stored));
   }
 
@@ -193,9 +211,6 @@ public final class KeepNewest implements Closeable {
         target.anomaly(change.reject(), Anomaly.TOMBSTONE_ON_UNKNOWN_TOPIC);
       }
     } else if (state.is(KeyState.LIVE) && KeyShifts.isOfDisplacedRow(change, stored)) {
-      if (KeyShifts.isOfNeitherRow(change, stored)) {
-        anomalies.suspect(change, Anomaly.SHIFTED_KEY, stored);
-      }
       listener.displaced(change);
       StoredRow row = writes.rows().get(change.key(), stored);
       writes.write(
@@ -205,7 +220,7 @@ public final class KeepNewest implements Closeable {
           false);
     } else {
       if (change.has(Change.MAY_MOVE_KEY) && !state.is(KeyState.KNOWN)) {
-        target.incomplete(change);
+        anomalies.suspect(change, Anomaly.UNMATCHED_DELETE, stored);
       }
       listener.applied(change, stored, state.is(KeyState.LIVE), null);
       writes.write(state, change.key(), change.version(), null);
@@ -214,7 +229,6 @@ public final class KeepNewest implements Closeable {
 
   /** Takes back what was done for a shifted key that has turned out to be none. */
   private boolean unshift(Change late, KeyState state, Version stored) {
-    anomalies.dismiss(late, Anomaly.SHIFTED_KEY);
     if (stored.log() == Version.DISPLACING) {
       state.store(
           stored.with(Version.PLAIN_LOG, 0, stored.content()), true, state.is(KeyState.INHERITS));
@@ -256,6 +270,45 @@ public final class KeepNewest implements Closeable {
     if (rows != null) {
       rows.resume(patience, apply);
     }
+    for (boolean all = false; moves != null && moves.isFull(); all = true) {
+      moves.release(all, apply);
+    }
+  }
+
+  /** Gives back, to be applied, the changes of key whose values are known or need not be. */
+  public void releaseMoves(Consumer<Change> apply) {
+    if (moves != null && moves.unsettled() != null) {
+      moves.release(!hasWaiting() && target.isAnswered(Anomaly.MISSING_VALUE), apply);
+    }
+  }
+
+  /** Describes the first anomaly that is open after {@link #endCommit}, or gives null. */
+  public <T> @Nullable T unexplained(BiFunction<ByteReader, Anomaly, T> describe) {
+    Change insert = moves == null ? null : moves.unsettled();
+    return insert == null
+        ? anomalies.first(describe)
+        : describe.apply(insert.reject(), Anomaly.MISSING_VALUE);
+  }
+
+  /** Visits the version of each row. */
+  public void forEachRow(Consumer<Version> action) {
+    index.forEach(
+        state -> {
+          if (state.is(KeyState.LIVE)) {
+            action.accept(state.version());
+          }
+        });
+  }
+
+  /** Deletes each row for whose version {@code delete} gives that of a delete. */
+  public void removeRows(Function<Version, @Nullable Version> delete) {
+    index.forEach(
+        state -> {
+          Version version = state.is(KeyState.LIVE) ? delete.apply(state.version()) : null;
+          if (version != null) {
+            remove(state, version, true);
+          }
+        });
   }
 
   /** Removes again what the known truncates removed, after another writer may have restored it. */
@@ -322,7 +375,10 @@ public final class KeepNewest implements Closeable {
 
   private void complete(Change change, StoredRow stored, boolean live) {
     if (change.reject().hasMore() && !stored.completes(change)) {
-      target.incomplete(change);
+      anomalies.suspect(
+          change,
+          stored.version().isErased() ? Anomaly.ERASED_VALUE : Anomaly.MISSING_VALUE,
+          stored.version());
     }
     StoredRow row = stored.updatedBy(change);
     boolean unchanged = live && change.has(Change.PARTIAL) && row.hasValuesOf(stored);
@@ -335,6 +391,7 @@ public final class KeepNewest implements Closeable {
   private boolean fill(Change change, Version stored) {
     StoredRow filled = writes.rows().get(change.key(), stored).filledBy(change);
     if (filled != null) {
+      anomalies.filled(change, filled);
       writes.write(index.find(change.key()), change.key(), filled, false);
     }
     return filled != null;
@@ -342,7 +399,7 @@ public final class KeepNewest implements Closeable {
 
   /** Drains, and counts later writes towards the next commit. */
   public void endCommit() {
-    anomalies.tell();
+    anomalies.tell(target::isAnswered);
     writes.endCommit();
     if (!hasWaiting() && forgetting.forgetOldDeletes()) {
       writes.dropRows();
@@ -351,6 +408,9 @@ public final class KeepNewest implements Closeable {
 
   @Override
   public void close() {
+    if (moves != null) {
+      moves.close();
+    }
     writes.close();
     index.close();
   }

@@ -51,8 +51,11 @@ final class KeyShifts {
         && (delete.deletes((int) stored.position3()) || isOfNeitherRow(delete, stored));
   }
 
-  /** After a column was added with a default, or dropped, no stored row equals its before image. */
-  static boolean isOfNeitherRow(Change delete, Version stored) {
+  /**
+   * After a column was added with a default, or dropped, no stored row equals its before image. It
+   * still cannot be the newcomer's: PostgreSQL alters no table while a key is held twice.
+   */
+  private static boolean isOfNeitherRow(Change delete, Version stored) {
     return delete.has(Change.SHOWS_ROW)
         && delete.transaction() != 0
         && !delete.deletes(stored.content())

@@ -102,7 +102,9 @@ public record StoredRow(
                   && Ordering.isSamePlace(change.version(), origin);
           if (!absent
               && !repeat
-              && (!unchanged || change.has(Change.CREATES))
+              && (!unchanged
+                  || (change.has(Change.CREATES)
+                      && !Ordering.isSameChange(change.version(), origin)))
               && Ordering.isNewer(change.version(), origin)) {
             merged.put(id, unchanged ? NULL : cell);
             inherited.put(id, change.version());

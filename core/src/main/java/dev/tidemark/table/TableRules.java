@@ -36,6 +36,12 @@ public final class TableRules {
   /** Its value is the JSON that the column's nulls were replaced by. */
   public static final String FILLED = "tidemark.rule.filled-column.";
 
+  /** Followed by a field id. Its value is an {@link OlderValue}. */
+  public static final String OLDER_VALUE = "tidemark.rule.older-value.";
+
+  /** Set once a key has changed beside an unchanged large value. One task then has all keys. */
+  public static final String ONE_TASK = "tidemark.rule.one-task";
+
   /** A private column that the source is known to have. */
   public static final String SENT = "tidemark.rule.sent-column.";
 

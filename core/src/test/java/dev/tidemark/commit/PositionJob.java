@@ -312,7 +312,8 @@ public final class PositionJob implements AutoCloseable {
           0,
           false,
           Map.of(),
-          HistoryWrites.NONE);
+          HistoryWrites.NONE,
+          null);
     }
   }
 

@@ -219,7 +219,8 @@ class TableCommitterTest {
         0,
         waiting,
         Map.of(),
-        HistoryWrites.NONE);
+        HistoryWrites.NONE,
+        null);
   }
 
   private DataFile file(long... ids) throws IOException {

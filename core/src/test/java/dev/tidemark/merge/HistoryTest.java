@@ -85,7 +85,7 @@ class HistoryTest {
     }
 
     @Override
-    public void incomplete(Change change) {
+    public void anomaly(ByteReader reject, Anomaly anomaly) {
       throw new AssertionError("Every change is complete");
     }
   }

@@ -85,7 +85,7 @@ class WriteQueueTest {
     }
 
     @Override
-    public void incomplete(Change change) {
+    public void anomaly(ByteReader reject, Anomaly anomaly) {
       throw new AssertionError("Every change is complete");
     }
   }

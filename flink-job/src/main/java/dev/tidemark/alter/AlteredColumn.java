@@ -2,7 +2,12 @@ package dev.tidemark.alter;
 
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
+import dev.tidemark.change.Version;
+import dev.tidemark.common.ByteReader;
+import dev.tidemark.merge.KeyShard;
 import dev.tidemark.table.ColumnHash;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.OlderValue;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.data.Record;
@@ -17,6 +22,9 @@ final class AlteredColumn {
   final List<NestedField> sources = new ArrayList<>();
 
   @Nullable Object fill;
+
+  /** What the rows from before the source had this column are to hold. */
+  @Nullable OlderValue older;
 
   AlteredColumn(NestedField field) {
     this.field = field;
@@ -34,7 +42,9 @@ final class AlteredColumn {
 
   /** Whether the stored files do not give its values as they are. */
   boolean needsRewrite() {
-    return fill != null || sources.stream().anyMatch(source -> source.fieldId() != field.fieldId());
+    return fill != null
+        || older != null
+        || sources.stream().anyMatch(source -> source.fieldId() != field.fieldId());
   }
 
   /** Whether two of its sources have a value in this row, of which one would be lost. */
@@ -50,6 +60,18 @@ final class AlteredColumn {
 
   /** Throws what {@link Conversion} does. */
   @Nullable Object valueIn(Record row, @Nullable ColumnHash hash) {
+    Object value = stored(row, hash);
+    return older != null && older.covers(versionOf(row), value != null)
+        ? older.value(field.type())
+        : value;
+  }
+
+  private static Version versionOf(Record row) {
+    int position = row.struct().fields().indexOf(row.struct().field(Companions.VERSION_COLUMN));
+    return Version.read(new ByteReader(KeyShard.stamp(row, position)));
+  }
+
+  private @Nullable Object stored(Record row, @Nullable ColumnHash hash) {
     ColumnType type = ColumnType.of(field);
     for (NestedField source : sources) {
       Object value = row.getField(source.name());

@@ -75,11 +75,20 @@ final class AlteredSchema {
     wanted.retypes().forEach(this::retype);
     wanted.hashes().forEach(this::hash);
     wanted.fills().forEach(this::fill);
+    OlderValues older = new OlderValues(table, properties);
+    wanted
+        .olderFills()
+        .forEach(
+            (name, text) -> {
+              older.fill(require(name), text);
+              steps.add("fill " + name + " in the older rows");
+            });
     if (!wanted.key().isEmpty()) {
       rekey(wanted.key());
     }
     wanted.drops().forEach(name -> drop(name, TableRules.DROPPED));
     wanted.excludes().forEach(name -> drop(name, TableRules.EXCLUDED));
+    older.follow(columns);
     checkPartitions();
   }
 
@@ -132,6 +141,10 @@ final class AlteredSchema {
         if (ColumnType.of(old.field).form() != Form.HASHED
             && (ColumnType.of(old.field).form() == Form.UNTYPED
                 || !old.field.type().equals(successor.field.type()))) {
+          // The events from before the rename still have the other type.
+          if (ColumnType.of(old.field).form() != Form.UNTYPED) {
+            properties.put(TableRules.RETYPED + to, "true");
+          }
           setType(old, ColumnType.of(successor.field));
         }
         old.sources.addAll(0, successor.sources);

@@ -77,7 +77,9 @@ final class AlteredVersions {
               .filter(each -> old.getField(each.name()) != null)
               .findFirst()
               .orElse(null);
-      if (giver == null || (sent != null && sent.filled().contains(giver.fieldId()))) {
+      if (giver == null
+          ? column.older == null
+          : sent != null && sent.filled().contains(giver.fieldId())) {
         filled.add(column.field.fieldId());
       }
       (giver == null ? column.sources : List.of(giver))

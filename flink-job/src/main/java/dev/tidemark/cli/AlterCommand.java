@@ -103,6 +103,16 @@ final class AlterCommand extends BaseCommand {
   Map<String, String> fills = new LinkedHashMap<>();
 
   @Option(
+      names = "--fill-older",
+      paramLabel = "NAME[=VALUE]",
+      order = 18,
+      mapFallbackValue = Option.NULL_VALUE,
+      description =
+          "After a pause for a new column: gives this value, or else the column's default, to the"
+              + " rows from before it. Repeatable.")
+  Map<String, @Nullable String> olderFills = new LinkedHashMap<>();
+
+  @Option(
       names = "--partition-by",
       paramLabel = "TERM",
       order = 19,
@@ -231,6 +241,7 @@ final class AlterCommand extends BaseCommand {
         excludes,
         hashes,
         fills,
+        olderFills,
         key.stream().map(String::strip).toList(),
         List.of("none").equals(partitionBy) ? List.of() : partitionBy,
         nullMisfits,

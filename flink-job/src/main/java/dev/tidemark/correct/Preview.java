@@ -117,13 +117,9 @@ public final class Preview implements AutoCloseable {
               public void anomaly(ByteReader reject, Anomaly anomaly) {
                 counts.add(Kind.REJECTED, 1);
               }
-
-              @Override
-              public void incomplete(Change change) {
-                counts.add(Kind.REJECTED, 1);
-              }
             },
             counts);
+    versions.followMoves(all.scratch());
     if (table != null) {
       versions.keepTo(Horizons.of(lake, TableSpec.named(name), table, name));
     }
@@ -163,6 +159,7 @@ public final class Preview implements AutoCloseable {
                 (key, version) -> pass.isBehind(version, requireNonNull(rows.apply(key))));
       }
     }
+    versions.releaseMoves(versions::apply);
     versions.endCommit();
     Counts done = counts.drain();
     live += done.get(Kind.INSERTED) - done.get(Kind.DELETED);
@@ -245,7 +242,9 @@ public final class Preview implements AutoCloseable {
             .ifPresentOrElse(
                 this::accept,
                 () -> counts.add(Kind.SKIPPED, counts.get(Kind.REJECTED) == rejected ? 1 : 0));
-      } else if (change.kind() != Change.REJECT && change.kind() != Change.COLUMNS) {
+      } else if (change.kind() != Change.REJECT
+          && change.kind() != Change.COLUMNS
+          && change.kind() != Change.SNAPSHOT) {
         merge(change, requireNonNull(record));
       }
     }

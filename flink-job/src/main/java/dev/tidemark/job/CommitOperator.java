@@ -8,6 +8,7 @@ import dev.tidemark.maintenance.Maintenance;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.Serialization;
 import dev.tidemark.plan.TableAttempt;
+import dev.tidemark.source.Backlog;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.Signal;
 import dev.tidemark.table.Companions;
@@ -57,6 +58,7 @@ final class CommitOperator extends AbstractStreamOperator<String>
   private static final Duration IDLE_LOOK = Duration.ofSeconds(2);
 
   private final JobPlan plan;
+  private final Backlog backlog;
   private transient Map<String, CommittedTable> tables;
   private transient Deque<CommittedTable> idleTurns;
   private transient List<TaskReport> reports;
@@ -69,7 +71,8 @@ final class CommitOperator extends AbstractStreamOperator<String>
   private transient long idleLookedMillis;
   private transient boolean ended;
 
-  CommitOperator(JobPlan plan) {
+  CommitOperator(JobPlan plan, Backlog backlog) {
+    this.backlog = backlog;
     this.plan = plan;
   }
 
@@ -97,7 +100,8 @@ final class CommitOperator extends AbstractStreamOperator<String>
         attempt.topic(),
         topic -> {
           CommittedTable table =
-              new CommittedTable(plan, attempt, leases, getMetricGroup(), endedAttempts::add);
+              new CommittedTable(
+                  plan, backlog, attempt, leases, getMetricGroup(), endedAttempts::add);
           idleTurns.add(table);
           return table;
         });

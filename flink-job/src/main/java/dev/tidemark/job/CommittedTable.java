@@ -1,28 +1,39 @@
 package dev.tidemark.job;
 
+import dev.tidemark.alter.Alter;
+import dev.tidemark.alter.Alteration;
+import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.Committable;
 import dev.tidemark.commit.LeaseKeeper;
 import dev.tidemark.commit.Problem;
 import dev.tidemark.commit.TableCommitter;
+import dev.tidemark.commit.Tables;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
+import dev.tidemark.common.Question;
+import dev.tidemark.common.Question.Course;
+import dev.tidemark.common.TidemarkException;
 import dev.tidemark.history.HistoryStart;
 import dev.tidemark.maintenance.Maintenance;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.TableAttempt;
 import dev.tidemark.plan.TableFailure;
+import dev.tidemark.source.Backlog;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.Signal;
 import dev.tidemark.table.Deletes;
+import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableSpec;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.apache.flink.metrics.MetricGroup;
+import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -39,12 +50,14 @@ final class CommittedTable {
   private static final Duration PROBATION = Duration.ofSeconds(3);
 
   private final JobPlan plan;
+  private final Backlog backlog;
   private final LeaseKeeper leases;
   private final TableMetrics metrics;
   private final Consumer<Feedback.Ended> feedback;
   private final List<Committable> due = new ArrayList<>();
   private final List<Signal.PartitionEnd> ends = new ArrayList<>();
   private TableAttempt attempt;
+  private HeldCommit held = new HeldCommit();
   private boolean over;
   private @Nullable TableCommitter committer;
   private Counts total = new Counts();
@@ -56,11 +69,13 @@ final class CommittedTable {
 
   CommittedTable(
       JobPlan plan,
+      Backlog backlog,
       TableAttempt attempt,
       LeaseKeeper leases,
       MetricGroup operator,
       Consumer<Feedback.Ended> feedback) {
     this.plan = plan;
+    this.backlog = backlog;
     this.attempt = attempt;
     this.leases = leases;
     this.feedback = feedback;
@@ -110,6 +125,7 @@ final class CommittedTable {
   void add(TaskReport report) {
     if (report.written() != null) {
       due.add(report.written());
+      held.add(report.written());
     }
     if (report.signal() instanceof Signal.PartitionEnd end
         && (end.failure() != null || plan.mode() == JobPlan.Mode.STREAM)) {
@@ -142,6 +158,10 @@ final class CommittedTable {
    */
   List<String> commit(long checkpoint, boolean last) {
     TableCommitter open = open();
+    Question question = held.question();
+    if (question != null && isHeldBy(question, last)) {
+      return List.of();
+    }
     TableCommitter.Result result = open.commit(checkpoint, due);
     metrics.committed(due, result);
     due.clear();
@@ -154,13 +174,7 @@ final class CommittedTable {
             || (plan.mode() == JobPlan.Mode.STREAM
                 && ends.size() == ends.get(0).partitions()
                 && !open.isAhead()))) {
-      end(
-          ends.stream()
-              .map(Signal.PartitionEnd::failure)
-              .filter(Objects::nonNull)
-              .findFirst()
-              .orElse(null),
-          true);
+      end(cutShortBy(), true);
     } else if (noted
         && ends.isEmpty()
         && (last || moved || Instant.now().isAfter(since.plus(PROBATION)))) {
@@ -170,6 +184,48 @@ final class CommittedTable {
       show(null);
     }
     return result.written();
+  }
+
+  private @Nullable TableFailure cutShortBy() {
+    return ends.stream()
+        .map(Signal.PartitionEnd::failure)
+        .filter(Objects::nonNull)
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** Acts on the question once it counts. Returns whether the commit has to wait, or is off. */
+  private boolean isHeldBy(Question question, boolean last) {
+    boolean streams = plan.mode() == JobPlan.Mode.STREAM;
+    boolean ended = streams ? !ends.isEmpty() && ends.size() == ends.get(0).partitions() : last;
+    if (ended && question.course() == Course.MERGES) {
+      // The merge has taken the end of its input for the end of the topic.
+      boolean whole = !streams && cutShortBy() == null;
+      if (!whole) {
+        end(cutShortBy(), true);
+      }
+      return !whole;
+    }
+    if (!ended && !held.isDue(question, streams ? this::unread : null)) {
+      return true;
+    }
+    Table table = plan.lake().load(attempt.table());
+    if (!table.properties().entrySet().containsAll(question.properties().entrySet())) {
+      Commits.apply(table, staged -> Tables.setProperties(staged, question.properties()));
+    }
+    if (question.course() == Course.ALTERS) {
+      LOG.warn("{}: {} Going on, as --accept asks.", attempt.table(), question.message());
+      new Alter(plan.lake(), plan.spec(attempt), Alteration.of(question.alteration()), false).run();
+      throw FencingToken.overtaken(attempt.table());
+    }
+    if (question.course() != Course.MERGES) {
+      throw TidemarkException.asking(question);
+    }
+    return true;
+  }
+
+  private Map<Integer, Long> unread(Map<Integer, Long> read) {
+    return backlog.ends(attempt.topic(), read);
   }
 
   /** Ends the attempt, and commits nothing more of it. */
@@ -220,6 +276,7 @@ final class CommittedTable {
   private void drop() {
     due.clear();
     ends.clear();
+    held = new HeldCommit();
     committer = null;
   }
 }

@@ -23,7 +23,10 @@ public final class Pipeline {
             .transform("merge", ChangeBatch.TYPE, new MergeOperator(plan))
             .uid("tidemark-merge")
             .global()
-            .transform("commit", BasicTypeInfo.STRING_TYPE_INFO, new CommitOperator(plan))
+            .transform(
+                "commit",
+                BasicTypeInfo.STRING_TYPE_INFO,
+                new CommitOperator(plan, source.backlog()))
             .uid("tidemark-commit")
             .setParallelism(1)
             .setMaxParallelism(1);

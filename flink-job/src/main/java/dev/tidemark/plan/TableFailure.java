@@ -21,7 +21,7 @@ public record TableFailure(Sort sort, String message, List<String> alteration)
      * altered.
      */
     RECORD,
-    /** No record can be used. Nothing is committed, and the table waits to be altered. */
+    /** No record can be used, or a question stands. Nothing is committed until an alter. */
     STREAM,
     /** Someone has to act, perhaps elsewhere than on the table. */
     LASTING,
@@ -35,7 +35,7 @@ public record TableFailure(Sort sort, String message, List<String> alteration)
   public static TableFailure of(RuntimeException failure, boolean decoding) {
     if (failure instanceof TidemarkException known) {
       Sort sort =
-          known.getCause() instanceof BadRecordException
+          known.awaitsAnswer() || known.getCause() instanceof BadRecordException
               ? Sort.STREAM
               : decoding && !(known.getCause() instanceof UnmatchedRules.Unconfirmed)
                   ? Sort.RECORD

@@ -13,6 +13,8 @@ import dev.tidemark.decode.RawRecord;
 import dev.tidemark.merge.KeyShard;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.TableAttempt;
+import dev.tidemark.table.OvertakenException;
+import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import io.debezium.data.Envelope.Operation;
 import java.util.ArrayList;
@@ -40,6 +42,8 @@ public final class ChangeBatcher implements EventDecoder.Listener {
   private final int subtask;
   private final boolean oneOfSeveral;
   private final Counts counts = new Counts();
+  private final CatalogSchema schema;
+  private final boolean oneTask;
   private final EventDecoder decoder;
   private final @Nullable ByteWriter[] outgoing;
   private final List<byte[]> packed = new ArrayList<>();
@@ -57,9 +61,9 @@ public final class ChangeBatcher implements EventDecoder.Listener {
     this.attempt = attempt;
     this.subtask = subtask;
     oneOfSeveral = plan.routing().hasSeveralTables();
-    decoder =
-        new EventDecoder(
-            table, new CatalogSchema(plan.lake(), table), plan.onBadRecord(), this, counts);
+    schema = new CatalogSchema(plan.lake(), table);
+    oneTask = schema.properties().containsKey(TableRules.ONE_TASK);
+    decoder = new EventDecoder(table, schema, plan.onBadRecord(), this, counts);
     outgoing = new ByteWriter[plan.shards()];
     read = counters.of(table.name());
   }
@@ -108,7 +112,16 @@ public final class ChangeBatcher implements EventDecoder.Listener {
 
   @Override
   public void accept(Change change) {
-    if (change.kind() == Change.TRUNCATE) {
+    if (oneTask && change.kind() != Change.REJECT) {
+      add(KeyShard.shardOfTable(attempt.table(), outgoing.length), change);
+    } else if (change.mayMoveValues()) {
+      schema.setProperty(TableRules.ONE_TASK, "true");
+      throw new OvertakenException(
+          "A key of "
+              + attempt.table()
+              + " has changed beside an unchanged large value; starting again with all its keys in"
+              + " one task");
+    } else if (change.kind() == Change.TRUNCATE || change.kind() == Change.SNAPSHOT) {
       // What came before it is applied first, whichever shard it is in.
       pack();
       int first = KeyShard.shardOfTable(attempt.table(), outgoing.length);
@@ -116,7 +129,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
       Change again =
           new Change(
               change.kind(),
-              Change.SECOND,
+              change.flags() | Change.SECOND,
               change.key(),
               change.version(),
               change.row(),

@@ -1,6 +1,7 @@
 package dev.tidemark.source;
 
 import dev.tidemark.plan.JobPlan;
+import java.util.Map;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
@@ -8,6 +9,11 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 public interface ChangeSource {
   /** Adds the operators that read and decode. They emit {@link ChangeBatch}s. */
   DataStream<byte[]> read(StreamExecutionEnvironment env, JobPlan plan);
+
+  /** A source of one stream has nothing that could explain what it has sent. */
+  default Backlog backlog() {
+    return (topic, read) -> Map.of();
+  }
 
   /**
    * Whether each change comes once and in its order, so that it is newer than whatever a table

@@ -14,7 +14,7 @@ import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.common.IsoTimes;
-import dev.tidemark.common.Remedies;
+import dev.tidemark.common.Question;
 import dev.tidemark.decode.ColumnHistory;
 import dev.tidemark.decode.RejectRows;
 import dev.tidemark.history.HistoryStart;
@@ -63,7 +63,7 @@ public final class TableMerger implements AutoCloseable {
   private static final int CHANGES_AT_ONCE = 32;
 
   private final String topic;
-  private final Remedies remedies;
+  private final boolean streams;
   private final boolean ordered;
   private final HistoryWriter.Source source;
   private final TableSpec spec;
@@ -73,12 +73,12 @@ public final class TableMerger implements AutoCloseable {
   private final Counts counts = new Counts();
 
   private final RejectsWriter rejects;
+  private final Questions questions;
   private final List<Change> earlyTruncates = new ArrayList<>();
   private final Map<String, String> properties = new HashMap<>();
   private Truncates truncates = new Truncates();
   private @Nullable Open open;
   private @Nullable Progress progress;
-  private @Nullable ColumnHistory columns;
   private boolean truncated;
   private long liveRows = -1;
   private long oldestChangeMicros = Long.MAX_VALUE;
@@ -99,7 +99,7 @@ public final class TableMerger implements AutoCloseable {
       JobPlan plan, TableAttempt attempt, KeyShard shard, FlinkSinkOperators operators) {
     this.topic = attempt.topic();
     this.spec = plan.spec(attempt);
-    this.remedies = plan.remedies();
+    this.streams = plan.mode() == JobPlan.Mode.STREAM;
     this.ordered = plan.ordered();
     this.source =
         ordered
@@ -111,6 +111,7 @@ public final class TableMerger implements AutoCloseable {
     this.shard = shard;
     this.operators = operators;
     this.rejects = new RejectsWriter(lake, spec, shard, operators, counts);
+    this.questions = new Questions(lake, spec, rejects);
   }
 
   /** Loads the versions, if the table exists by now. */
@@ -122,7 +123,7 @@ public final class TableMerger implements AutoCloseable {
     Table table = open == null ? lake.find(spec.name()) : null;
     if (table != null
         && TableChecks.isReady(table.schema())
-        && (!Companions.isAppendOnly(table.schema()) || shard.ownsTable(spec.name()))) {
+        && (!isOneTasks(table) || shard.ownsTable(spec.name()))) {
       TableChecks.check(spec, table);
       open = open(table);
       prime(open, table);
@@ -130,10 +131,15 @@ public final class TableMerger implements AutoCloseable {
     return open;
   }
 
+  private static boolean isOneTasks(Table table) {
+    return Companions.isAppendOnly(table.schema())
+        || table.properties().containsKey(TableRules.ONE_TASK);
+  }
+
   private Open open(Table table) {
     boolean appendOnly = Companions.isAppendOnly(table.schema());
     Table deleted = Tables.deleted(lake, spec, table);
-    KeyShard keys = appendOnly ? shard.widened() : shard;
+    KeyShard keys = isOneTasks(table) ? shard.widened() : shard;
     boolean keepsHistory = HistoryStart.run(lake, spec, table) != null;
     LoadedIndex loaded = IndexLoader.load(keys, table, deleted);
     news = true;
@@ -151,8 +157,8 @@ public final class TableMerger implements AutoCloseable {
             lake,
             spec,
             keys,
-            rejects,
-            table.schema().identifierFieldIds(),
+            questions,
+            table,
             upserts(keys, table, loaded.rows()),
             upserts(keys, deleted, loaded.deletedKeys()));
     return new Open(
@@ -176,6 +182,10 @@ public final class TableMerger implements AutoCloseable {
     KeepNewest versions = parts.versions();
     Optional.ofNullable(parts.history()).ifPresent(versions::tell);
     versions.keepTo(parts.horizon());
+    questions.open(table, topic);
+    if (table.properties().containsKey(TableRules.ONE_TASK)) {
+      versions.followMoves(shard.scratch());
+    }
     versions.knowSourceTables(
         new ColumnHistory(table.properties().get(ColumnHistory.PROPERTY)).sourceTables());
     for (String key : parts.repeatedKeys()) {
@@ -248,7 +258,11 @@ public final class TableMerger implements AutoCloseable {
         } else if (change.kind() == Change.COLUMNS) {
           // Where the database itself is read, such a change of the columns brings a new snapshot.
           if (!ordered) {
-            columns().add(change);
+            questions.columns().add(change);
+          }
+        } else if (change.kind() == Change.SNAPSHOT) {
+          if (!ordered && load() != null) {
+            questions.mark(change, shard.ownsTable(spec.name()));
           }
         } else if (change.kind() == Change.PROPERTY) {
           remember(
@@ -283,13 +297,13 @@ public final class TableMerger implements AutoCloseable {
     while (open != null && open.versions().hasWaiting()) {
       resume(Duration.ofMinutes(1));
     }
+    releaseMoves();
   }
 
-  private ColumnHistory columns() {
-    if (columns == null) {
-      columns = new ColumnHistory(lake.load(spec.name()).properties().get(ColumnHistory.PROPERTY));
+  private void releaseMoves() {
+    if (open != null) {
+      open.versions().releaseMoves(this::apply);
     }
-    return columns;
   }
 
   private void append(Change change) {
@@ -330,8 +344,8 @@ public final class TableMerger implements AutoCloseable {
               Change.NOTHING,
               Change.NOTHING));
     }
-    if (applied && truncate && table != null && !ordered && !change.has(Change.SECOND)) {
-      columns().truncated(change);
+    if (table != null && !ordered) {
+      questions.applied(change, applied, table.versions());
     }
     if (applied && change.version().sourceMicros() > 0) {
       oldestChangeMicros = Math.min(oldestChangeMicros, change.version().sourceMicros());
@@ -349,18 +363,24 @@ public final class TableMerger implements AutoCloseable {
       return null;
     }
     Map<String, TableWrites> writes = new HashMap<>();
+    questions.refresh();
     resume(Duration.ZERO);
+    releaseMoves();
     if (ordered) {
       // A change that waited for a later commit would cut its transaction.
       finish();
     }
-    reviewColumns();
+    Question ofSnapshots = null;
     if (open != null) {
+      ofSnapshots =
+          questions.settleSnapshots(open.versions(), checkpoint == Long.MAX_VALUE && !streams);
       moveHorizon(open.horizon());
       open.versions().endCommit();
       writes.putAll(open.writer().take(checkpoint, truncated));
       liveRows += counts.get(Kind.INSERTED) - counts.get(Kind.DELETED);
     }
+    Question question =
+        questions.review(open == null ? null : open.versions(), ofSnapshots, properties);
     writes.put(Companions.rejects(spec.name()), rejects.take());
     Committable report =
         new Committable(
@@ -374,29 +394,17 @@ public final class TableMerger implements AutoCloseable {
             oldestChangeMicros == Long.MAX_VALUE ? 0 : oldestChangeMicros,
             open != null && open.versions().hasWaiting(),
             Map.copyOf(properties),
-            open == null || open.history() == null ? HistoryWrites.NONE : open.history().take());
+            open == null || open.history() == null ? HistoryWrites.NONE : open.history().take(),
+            question);
     properties.clear();
-    news = report.waiting() || (open != null && open.horizon().isPending());
+    news = report.waiting() || question != null || (open != null && open.horizon().isPending());
     truncated = false;
     progress = null;
     oldestChangeMicros = Long.MAX_VALUE;
-    if (open != null && !report.waiting()) {
+    if (open != null && !report.waiting() && question == null) {
       saveIndex(open, checkpoint == Long.MAX_VALUE);
     }
     return report;
-  }
-
-  private void reviewColumns() {
-    String history =
-        columns == null
-            ? null
-            : columns.review(
-                rejects::addLate,
-                () -> new TableRules(lake.load(spec.name()).properties()),
-                options -> remedies.alter(spec.name(), options));
-    if (history != null) {
-      properties.put(ColumnHistory.PROPERTY, history);
-    }
   }
 
   private void saveIndex(Open parts, boolean last) {

@@ -1,11 +1,9 @@
 package dev.tidemark.write;
 
 import dev.tidemark.change.Cells;
-import dev.tidemark.change.Change;
 import dev.tidemark.commit.TableWrites;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.ByteReader;
-import dev.tidemark.decode.RejectRows;
 import dev.tidemark.merge.Anomaly;
 import dev.tidemark.merge.KeepNewest;
 import dev.tidemark.merge.KeyShard;
@@ -15,6 +13,7 @@ import dev.tidemark.merge.Write;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
+import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.SnapshotFiles;
 import java.util.AbstractList;
@@ -41,7 +40,8 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
   private final Lake lake;
   private final TableSpec spec;
   private final KeyShard shard;
-  private final RejectsWriter rejects;
+  private final Questions questions;
+  private final boolean oneTask;
   private final Set<Integer> keyIds;
   private final Upserts rows;
   private final Upserts deleted;
@@ -52,15 +52,16 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
       Lake lake,
       TableSpec spec,
       KeyShard shard,
-      RejectsWriter rejects,
-      Set<Integer> keyIds,
+      Questions questions,
+      Table table,
       Upserts rows,
       Upserts deleted) {
-    this.keyIds = keyIds;
+    this.keyIds = table.schema().identifierFieldIds();
+    this.oneTask = table.properties().containsKey(TableRules.ONE_TASK);
     this.lake = lake;
     this.spec = spec;
     this.shard = shard;
-    this.rejects = rejects;
+    this.questions = questions;
     this.rows = rows;
     this.deleted = deleted;
   }
@@ -71,7 +72,8 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
       throw new IllegalStateException(spec.name() + " was dropped; starting again");
     }
     // The queued writes would be applied to other rows than those that they were judged against.
-    if (!table.schema().identifierFieldIds().equals(keyIds)) {
+    if (!table.schema().identifierFieldIds().equals(keyIds)
+        || oneTask != table.properties().containsKey(TableRules.ONE_TASK)) {
       throw FencingToken.overtaken(spec.name());
     }
     return table;
@@ -128,13 +130,13 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
   }
 
   @Override
-  public void incomplete(Change change) {
-    rejects.addLate(Change.read(change.reject().copy()));
+  public boolean isAnswered(Anomaly anomaly) {
+    return questions.isAnswered(anomaly);
   }
 
   @Override
   public void anomaly(ByteReader reject, Anomaly anomaly) {
-    rejects.addLate(RejectRows.withReason(reject, anomaly.reason()));
+    questions.found(reject, anomaly);
   }
 
   /** Closes the open files, and returns what is to be committed, by table name. */

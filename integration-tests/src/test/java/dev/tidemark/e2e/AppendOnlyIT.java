@@ -46,12 +46,13 @@ class AppendOnlyIT {
   }
 
   @Test
-  void updatesDeletesAndASecondSnapshotBecomeRejects() {
+  void updatesAndDeletesBecomeRejectsAndASecondSnapshotDoesOnRequest() throws Exception {
     send(
         clicks.event("r", 10, SENT, "a"),
         clicks.event("u", 20, SENT + 1, "b"),
         clicks.event("d", 30, SENT + 2, "b"),
         clicks.event("r", 40, SENT + 60 * SECOND, "a"));
+    Remedy.follow(shop.tool.once(clicks.topic, "--append-only"), "snapshot");
     assertThat(shop.tool.once(clicks.topic, "--append-only").exits(3).count("rejected"))
         .isEqualTo(3);
     assertThat(shop.rows("clicks")).containsExactly("a");
@@ -85,9 +86,10 @@ class AppendOnlyIT {
   }
 
   @Test
-  void equalNeighboursThatACoarseClockCannotTellApartAreTold() {
+  void equalNeighboursThatACoarseClockCannotTellApartAreAskedAbout() throws Exception {
     Message event = clicks.event("c", 20, SENT - 1, "a");
     send(event, event);
+    Remedy.follow(shop.tool.once(clicks.topic, "--append-only"), "redelivery");
     assertThat(shop.tool.once(clicks.topic, "--append-only").exits(3).count("rejected")).isOne();
   }
 

@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +24,10 @@ import org.jspecify.annotations.Nullable;
 public record Case(String name, String folder) {
   private static final Path RESOURCES =
       Path.of(System.getProperty("tidemark.root", ".."), "fixtures");
+
+  /** The events show what they leave out, so these have to end as the database's own table. */
+  private static final Set<String> SETTLED =
+      Set.of("pg-add-column-default", "pg-resnapshot", "pg-toast-key-change");
 
   public Case(String name) {
     this(name, "cases");
@@ -61,7 +66,9 @@ public record Case(String name, String folder) {
   }
 
   public List<JsonNode> expected() {
-    return lines("expected.jsonl").stream().map(line -> Json.read(line, JsonNode.class)).toList();
+    return lines(SETTLED.contains(name) ? "source-table.jsonl" : "expected.jsonl").stream()
+        .map(line -> Json.read(line, JsonNode.class))
+        .toList();
   }
 
   /** The options that the case needs. */

@@ -1,6 +1,7 @@
 package dev.tidemark.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 
 import dev.tidemark.e2e.TestKafka.Message;
 import dev.tidemark.fixtures.Result;
@@ -42,25 +43,40 @@ class CasesIT {
                   order + "." + each,
                   events.subList(events.size() * part / parts, events.size() * (part + 1) / parts));
             }
-            Result result =
-                tool.run(
-                    "run",
-                    "--once",
-                    "--bootstrap-servers",
-                    TestKafka.servers(),
-                    "--topic-pattern",
-                    order + "[.].*",
-                    "--parallelism",
-                    "2",
-                    "--column-type",
-                    "InvoiceDate=timestamp",
-                    "--deletes",
-                    order.equals("twice") ? "equality" : "position",
-                    order.equals("in-order") ? "--json" : "--no-maintenance");
-            assertThat(result.status()).as(result.err()).isIn(0, 3);
+            Result result = once(tool, order);
+            if (part == parts - 1) {
+              assertThat(result.json().get("paused").findValuesAsText("table"))
+                  .as(result.err())
+                  .containsExactlyInAnyOrder(
+                      "silver.pg-add-column-default", "silver.pg-resnapshot");
+              result.json().get("paused").findValuesAsText("remedy").forEach(CasesIT::follow);
+              once(tool, order).exits(0);
+            }
           }
           return tool;
         });
+  }
+
+  private static Result once(Tool tool, String order) {
+    return tool.run(
+        "run",
+        "--once",
+        "--json",
+        "--bootstrap-servers",
+        TestKafka.servers(),
+        "--topic-pattern",
+        order + "[.].*",
+        "--parallelism",
+        "2",
+        "--column-type",
+        "InvoiceDate=timestamp",
+        "--deletes",
+        order.equals("twice") ? "equality" : "position",
+        "--no-maintenance=" + !order.equals("in-order"));
+  }
+
+  private static void follow(String remedy) {
+    assertThatCode(() -> Tool.asPrinted(remedy).exits(0)).doesNotThrowAnyException();
   }
 
   private static List<Message> arranged(Case each, String order) {
@@ -118,21 +134,11 @@ class CasesIT {
   }
 
   @Test
-  void onlyAValueThatNoEventHoldsIsRejected() {
-    Tool tool = mirrored("in-order");
+  void nothingIsRejected() {
     for (Case each : Case.all()) {
-      List<String> reasons =
-          tool.rows("silver." + each + "__rejects").stream()
-              .map(row -> row.get("reason").asText())
-              .toList();
-      if (each.name().equals("pg-toast-key-change")) {
-        assertThat(reasons)
-            .singleElement()
-            .asString()
-            .contains("Description, Photo", "REPLICA IDENTITY FULL");
-      } else {
-        assertThat(reasons).as(each.name()).isEmpty();
-      }
+      assertThat(mirrored("in-order").rows("silver." + each + "__rejects"))
+          .as(each.name())
+          .isEmpty();
     }
   }
 
@@ -143,6 +149,8 @@ class CasesIT {
         "pg-toast",
         "pg-toast-key-change",
         "pg-truncate",
+        "pg-resnapshot",
+        "pg-add-column-default",
         "pg-unwrapped",
         "pg-redelivery",
         "pg-add-column",

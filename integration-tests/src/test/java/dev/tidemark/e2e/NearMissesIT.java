@@ -3,8 +3,6 @@ package dev.tidemark.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.fixtures.Result;
-import dev.tidemark.table.Companions;
-import dev.tidemark.table.TableSpec;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -34,7 +32,7 @@ class NearMissesIT {
             event("c", 2, "null", "{'id':2,'v':'old'}", 1, 10),
             event("c", 2, "null", "{'id':2,'v':'new','x':7}", 2, 20),
             event("d", 2, "{'id':2,'v':'old','x':7}", "null", 2, 21))
-        .exits(3);
+        .exits(0);
     assertThat(rows()).containsExactly("{'id':2,'v':'new','x':7}");
   }
 
@@ -81,13 +79,16 @@ class NearMissesIT {
   }
 
   @Test
-  void aTruncateAfterTheSourceWasRenamedIsTold() {
-    apply(
-            event("c", 1, "null", "{'id':1}", 1, 10).replace("'t'", "'earlier'"),
-            event("c", 2, "null", "{'id':2}", 2, 20),
-            event("t", 0, "null", "null", 3, 30))
-        .exits(3);
-    assertThat(reasons()).singleElement().asString().contains("renamed");
+  void aTruncateAfterTheSourceWasRenamedReachesTheRowsOfBothNames() throws Exception {
+    String[] events = {
+      event("c", 1, "null", "{'id':1}", 1, 10).replace("'t'", "'earlier'"),
+      event("c", 2, "null", "{'id':2}", 2, 20),
+      event("t", 0, "null", "null", 3, 30),
+      event("c", 3, "null", "{'id':3}", 4, 40)
+    };
+    Remedy.follow(apply(events), "renamed", "--accept separate-sources");
+    apply(events).exits(0);
+    assertThat(rows()).containsExactly("{'id':3}");
   }
 
   @Test
@@ -156,11 +157,5 @@ class NearMissesIT {
 
   private List<String> rows() {
     return tool.rows().stream().map(row -> row.toString().replace('"', '\'')).toList();
-  }
-
-  private List<String> reasons() {
-    return tool.rows(Companions.rejects(TableSpec.DEFAULT_NAME)).stream()
-        .map(row -> row.get("reason").asText())
-        .toList();
   }
 }

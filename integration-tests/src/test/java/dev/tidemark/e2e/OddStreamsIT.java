@@ -9,6 +9,7 @@ import dev.tidemark.table.TableSpec;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.Types;
@@ -24,16 +25,24 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each odd stream lands, or its command says what is wrong, through a file and through Kafka. */
 class OddStreamsIT {
-  /** What the streams that cannot land are told with. Every other one must land. */
+  /** What the streams that stop are told with. They land once the printed remedy has run. */
+  private static final Map<String, String> MENDED =
+      Map.of(
+          "column-readded", "remark was dropped and added again",
+          "column-renamed", "shelf has taken the place of bin. If it was renamed",
+          "key-column-renamed", "That looks like a rename");
+
+  /** These stop before a row is wrong, and only the database could settle them. */
+  private static final Map<String, String> STOPPED =
+      Map.of(
+          "identity-using-index", "REPLICA IDENTITY USING INDEX",
+          "key-dropped", "primary key was dropped",
+          "key-wider-than-kafkas", "update matched no row",
+          "keyless-snapshot", "key is not unique");
+
+  /** What the records that cannot be used are told with. Every other stream must land. */
   private static final Map<String, String> TOLD =
       Map.ofEntries(
-          Map.entry("column-readded", "remark was dropped and added again"),
-          Map.entry("column-renamed", "shelf has taken the place of bin. If it was renamed"),
-          Map.entry("identity-using-index", "REPLICA IDENTITY USING INDEX"),
-          Map.entry("key-column-renamed", "If the column was renamed"),
-          Map.entry("key-dropped", "primary key was dropped"),
-          Map.entry("key-wider-than-kafkas", "update matched no row"),
-          Map.entry("keyless-snapshot", "key is not unique"),
           Map.entry("mysql-unsigned-wrapped", "decimal(20,0)"),
           Map.entry("schemaless-long-decimal", "more digits than a double holds"),
           Map.entry("scylla-partial-update", "from Scylla"),
@@ -53,18 +62,18 @@ class OddStreamsIT {
 
   @ParameterizedTest
   @MethodSource("streams")
-  void throughApply(Case stream) {
-    judge(stream, apply(stream, stream.options()));
+  void throughApply(Case stream) throws Exception {
+    judge(stream, () -> apply(stream, stream.options()));
   }
 
   @ParameterizedTest
   @MethodSource("streams")
   @Tag("slow")
-  void throughKafka(Case stream) {
+  void throughKafka(Case stream) throws Exception {
     String topic = TestKafka.newTopic();
     TestKafka.send(topic, stream.events());
-    judge(stream, once(topic, stream.options()));
-    if (!TOLD.containsKey(stream.name())) {
+    judge(stream, () -> once(topic, stream.options()));
+    if (!TOLD.containsKey(stream.name()) && !STOPPED.containsKey(stream.name())) {
       VerifyTopicIT.assertVerdict(tool.on(topic, "verify"), "equal");
     }
   }
@@ -101,18 +110,22 @@ class OddStreamsIT {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"column-readded", "column-renamed", "key-dropped"})
+  @ValueSource(strings = {"column-readded", "column-renamed", "key-column-renamed"})
   @Tag("slow")
-  void aChangeOfColumnsIsToldOnceAlsoAcrossStarts(String name) {
-    List<Message> events = Case.odd(name).events();
+  void aChangeOfColumnsIsAskedOnceAlsoAcrossStarts(String name) throws Exception {
     String topic = TestKafka.newTopic();
-    for (Message event : events) {
+    int stops = 0;
+    for (Message event : Case.odd(name).events()) {
       TestKafka.send(topic, event);
-      once(topic);
+      Result result = once(topic);
+      if (result.status() != 0) {
+        Remedy.follow(result, MENDED.get(name));
+        once(topic).exits(0);
+        stops++;
+      }
     }
-    assertThat(reasons()).filteredOn(reason -> reason.contains(TOLD.get(name))).hasSize(1);
-    TestKafka.send(topic, events.get(events.size() - 1));
-    once(topic).exits(0);
+    assertThat(stops).isOne();
+    Case.odd(name).check(tool.rows());
   }
 
   @ParameterizedTest
@@ -159,10 +172,9 @@ class OddStreamsIT {
     TestKafka.send(topic, stream.events().subList(0, 3));
     once(topic).exits(0);
     TestKafka.send(topic, stream.events().subList(3, stream.events().size()));
-    once(topic).exits(3);
-    assertThat(reasons()).hasSize(3).allMatch(reason -> reason.contains("renamed"));
+    assertThat(once(topic).exits(1).err()).contains("--rename-column id=vendor_id");
     tool.change(table -> table.updateSchema().renameColumn("id", "vendor_id").commit());
-    tool.on(topic, "replay").exits(3);
+    once(topic).exits(0);
     stream.check(tool.rows());
   }
 
@@ -187,7 +199,21 @@ class OddStreamsIT {
         .containsExactlyInAnyOrder("3412", "0100", "0080");
   }
 
-  private void judge(Case stream, Result result) {
+  private void judge(Case stream, Supplier<Result> command) throws Exception {
+    Result result = command.get();
+    if (MENDED.containsKey(stream.name())) {
+      Remedy.follow(result, MENDED.get(stream.name()));
+      result = command.get();
+    } else if (STOPPED.containsKey(stream.name())) {
+      assertThat(tool.rows()).isEmpty();
+      for (int stops = 0; stops == 0 || (stops < 2 && result.status() == 1); stops++) {
+        Remedy.follow(result, STOPPED.get(stream.name()));
+        result = command.get();
+      }
+      result.exits(3);
+      assertThat(reasons().toString()).contains(STOPPED.get(stream.name()));
+      return;
+    }
     String told = TOLD.get(stream.name());
     if (told == null) {
       result.exits(0);

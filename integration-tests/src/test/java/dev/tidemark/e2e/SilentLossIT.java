@@ -119,6 +119,7 @@ class SilentLossIT {
     tool.once(hidden).exits(0);
 
     TestKafka.send(hidden, new Message(upsert("a", 1, 1).key(), null));
+    Remedy.follow(tool.once(hidden), "DescribeConfigs");
     tool.once(hidden).exits(3);
     assertThat(tool.rows(REJECTS)).singleElement().asString().contains("DescribeConfigs");
 
@@ -243,7 +244,7 @@ class SilentLossIT {
   }
 
   @Test
-  void aSecondInsertOfAChosenKeyIsToldUnlessItsDeleteWasOnlyLate() {
+  void aSecondInsertOfAChosenKeyIsToldUnlessItsDeleteWasOnlyLate() throws Exception {
     String row = "{\"InvoiceNo\":\"a\",\"Quantity\":%d}";
     String single = TestKafka.create("keyless." + topic, 1, Map.of());
     Function<Integer, Message> insert =
@@ -257,6 +258,9 @@ class SilentLossIT {
     tool.once(single).exits(0);
 
     TestKafka.send(single, insert.apply(4));
+    Result stopped = tool.once(single);
+    assertThat(Events.quantities(tool.rows())).isEqualTo(Map.of("a", 3L));
+    Remedy.follow(stopped, "not unique");
     tool.once(single).exits(3);
     assertThat(tool.rows(REJECTS)).singleElement().asString().contains("not unique");
   }

@@ -1,7 +1,6 @@
 package dev.tidemark.audit.status;
 
 import dev.tidemark.change.RecordCells;
-import dev.tidemark.decode.ColumnHistory;
 import dev.tidemark.table.scan.LiveRows;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -9,7 +8,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.util.Comparator;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expressions;
@@ -56,12 +54,5 @@ public record RecentRejects(long recent, long sinceWrite, @Nullable String reaso
     }
     return new RecentRejects(
         recent, sinceWrite, newest == null ? null : newest.get(0, String.class));
-  }
-
-  /** The command that the newest reason ends in, if it does. */
-  @Nullable String remedy() {
-    return reason != null && reason.contains(ColumnHistory.REMEDY)
-        ? StringUtils.substringAfter(reason, ColumnHistory.REMEDY)
-        : null;
   }
 }

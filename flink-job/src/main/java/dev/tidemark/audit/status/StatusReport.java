@@ -35,7 +35,7 @@ public final class StatusReport {
 
   private static @Nullable String remedy(Status status, Remedies remedies) {
     Problem problem = status.troubles().problem();
-    return problem == null ? status.troubles().rejects().remedy() : problem.remedy(remedies);
+    return problem == null ? null : problem.remedy(remedies);
   }
 
   /** All that fits on one line. */

@@ -12,7 +12,9 @@ import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Limits;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.mongodb.DocumentEvents;
+import dev.tidemark.query.RowJson;
 import dev.tidemark.table.Companions;
+import dev.tidemark.table.OlderValue;
 import java.io.IOException;
 import java.time.DateTimeException;
 import java.util.ArrayList;
@@ -20,6 +22,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -37,6 +40,7 @@ final class EventReader {
   private final ComparedColumns shape;
   private final Map<String, Equivalence> respelled = new HashMap<>();
   private final @Nullable Placeholder placeholder;
+  private final Map<Integer, OlderValue> olderValues;
   private boolean sawFlattened;
   private final @Nullable DocumentEvents documents;
 
@@ -76,6 +80,7 @@ final class EventReader {
 
   EventReader(ComparedColumns shape, @Nullable String placeholder) {
     this.shape = shape;
+    this.olderValues = OlderValue.of(shape.rules());
     this.documents = shape.documents();
     this.placeholder = placeholder == null ? null : new Placeholder(placeholder);
   }
@@ -267,7 +272,11 @@ final class EventReader {
     boolean mayOmit = !clocks.own() && clocks.origin() == ReferenceClocks.Origin.LOG;
     for (Types.NestedField column : shape.schema().columns()) {
       String name = sent.get(column.name());
-      if (name == null) {
+      OlderValue older = clocks.own() ? null : olderValues.get(column.fieldId());
+      if (older != null
+          && older.covers(Objects.requireNonNullElse(clocks.sourceMicros(), 0L), name != null)) {
+        row.set(column.name(), RowJson.value(column.type(), older.value(column.type())));
+      } else if (name == null) {
         if (!clocks.own()) {
           row.putNull(column.name());
         }

@@ -143,7 +143,8 @@ final class KeyHistory {
       return last;
     }
     ObjectNode row = Trees.object().setAll(last.row());
-    for (int i = history.size() - 2; i >= 0; i--) {
+    // What an insert leaves out comes from the row's former key, and is not judged.
+    for (int i = history.size() - 2; i >= 0 && !history.get(i + 1).change.inserts(); i--) {
       ReferenceChange earlier = history.get(i).change;
       shape
           .schema()

@@ -32,6 +32,7 @@ final class TopicReference implements AutoCloseable {
   private final SpillSort unreadKeys = new SpillSort();
   private final List<Arrived> truncates = new ArrayList<>();
   private final Map<Integer, Long> newestMillis = new HashMap<>();
+  private final AnsweredDeletes answered;
   private boolean laterTruncate;
   private long records;
 
@@ -42,6 +43,7 @@ final class TopicReference implements AutoCloseable {
 
   TopicReference(ComparedColumns shape, @Nullable String placeholder, Findings findings) {
     this.shape = shape;
+    this.answered = new AnsweredDeletes(shape.rules());
     this.findings = findings;
     this.reader = new EventReader(shape, placeholder);
   }
@@ -64,6 +66,7 @@ final class TopicReference implements AutoCloseable {
     long millis =
         newestMillis.merge(record.partition(), Math.max(0, record.timestamp()), Math::max);
     for (ReferenceChange change : read) {
+      answered.add(change);
       Arrived arrived = new Arrived(millis, records++, change);
       if (change.kind() == ReferenceChange.Kind.TRUNCATE) {
         truncates.add(arrived);
@@ -162,6 +165,9 @@ final class TopicReference implements AutoCloseable {
       Fixes.@Nullable ReadAt readAt) {
     ObjectNode row =
         outcome != null && outcome.kind() == ReferenceChange.Kind.UPSERT ? outcome.row() : null;
+    if (outcome != null && held.first() == null && answered.explains(outcome)) {
+      return;
+    }
     if (row != null && held.first() != null) {
       // A column that no event states may hold anything but the placeholder itself.
       held.first().properties().stream()

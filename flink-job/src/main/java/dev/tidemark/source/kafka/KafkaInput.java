@@ -1,10 +1,14 @@
 package dev.tidemark.source.kafka;
 
 import dev.tidemark.kafka.KafkaSettings;
+import dev.tidemark.kafka.TopicLayout;
+import dev.tidemark.kafka.Topics;
 import dev.tidemark.plan.JobPlan;
+import dev.tidemark.source.Backlog;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeSource;
 import java.io.Serializable;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
@@ -28,5 +32,19 @@ public record KafkaInput(
     return env.fromSource(
             new TopicSource(plan, this), WatermarkStrategy.noWatermarks(), "read", ChangeBatch.TYPE)
         .uid("tidemark-read");
+  }
+
+  @Override
+  public Backlog backlog() {
+    return (topic, read) -> {
+      try (Topics topics = new Topics(kafka)) {
+        TopicLayout layout = topics.layout(topic);
+        Map<Integer, Long> from = new HashMap<>(layout.starts());
+        read.forEach((partition, next) -> from.merge(partition, next, Math::max));
+        Map<Integer, Long> ends = topics.readableEnds(layout, from);
+        ends.entrySet().removeAll(from.entrySet());
+        return ends;
+      }
+    };
   }
 }
