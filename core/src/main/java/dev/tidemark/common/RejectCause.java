@@ -10,6 +10,8 @@ public enum RejectCause {
   NO_KEY,
   /** One of the record's images leaves the key null, although another may hold it. */
   PARTIAL_KEY,
+  /** The table cannot take its new columns. */
+  WIDTH,
   /** The serialization or the producer. */
   FORMAT;
 

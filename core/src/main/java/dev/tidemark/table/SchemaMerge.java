@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.Limits;
 import dev.tidemark.common.RejectCause;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -12,6 +13,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
@@ -58,6 +60,16 @@ public final class SchemaMerge {
       @Nullable Schema table, int lastColumnId, List<Column> incoming, List<String> key) {
     SchemaMerge merge = new SchemaMerge(lastColumnId);
     List<NestedField> columns = merge.fields(table == null ? List.of() : table.columns(), incoming);
+    if (columns.size() > Limits.COLUMNS
+        && (table == null || columns.size() > table.columns().size())
+        && columns.stream().filter(each -> !Companions.isBookkeeping(each)).count()
+            > Limits.COLUMNS) {
+      throw new BadRecordException(
+          RejectCause.WIDTH,
+          "With its new columns, the table would have more than "
+              + Limits.COLUMNS
+              + " columns. Put values whose names keep changing into one JSON object or map.");
+    }
     Set<Integer> keyIds = new HashSet<>(table == null ? Set.of() : table.identifierFieldIds());
     if (keyIds.isEmpty()) {
       for (String name : key) {
@@ -119,24 +131,27 @@ public final class SchemaMerge {
 
   private List<NestedField> fields(List<NestedField> stored, List<Column> incoming) {
     List<NestedField> merged = new ArrayList<>(stored);
-    List<String> names = incoming.stream().map(Column::name).toList();
+    Set<String> names = incoming.stream().map(Column::name).collect(Collectors.toSet());
+    ColumnsByName byName = new ColumnsByName(stored, names);
     int next = 0;
     for (Column column : incoming) {
-      NestedField field = find(merged, column.name(), names);
+      NestedField field = byName.find(column.name());
+      int at;
       if (field == null) {
-        merged.add(placeOf(merged, next, names), fresh(column.name(), column.type()));
-        field = requireNonNull(find(merged, column.name(), names));
-        next = merged.indexOf(field) + 1;
+        at = placeOf(merged, next, names);
+        merged.add(at, fresh(column.name(), column.type()));
       } else {
-        next = merged.indexOf(field) + 1;
-        merged.set(next - 1, evolved(field, column));
+        at = next < merged.size() && merged.get(next).equals(field) ? next : merged.indexOf(field);
+        merged.set(at, evolved(field, column));
       }
+      byName.put(merged.get(at));
+      next = at + 1;
     }
     return merged;
   }
 
   /** After the event's previous column, and after any dropped ones that follow that. */
-  private static int placeOf(List<NestedField> columns, int from, List<String> sent) {
+  private static int placeOf(List<NestedField> columns, int from, Set<String> sent) {
     int at = from;
     while (at < columns.size()
         && !sent.contains(columns.get(at).name())

@@ -6,7 +6,7 @@ import java.util.regex.Pattern;
 record Cell(Kind kind, String text) {
   static final Cell NULL = new Cell(Kind.NULL, "");
 
-  private static final Pattern GUARDED = Pattern.compile("'([\\t\\r\\n]|\\s*+[=+@-])");
+  private static final Pattern GUARDED = Pattern.compile("'++([\\t\\r\\n]|\\s*+[=+@-])");
   private static final Pattern ERROR =
       Pattern.compile("#(N/A|DIV/0!|NAME\\?|(NULL|NUM|REF|VALUE|SPILL|CALC)!)");
 

@@ -10,6 +10,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.zip.ZipException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A change-set file that has been read to its end and found usable.
@@ -115,6 +116,22 @@ public record ChangeFile(
   /** Starts a pass of its own over the file. Plain rows become changes made at {@code stamp}. */
   public FileRecords open(Instant stamp) throws IOException {
     bytes.checkUnchanged();
-    return content.open(stamp);
+    FileRecords records = content.open(stamp);
+    return new FileRecords() {
+      @Override
+      public @Nullable FileRecord next() throws IOException {
+        FileRecord next = records.next();
+        if (next == null) {
+          // A file that is written again meanwhile ends early, or with records that nobody checked.
+          bytes.checkUnchanged();
+        }
+        return next;
+      }
+
+      @Override
+      public void close() throws IOException {
+        records.close();
+      }
+    };
   }
 }

@@ -27,6 +27,16 @@ class EventFilesTest {
 
   @TempDir Path folder;
 
+  @Test
+  void aFileThatChangesDuringAPassDoesNotPassForWhole() throws IOException {
+    ChangeFile file = reading().read(FIRST + "\n").file();
+    try (FileRecords records = file.open(Reading.STAMP)) {
+      assertThat(records.next()).isNotNull();
+      Files.writeString(folder.resolve("changes"), "");
+      assertThatThrownBy(records::next).hasMessageContaining("has changed");
+    }
+  }
+
   private Reading reading() {
     return new Reading(folder, "id");
   }

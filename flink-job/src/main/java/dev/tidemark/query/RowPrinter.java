@@ -33,7 +33,9 @@ public final class RowPrinter {
   private static final int CELL_CHARACTERS = 80;
   private static final Pattern NUMBER =
       Pattern.compile("[+-]?(\\d++(\\.\\d*+)?|\\.\\d++)([eE][+-]?\\d++)?");
-  private static final Pattern FORMULA = Pattern.compile("[\\t\\r\\n]|\\s*+[=+@-]");
+
+  /** Text that only looks guarded gets an apostrophe too, so that taking one off restores it. */
+  private static final Pattern FORMULA = Pattern.compile("'*+([\\t\\r\\n]|\\s*+[=+@-])");
 
   private RowPrinter() {}
 

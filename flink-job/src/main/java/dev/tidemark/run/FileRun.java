@@ -157,7 +157,7 @@ public final class FileRun {
         new Sample(specFor(input.file()), table, table == null ? stored : table.properties());
     int size =
         table == null && !input.file().plainRows() ? SAMPLE_FOR_NEW_TABLE : SAMPLE_FOR_KEY_CHECK;
-    input.forEach(record -> sample.add(record) && record.offset() < size);
+    input.forEach(record -> sample.add(record) && (record.offset() < size || sample.isGrowing()));
     sample.judge(input.file().name(), table == null, onBadRecord, console);
     return sample;
   }

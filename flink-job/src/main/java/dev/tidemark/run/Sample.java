@@ -1,6 +1,7 @@
 package dev.tidemark.run;
 
 import dev.tidemark.change.Change;
+import dev.tidemark.commit.CatalogSchema;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.ExitCode;
@@ -35,6 +36,14 @@ import org.jspecify.annotations.Nullable;
 final class Sample implements EventDecoder.Listener {
   private static final int ENOUGH_REJECTS = 10;
 
+  /**
+   * Each change of a schema is a commit, and a whole schema more in the table's metadata. After so
+   * many, the sample goes on until as many records as the next figure have brought no new column.
+   */
+  private static final int MANY_ADDITIONS = 4;
+
+  private static final int QUIET_RECORDS = 1_000;
+
   private final TableSpec spec;
   private final boolean isNew;
   private final DraftSchema draft;
@@ -44,16 +53,28 @@ final class Sample implements EventDecoder.Listener {
   private RejectCause about = RejectCause.CONTENT;
   private boolean usable;
   private boolean stopped;
+  private final @Nullable Schema stored;
+  private final int storedLastId;
+  private int additions;
+  private long lastAddition;
+  private boolean overflows;
+
+  /** The first record that the table has no room for, if that is a reason to refuse them all. */
+  private @Nullable String tooWide;
 
   Sample(TableSpec spec, @Nullable Table table, Map<String, String> stored) {
     this.spec = spec;
     this.isNew = table == null;
+    this.stored = table == null ? null : table.schema();
     draft = new DraftSchema(table, stored);
+    storedLastId = draft.lastColumnId();
     decoder = new EventDecoder(spec, draft, OnBadRecord.ALWAYS_REJECT, this, counts);
   }
 
   /** Returns false when there is no use in going on. */
   boolean add(RawRecord record) {
+    int width = width();
+    overflows = false;
     try {
       if (!stopped) {
         decoder.decode(record);
@@ -65,7 +86,26 @@ final class Sample implements EventDecoder.Listener {
       // The job reports it when it gets there.
       stopped = true;
     }
+    if (width() > width) {
+      additions++;
+      lastAddition = counts.get(Counts.Kind.EVENTS);
+    }
+    if (overflows && (isNew || record.origin().isFile())) {
+      tooWide = record.place() + ". " + reason;
+      stopped = true;
+    }
     return !stopped;
+  }
+
+  private int width() {
+    Schema schema = draft.schema();
+    return schema == null ? 0 : schema.columns().size();
+  }
+
+  /** Whether the records keep bringing new columns, so that the sample should go on. */
+  boolean isGrowing() {
+    return additions >= MANY_ADDITIONS
+        && counts.get(Counts.Kind.EVENTS) < lastAddition + QUIET_RECORDS;
   }
 
   @Override
@@ -75,7 +115,8 @@ final class Sample implements EventDecoder.Listener {
 
   @Override
   public void rejected(RejectCause what, String why) {
-    if (reason.isEmpty() || what == RejectCause.FORMAT) {
+    overflows = what == RejectCause.WIDTH;
+    if (reason.isEmpty() || what == RejectCause.FORMAT || overflows) {
       about = what;
       reason = why;
     }
@@ -85,12 +126,17 @@ final class Sample implements EventDecoder.Listener {
   void judge(String source, boolean firstRead, OnBadRecord onBadRecord, Console console) {
     boolean hopeless =
         counts.get(Counts.Kind.REJECTED) >= ENOUGH_REJECTS || about.isOfWholeStream();
-    if (!usable
-        && firstRead
-        && hopeless
-        && !Objects.requireNonNullElse(
+    boolean rejectsAll =
+        Objects.requireNonNullElse(
                 draft.properties().get(TableRules.ON_BAD_RECORD), onBadRecord.name())
-            .equals(OnBadRecord.ALWAYS_REJECT.name())) {
+            .equals(OnBadRecord.ALWAYS_REJECT.name());
+    if (tooWide != null && !rejectsAll) {
+      throw TidemarkException.refused(
+          "Cannot use "
+              + tooWide
+              + " To store such records as rejects instead, use --on-bad-record always-reject.");
+    }
+    if (!usable && firstRead && hopeless && !rejectsAll) {
       throw TidemarkException.refused(
           "No record at the start of "
               + source
@@ -156,10 +202,17 @@ final class Sample implements EventDecoder.Listener {
     }
   }
 
+  /** Creates the table, or gives the one that exists its many new columns in one commit. */
   void createTable(Lake lake) {
     Schema schema = draft.schema();
     if (isNew && schema != null) {
       Tables.create(lake, spec.withProperties(TableRules.among(draft.properties())), schema);
+    } else if (stored != null && schema != null && additions >= MANY_ADDITIONS) {
+      CatalogSchema table = new CatalogSchema(lake, spec);
+      Schema now = table.schema();
+      if (now != null && now.sameSchema(stored) && table.lastColumnId() == storedLastId) {
+        table.change(schema);
+      }
     }
   }
 }

@@ -164,7 +164,7 @@ class ShowCommandTest {
 
   @Test
   void keepsTextFromActingInATerminalOrASpreadsheet() {
-    List<String> notes = List.of("", "=1+1", "-5", "-5+A1", "a,\"b\"\n\u001b[2J", "@x");
+    List<String> notes = List.of("", "=1+1", "-5", "-5+A1", "a,\"b\"\n\u001b[2J", "@x", "'=x");
     SpelledTable table = SpelledTable.create(lake, "silver.text", NOTES);
     table.append("{\"id\":-7}");
     table.append(
@@ -182,7 +182,8 @@ class ShowCommandTest {
                 + "3,'-5+A1\r\n"
                 + "4,\"a,\"\"b\"\"\n"
                 + "\u001b[2J\"\r\n"
-                + "5,'@x\r\n");
+                + "5,'@x\r\n"
+                + "6,''=x\r\n");
     assertThat(run("show", "--table", "silver.text", "--format", "csv", "--keep-formulas").out)
         .contains("1,=1+1\r\n");
     assertThat(run("show", "--table", "silver.text").out)
