@@ -256,6 +256,13 @@ public final class KeepNewest implements Closeable {
     };
   }
 
+  /** Gives back the space that {@link #awaitRows} has taken. */
+  void dropRows() {
+    if (!hasWaiting()) {
+      writes.dropRows();
+    }
+  }
+
   /** Whether changes wait for the table's rows, so that the offsets must not be committed yet. */
   public boolean hasWaiting() {
     StoredRows rows = writes.rowsIfStarted();

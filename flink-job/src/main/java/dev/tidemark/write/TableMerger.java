@@ -3,6 +3,7 @@ package dev.tidemark.write;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.change.Change;
+import dev.tidemark.change.Version;
 import dev.tidemark.commit.Committable;
 import dev.tidemark.commit.HistoryWrites;
 import dev.tidemark.commit.Horizons;
@@ -27,6 +28,7 @@ import dev.tidemark.merge.IndexSettings;
 import dev.tidemark.merge.KeepNewest;
 import dev.tidemark.merge.KeyShard;
 import dev.tidemark.merge.LoadedIndex;
+import dev.tidemark.merge.Reread;
 import dev.tidemark.merge.RowAddresses;
 import dev.tidemark.merge.SavedIndex;
 import dev.tidemark.merge.Truncates;
@@ -78,6 +80,7 @@ public final class TableMerger implements AutoCloseable {
   private final Map<String, String> properties = new HashMap<>();
   private Truncates truncates = new Truncates();
   private @Nullable Open open;
+  private @Nullable Reread reread;
   private @Nullable Progress progress;
   private boolean truncated;
   private long liveRows = -1;
@@ -88,6 +91,7 @@ public final class TableMerger implements AutoCloseable {
 
   private record Open(
       KeepNewest versions,
+      KeyIndex index,
       TableWriter writer,
       Horizon horizon,
       SavedIndex saved,
@@ -163,6 +167,7 @@ public final class TableMerger implements AutoCloseable {
             upserts(keys, deleted, loaded.deletedKeys()));
     return new Open(
         new KeepNewest(loaded.index(), truncates, shard.scratch(), writer, counts),
+        loaded.index(),
         writer,
         Horizons.of(lake, spec, table, topic),
         new SavedIndex(keys, loaded, IndexSettings.of(table.properties())),
@@ -312,11 +317,40 @@ public final class TableMerger implements AutoCloseable {
       throw FencingToken.overtaken(spec.name());
     }
     long rejected = counts.get(Kind.REJECTED);
-    Change row = table.appended().resolve(change);
+    Change row = isReadAgain(table, change) ? null : table.appended().resolve(change);
     if (row != null) {
       apply(row);
     } else if (counts.get(Kind.REJECTED) == rejected) {
       counts.add(Kind.SKIPPED, 1);
+    }
+  }
+
+  /** Whether this is a row of a database's snapshot that the append-only table has already. */
+  private boolean isReadAgain(Open table, Change change) {
+    if (!ordered || change.version().origin() != Version.SNAPSHOT) {
+      return false;
+    }
+    if (reread == null || !reread.hasRead(change.version())) {
+      IOUtils.closeQuietly(reread);
+      reread =
+          new Reread(
+              table.versions(),
+              table.index(),
+              shard.scratch(),
+              existing(spec.name()),
+              change.version());
+    }
+    return reread.holds(change.row());
+  }
+
+  /** The rows that a snapshot has not read stay in an append-only table. */
+  private void endReread(Version end) {
+    if (reread != null) {
+      if (reread.hasRead(end)) {
+        reread.end(end);
+      }
+      reread.close();
+      reread = null;
     }
   }
 
@@ -326,6 +360,10 @@ public final class TableMerger implements AutoCloseable {
       finish();
     }
     Open table = open != null ? open : load();
+    if (truncate && ordered && table != null && table.appended() != null) {
+      endReread(change.version());
+      return;
+    }
     if (table == null && !truncate) {
       throw new IllegalStateException(spec.name() + " was dropped; starting again");
     }
@@ -428,7 +466,8 @@ public final class TableMerger implements AutoCloseable {
   @Override
   public void close() {
     if (open != null) {
-      IOUtils.closeAllQuietly(open.versions(), open.writer(), open.history(), open.appended());
+      IOUtils.closeAllQuietly(
+          reread, open.versions(), open.writer(), open.history(), open.appended());
     }
     rejects.close();
   }

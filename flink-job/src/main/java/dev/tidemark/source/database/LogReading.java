@@ -210,10 +210,11 @@ final class LogReading implements AutoCloseable {
       } else if (alone && !truncates) {
         table.fail(
             TidemarkException.failed(
-                table.source().name()
-                    + " is changed in an XA transaction, which the log shows before it is known to"
-                    + " commit. Tidemark does not read those. Stop using them, and run once with"
-                    + " --resnapshot."),
+                    table.source().name()
+                        + " is changed in an XA transaction, which the log shows before it is known"
+                        + " to commit. Tidemark does not read those. Stop using them, and then have"
+                        + " the table read again.")
+                .mendedBy(List.of("--accept-gap")),
             false);
       } else {
         changed.add(table);

@@ -19,9 +19,13 @@ import java.util.stream.Collectors;
 import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Reads some tables whole, at one position of the log. */
 final class SourceSnapshot {
+  private static final Logger LOG = LoggerFactory.getLogger(SourceSnapshot.class);
+
   private final Database database;
   private final DatabaseInput input;
   private final Map<QualifiedName, FollowedTable> byName;
@@ -101,6 +105,11 @@ final class SourceSnapshot {
             start == null || Collections.disjoint(start.overlapping(), table.source().dependsOn())
                 ? position
                 : start.end();
+        if (end > position) {
+          LOG.info(
+              "{} changed as its snapshot opened, so it lands with those changes",
+              table.source().name());
+        }
         table.endSnapshot(place, offset, end, input.slot());
       }
     }

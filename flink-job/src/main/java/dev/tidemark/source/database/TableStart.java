@@ -69,9 +69,9 @@ public record TableStart(@Nullable Bookmark bookmark, @Nullable String reason) {
                         + context.input().slot()
                         + ".")
                 : context.gaps().apply(stored.position());
-    if (gap.isPresent()
-        && !context.input().acceptGap()
-        && !Ledger.of(table).place().equals(table.properties().get(TableRules.ACCEPTED_GAP))) {
+    boolean accepted =
+        Ledger.of(table).place().equals(table.properties().get(TableRules.ACCEPTED_GAP));
+    if (gap.isPresent() && !context.input().acceptGap() && !accepted) {
       throw TidemarkException.failed(
               gap.get()
                   + " So changes of "
@@ -86,7 +86,7 @@ public record TableStart(@Nullable Bookmark bookmark, @Nullable String reason) {
     if (gap.isPresent()) {
       return new TableStart(null, "the log no longer has its position");
     }
-    return new TableStart(stored, null);
+    return accepted ? new TableStart(null, "that was asked for") : new TableStart(stored, null);
   }
 
   public static void refuseProblems(List<Advice> advice) {
