@@ -8,6 +8,7 @@ import dev.tidemark.common.Limits;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.decode.SourceType.Wire;
 import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.table.ColumnsByName;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Partitioning;
@@ -19,6 +20,8 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Consumer;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.exceptions.ValidationException;
@@ -193,9 +196,10 @@ final class Evolution {
   private static List<SourceType.Field> withTableColumns(
       Image image, List<SourceType.Field> fields, Schema table, TableRules rules) {
     List<SourceType.Field> all = new ArrayList<>(fields);
-    List<String> bound = rules.columnsOf(fields.stream().map(SourceType.Field::name).toList());
+    Set<String> bound = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    bound.addAll(rules.columnsOf(fields.stream().map(SourceType.Field::name).toList()));
     for (NestedField column : image.isTyped() ? List.<NestedField>of() : table.columns()) {
-      if (bound.stream().noneMatch(column.name()::equalsIgnoreCase)) {
+      if (!bound.contains(column.name())) {
         all.add(new SourceType.Field(column.name(), SourceType.BARE));
       }
     }
@@ -214,6 +218,7 @@ final class Evolution {
     boolean appendOnly =
         key.equals(List.of(Companions.ID_COLUMN))
             && new KeyChoice(spec, rules, table).isAppendOnly(false);
+    ColumnsByName known = new ColumnsByName(table == null ? List.of() : table.columns(), names);
     List<SchemaMerge.Column> columns = new ArrayList<>();
     for (SourceType.Field field : fields) {
       if (field.name().equalsIgnoreCase(Companions.VERSION_COLUMN)
@@ -225,8 +230,7 @@ final class Evolution {
       }
       if (!rules.isLeftOut(field.name())) {
         String name = rules.columnOf(field.name(), sent);
-        NestedField stored = table == null ? null : SchemaMerge.find(table.columns(), name, names);
-        SchemaMerge.Column column = column(image, field, stored, rules, guessed);
+        SchemaMerge.Column column = column(image, field, known.find(name), rules, guessed);
         columns.add(new SchemaMerge.Column(name, column.type(), column.replaces()));
       }
     }

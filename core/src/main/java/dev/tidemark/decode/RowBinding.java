@@ -15,17 +15,19 @@ import dev.tidemark.decode.SourceType.Wire;
 import dev.tidemark.decode.json.JsonTape;
 import dev.tidemark.decode.json.MemberNames;
 import dev.tidemark.table.ColumnHash;
+import dev.tidemark.table.ColumnsByName;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.OlderValue;
-import dev.tidemark.table.SchemaMerge;
 import dev.tidemark.table.TableRules;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.stream.IntStream;
@@ -80,11 +82,10 @@ final class RowBinding {
       TableRules rules) {
     List<String> sent = source.stream().map(SourceType.Field::name).toList();
     List<Bound> bound = new ArrayList<>();
-    List<String> mapped = rules.columnsOf(sent);
+    ColumnsByName columns = new ColumnsByName(table.columns(), rules.columnsOf(sent));
     List<String> leftOut = sent.stream().filter(rules::isLeftOut).toList();
     for (SourceType.Field field : source) {
-      NestedField column =
-          SchemaMerge.find(table.columns(), rules.columnOf(field.name(), sent), mapped);
+      NestedField column = columns.find(rules.columnOf(field.name(), sent));
       if (column != null && !Companions.isBookkeeping(column) && !leftOut.contains(field.name())) {
         ColumnType asked = declared.get(column.name());
         ColumnType stored = ColumnType.of(column);
@@ -114,6 +115,7 @@ final class RowBinding {
     names =
         new MemberNames(Stream.concat(bound.stream().map(Bound::name), leftOut.stream()).toList());
     List<Integer> ids = bound.stream().map(Bound::id).toList();
+    Set<Integer> boundIds = new HashSet<>(ids);
     keyColumns = Companions.isAppendOnly(table) ? List.of() : Companions.keyOf(table);
     keyFields = keyColumns.stream().mapToInt(column -> ids.indexOf(column.fieldId())).toArray();
     requiredButAbsent =
@@ -121,13 +123,14 @@ final class RowBinding {
             .filter(
                 column ->
                     column.isRequired()
-                        && !ids.contains(column.fieldId())
+                        && !boundIds.contains(column.fieldId())
                         && !Companions.isBookkeeping(column))
             .map(NestedField::name)
             .toList();
     unboundIds =
         table.columns().stream()
-            .filter(column -> !ids.contains(column.fieldId()) && !Companions.isBookkeeping(column))
+            .filter(
+                column -> !boundIds.contains(column.fieldId()) && !Companions.isBookkeeping(column))
             .mapToInt(NestedField::fieldId)
             .toArray();
     olderValues = OlderValue.of(rules);

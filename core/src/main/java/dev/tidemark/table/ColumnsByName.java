@@ -50,7 +50,7 @@ public final class ColumnsByName {
   }
 
   /** Equal for the names that {@link String#equalsIgnoreCase} takes for equal. */
-  public static String fold(String name) {
+  private static String fold(String name) {
     StringBuilder folded = new StringBuilder(name.length());
     for (int at = 0; at < name.length(); at += Character.charCount(name.codePointAt(at))) {
       folded.appendCodePoint(Character.toLowerCase(Character.toUpperCase(name.codePointAt(at))));

@@ -38,6 +38,7 @@ class AcrossAlterIT {
     SourceTable people = shop.table("people", "id", "id int32, mail string");
     apply(List.of(people.event("c", 1, SENT, 1, "a"), people.event("c", 2, SENT, 2, "b")));
     people.alter("id", "id int32, email string");
+    alter("--accept=replaced-column@mail");
     apply(List.of(people.event("u", 3, SENT, 2, "b2"), people.event("c", 4, SENT, 3, "c")));
     tool.run("tag", "good").exits(0);
     tool.run("alter", "--rename-column", "mail=email").exits(0);
@@ -119,6 +120,21 @@ class AcrossAlterIT {
       })
   void aReplayAfterAnyOtherAlterWritesNothing(String alters) {
     replayAfter(alters);
+  }
+
+  @Test
+  @Tag("slow")
+  void aReplayAfterOlderRowsGotADefaultWritesNothing() throws Exception {
+    SourceTable orders = shop.table("orders", "id", "id int32, amount int32");
+    TestKafka.send(orders.topic, orders.send("c", 1, 10));
+    tool.once(orders.topic).exits(0);
+    orders.alter("id", "id int32, amount int32, region string eu").send("c", 2, 20, "us");
+    tool.once(orders.topic);
+    Tool.asPrinted(shop.status("orders").json().path("remedy").asText()).exits(0);
+    tool.once(orders.topic).exits(0);
+
+    assertThat(shop.rows("orders")).containsExactly("1 10 eu", "2 20 us");
+    assertThat(tool.on(orders.topic, "replay").exits(0).count("dataFilesWritten")).isZero();
   }
 
   private void replayAfter(String alters) {
@@ -216,7 +232,6 @@ class AcrossAlterIT {
     String file = tool.file("events" + files++ + ".jsonl", lines);
     Result result =
         tool.run(ArrayUtils.addAll(new String[] {"apply", "--no-maintenance", file}, options));
-    // A renamed column is reported until alter has named it.
-    assertThat(result.status()).as(result.err()).isIn(0, 3);
+    result.exits(0);
   }
 }
