@@ -73,6 +73,9 @@ public record Change(
   /** A delete whose before image has real values outside the key. */
   public static final int SHOWS_ROW = 128;
 
+  /** It states an erased row anew, and so applies only if a real change has brought that back. */
+  public static final int ERASED_ROW = 256;
+
   public static final ByteReader NOTHING = new ByteReader(new byte[0]);
 
   /** Of no known transaction. */
@@ -95,13 +98,17 @@ public record Change(
     return kind == DELETE && row.hasMore() && row.copy().readSigned() == content;
   }
 
+  public Change withFlag(int flag) {
+    return new Change(kind, flags | flag, key, version, row, reject, transaction);
+  }
+
   public Change at(Version other) {
     return new Change(kind, flags, key, other, row, reject, transaction);
   }
 
   public void write(ByteWriter out) {
     out.writeByte(kind);
-    out.writeByte(flags);
+    out.writeUnsigned(flags);
     out.writeBlock(key);
     version.write(out);
     out.writeBlock(row);
@@ -112,7 +119,7 @@ public record Change(
   public static Change read(ByteReader in) {
     return new Change(
         in.readByte(),
-        in.readByte(),
+        in.readCount(),
         in.readBlock(),
         Version.read(in),
         in.readBlock(),

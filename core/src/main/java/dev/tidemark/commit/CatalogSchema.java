@@ -1,5 +1,6 @@
 package dev.tidemark.commit;
 
+import dev.tidemark.table.Erasures;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.SchemaStore;
 import dev.tidemark.table.TableRules;
@@ -28,6 +29,7 @@ public final class CatalogSchema implements SchemaStore {
   private final TableSpec spec;
   private Map<String, String> properties = Map.of();
   private final Set<String> matched = new HashSet<>();
+  private @Nullable Erasures erasures;
   private int lastColumnId;
   private @Nullable Schema schema;
 
@@ -65,6 +67,14 @@ public final class CatalogSchema implements SchemaStore {
     properties = TableRules.stored(lake, spec.name(), table);
     schema = table == null ? null : table.schema();
     lastColumnId = table == null ? 0 : Lake.metadata(table).lastColumnId();
+  }
+
+  @Override
+  public Erasures erasures() {
+    if (erasures == null) {
+      erasures = ErasedTable.load(lake, spec.name(), properties);
+    }
+    return erasures;
   }
 
   @Override

@@ -175,7 +175,7 @@ public final class Tables {
     return history;
   }
 
-  private static Table companion(Lake lake, TableSpec spec, String name, Schema schema) {
+  static Table companion(Lake lake, TableSpec spec, String name, Schema schema) {
     Table table = lake.find(name);
     if (table != null) {
       return table;

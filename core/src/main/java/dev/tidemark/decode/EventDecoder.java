@@ -55,9 +55,13 @@ public final class EventDecoder {
     this.event = images.event;
     this.store = store;
     this.documents = new DocumentEvents(spec, store);
-    this.deletes = new DeleteDecoder(images, listener);
+    Listener changes =
+        store.erasures().isEmpty()
+            ? listener
+            : new ErasedEvents(store.erasures(), images, listener, counts);
+    this.deletes = new DeleteDecoder(images, changes);
     this.upserts =
-        new UpsertDecoder(images, deletes, new Placeholders(images.placeholder()), listener);
+        new UpsertDecoder(images, deletes, new Placeholders(images.placeholder()), changes);
     String ownPolicy = images.rules().get(TableRules.ON_BAD_RECORD);
     this.policy =
         new BadRecordPolicy(

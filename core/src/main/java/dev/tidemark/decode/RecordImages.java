@@ -7,6 +7,7 @@ import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
 import dev.tidemark.decode.Evolution.Image;
 import dev.tidemark.table.Companions;
+import dev.tidemark.table.Erasures;
 import dev.tidemark.table.SchemaStore;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
@@ -29,6 +30,7 @@ final class RecordImages {
   private @Nullable Map<String, String> properties;
   private TableRules rules = new TableRules(Map.of());
   private @Nullable RecordScrubber scrubber;
+  private final @Nullable ErasedRecords erased;
   private @Nullable Schema judged;
   private boolean appendOnly;
   private final KeyedRows keyedRows;
@@ -40,6 +42,11 @@ final class RecordImages {
     this.spec = spec;
     this.encoder = new RowEncoder(spec, store);
     this.keyedRows = new KeyedRows(spec, store);
+    Erasures erasures = store.erasures();
+    this.erased =
+        erasures.isEmpty()
+            ? null
+            : new ErasedRecords(erasures, TableRules.of(spec, store.properties()));
   }
 
   /** Whether the table's key has a column that this record's Kafka key lacks. */
@@ -80,12 +87,12 @@ final class RecordImages {
   /** The record as a reject, without its private columns. */
   Change rejected(RawRecord record, String reason) {
     rules();
+    if (erased != null && erased.matches(record.key(), record.value())) {
+      return RejectRows.of(record.with(null, null), reason + " " + ErasedRecords.REASON);
+    }
     RawRecord kept = scrubber == null ? record : scrubber.scrub(record, store.unmatched());
     return kept == null
-        ? RejectRows.of(
-            record.with(null, null),
-            reason
-                + " Its bytes were not kept, because the private columns could not be taken out.")
+        ? RejectRows.of(record.with(null, null), reason + " " + RecordScrubber.NOT_KEPT)
         : RejectRows.of(kept, reason);
   }
 

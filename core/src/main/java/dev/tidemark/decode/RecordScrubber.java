@@ -25,6 +25,9 @@ import org.jspecify.annotations.Nullable;
  * sure, neither the key nor the value is kept.
  */
 public final class RecordScrubber {
+  public static final String NOT_KEPT =
+      "Its bytes were not kept, because the private columns could not be taken out.";
+
   private static final ObjectMapper EXACT =
       JsonMapper.builder()
           .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)

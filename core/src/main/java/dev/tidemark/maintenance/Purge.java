@@ -84,10 +84,6 @@ public final class Purge {
     return paths;
   }
 
-  public static boolean hasRun(Table table) {
-    return table.properties().containsKey(SEQUENCE);
-  }
-
   /** Returns how many files were deleted. */
   public long run() {
     Commits.apply(table, Purge::dropDeletedEntries);

@@ -136,6 +136,9 @@ public final class KeepNewest implements Closeable {
     KeyState state = index.find(change.key());
     Version stored = state.version();
     boolean live = state.is(KeyState.LIVE);
+    if (!live && change.has(Change.ERASED_ROW)) {
+      return false;
+    }
     if (change.kind() == Change.TOMBSTONE) {
       version = stored.arrivingAs(version);
     }

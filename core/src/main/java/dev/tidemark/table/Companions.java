@@ -62,6 +62,11 @@ public final class Companions {
     return table + "__deleted";
   }
 
+  /** Only a table that has had an erasure has this one, and only commands write it. */
+  public static String erased(String table) {
+    return table + "__erased";
+  }
+
   public static String rejects(String table) {
     return table + "__rejects";
   }
@@ -85,7 +90,7 @@ public final class Companions {
   }
 
   public static boolean isCompanion(String name) {
-    return of("").stream().anyMatch(name::endsWith);
+    return of("").stream().anyMatch(name::endsWith) || name.endsWith(erased(""));
   }
 
   /** The key columns, in the order that stays the same however columns are moved. */

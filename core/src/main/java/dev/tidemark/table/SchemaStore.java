@@ -22,6 +22,11 @@ public interface SchemaStore {
 
   void reload();
 
+  /** As they were when the table was first read. A job starts again after an erasure. */
+  default Erasures erasures() {
+    return new Erasures();
+  }
+
   /**
    * Is told the fields of a row before anything is made of it. Throws if a rule for a private
    * column has not found that column.

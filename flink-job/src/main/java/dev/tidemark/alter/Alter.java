@@ -1,9 +1,12 @@
 package dev.tidemark.alter;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.commit.CommandCommit;
 import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.ConcurrentCommitException;
+import dev.tidemark.commit.ErasedTable;
 import dev.tidemark.commit.FileChanges;
 import dev.tidemark.commit.HistoryCommit;
 import dev.tidemark.commit.HistoryWrites;
@@ -15,10 +18,11 @@ import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.history.HistoryStart;
 import dev.tidemark.maintenance.Maintenance;
-import dev.tidemark.maintenance.Purge;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
+import dev.tidemark.table.Erasures;
+import dev.tidemark.table.Erasures.Mark;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.Partitioning;
@@ -26,18 +30,25 @@ import dev.tidemark.table.TableChecks;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.SnapshotLayout;
+import java.time.DateTimeException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.UUID;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.UpdateProperties;
 import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * Changes a table's columns, key or partitioning in one commit. A running job lets go of the table
@@ -172,6 +183,42 @@ public final class Alter {
     }
   }
 
+  /**
+   * The deleted keys go with the old key, so the erased ones among them need their marks. Where the
+   * new key follows from the old, they get one under that too, by which {@code verify} knows them.
+   */
+  private void keepErased(Table table, AlteredSchema altered) {
+    List<NestedField> key = Companions.keyOf(altered.schema());
+    Map<Integer, AlteredColumn> columns = new HashMap<>();
+    altered.columns.forEach(column -> columns.put(column.field.fieldId(), column));
+    Function<NestedField, AlteredColumn> columnOf =
+        field -> requireNonNull(columns.get(field.fieldId()));
+    List<Mark> marks = new ArrayList<>();
+    if (!Companions.isAppendOnly(table.schema())
+        && key.stream()
+            .map(columnOf)
+            .flatMap(column -> column.sources.stream())
+            .collect(Collectors.toSet())
+            .equals(Set.copyOf(Companions.keyOf(table.schema())))) {
+      ColumnHash hash =
+          wanted.hashes().isEmpty() ? null : new ColumnHash(new TableRules(table.properties()));
+      ErasedTable.forEachKey(
+          lake,
+          spec.name(),
+          table,
+          (row, version) -> {
+            try {
+              long digest =
+                  Erasures.digestOf(key, field -> columnOf.apply(field).valueIn(row, hash));
+              marks.add(Mark.ofGone(key, digest, version));
+            } catch (IllegalArgumentException | ArithmeticException | DateTimeException e) {
+              LoggerFactory.getLogger(Alter.class).debug("No row can have an erased key any more");
+            }
+          });
+    }
+    ErasedTable.add(lake, spec.name(), table, marks);
+  }
+
   private Result attempt(Table table) {
     CommandCommit commit = new CommandCommit(lake, spec.name(), table, "alter");
     AlteredSchema altered = new AlteredSchema(table, wanted);
@@ -182,11 +229,6 @@ public final class Alter {
     boolean changesKey = altered.changesKey();
     if (rewrites || changesKey) {
       rows.check();
-    }
-    if (changesKey && Purge.hasRun(table)) {
-      altered.steps.add(
-          "forget which keys were erased, so that their old events can bring them back if they are"
-              + " sent anew");
     }
     Table history = rewrites ? HistoryTable.find(lake, spec.name()) : null;
     if (history != null
@@ -211,8 +253,13 @@ public final class Alter {
                 true));
       }
       if (changesKey) {
-        altered.properties.put(
-            TableRules.KEY_CHANGED, Long.toString(RecordCells.micros(Instant.now())));
+        keepErased(table, altered);
+        String now = Long.toString(RecordCells.micros(Instant.now()));
+        altered.properties.put(TableRules.KEY_CHANGED, now);
+        int former = new TableRules(table.properties()).named(TableRules.FORMER_KEY).size();
+        if (altered.properties.containsKey(TableRules.FORMER_KEY + former)) {
+          altered.properties.put(TableRules.KEY_CHANGED + "." + former, now);
+        }
       }
       Schema schema = altered.schema();
       commit.commit(

@@ -13,6 +13,7 @@ import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.SchemaMerge;
 import dev.tidemark.table.TableRules;
+import dev.tidemark.table.UnmatchedRules;
 import java.time.DateTimeException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
@@ -73,7 +75,19 @@ final class AlteredSchema {
               rename(from, to);
             });
     wanted.retypes().forEach(this::retype);
-    wanted.hashes().forEach(this::hash);
+    // A column that the table lacks gets its rule only if it is said to be yet to come.
+    Predicate<String> awaited =
+        name ->
+            find(name) == null
+                && wanted.rules().keySet().stream()
+                    .anyMatch(rule -> rule.startsWith(UnmatchedRules.OPTIONAL));
+    for (String name : wanted.hashes()) {
+      if (awaited.test(name)) {
+        await(name, TableRules.HASHED);
+      } else {
+        hash(name);
+      }
+    }
     wanted.fills().forEach(this::fill);
     OlderValues older = new OlderValues(table, properties);
     wanted
@@ -87,7 +101,13 @@ final class AlteredSchema {
       rekey(wanted.key());
     }
     wanted.drops().forEach(name -> drop(name, TableRules.DROPPED));
-    wanted.excludes().forEach(name -> drop(name, TableRules.EXCLUDED));
+    for (String name : wanted.excludes()) {
+      if (awaited.test(name)) {
+        await(name, TableRules.EXCLUDED);
+      } else {
+        drop(name, TableRules.EXCLUDED);
+      }
+    }
     older.follow(columns);
     checkPartitions();
   }
@@ -226,6 +246,14 @@ final class AlteredSchema {
         type.form().comment());
   }
 
+  private void await(String name, String rule) {
+    properties.put(rule + name, "true");
+    if (rule.equals(TableRules.HASHED)) {
+      properties.put(TableRules.SECRET_CHECK, new ColumnHash(rules).check());
+    }
+    steps.add((rule.equals(TableRules.HASHED) ? "hash " : "exclude ") + name + " once it comes");
+  }
+
   private void hash(String name) {
     AlteredColumn column = require(name);
     Type type = column.field.type();
@@ -343,7 +371,10 @@ final class AlteredSchema {
     properties.put(rule + name, "true");
     properties.put(TableRules.DECLARED + name, null);
     rules.named(TableRules.SENT).keySet().stream()
-        .filter(sent -> rules.columnOf(sent, List.of()).equalsIgnoreCase(name))
+        .filter(
+            sent ->
+                rule.equals(TableRules.DROPPED)
+                    && rules.columnOf(sent, List.of()).equalsIgnoreCase(name))
         .forEach(sent -> properties.put(TableRules.SENT + sent, null));
     if (column != null && rule.equals(TableRules.EXCLUDED)) {
       properties.put(TableRules.SENT + column.name(), "true");

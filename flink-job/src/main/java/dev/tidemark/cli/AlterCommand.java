@@ -9,6 +9,7 @@ import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.decode.OnBadRecord;
+import dev.tidemark.erase.ClearValues;
 import dev.tidemark.print.Figures;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
@@ -69,14 +70,17 @@ final class AlterCommand extends BaseCommand {
       names = "--exclude-column",
       paramLabel = "NAME",
       order = 15,
-      description = "Drops it, and keeps it out of later rejects too. Repeatable.")
+      description =
+          "Drops it, and removes it from the rejects. All older snapshots and tags go. Repeatable.")
   List<String> excludes = new ArrayList<>();
 
   @Option(
       names = "--hash-column",
       paramLabel = "NAME",
       order = 16,
-      description = "Replaces its stored and later values by keyed hashes. Repeatable.")
+      description =
+          "Replaces its stored and later values by keyed hashes. All older snapshots and tags go."
+              + " Repeatable.")
   List<String> hashes = new ArrayList<>();
 
   @Option(
@@ -181,12 +185,21 @@ final class AlterCommand extends BaseCommand {
     }
     try (Lake lake = openLake()) {
       String name = existingTable(lake);
+      ClearValues clear = ClearValues.before(lake, name, wanted);
       Alter.Result result = new Alter(lake, TableSpec.named(name), wanted, dryRun).run();
+      if (clear != null && !dryRun) {
+        clear.remove();
+      }
       ObjectNode json = Json.MAPPER.createObjectNode().put("table", name).put("dryRun", dryRun);
-      print(
-          json.setAll(Json.MAPPER.<ObjectNode>valueToTree(result)),
-          String.join("\n", lines(name, result)));
-      return result.nulled().isEmpty() ? ExitCode.DONE : ExitCode.NEEDS_A_LOOK;
+      List<String> lines = lines(name, result);
+      if (clear != null) {
+        json.putPOJO("purged", clear.cost());
+        lines.add(line(clear.cost()));
+      }
+      print(json.setAll(Json.MAPPER.<ObjectNode>valueToTree(result)), String.join("\n", lines));
+      return result.nulled().isEmpty() && (clear == null || clear.cost().deletesFiles())
+          ? ExitCode.DONE
+          : ExitCode.NEEDS_A_LOOK;
     }
   }
 
@@ -214,12 +227,20 @@ final class AlterCommand extends BaseCommand {
     if (!retypes.isEmpty()) {
       lines.add("If the source converted its values in another way, verify --jdbc-url shows that.");
     }
-    if (!excludes.isEmpty() || !hashes.isEmpty()) {
-      lines.add(
-          "Earlier snapshots hold the clear values until they expire, and earlier rejects until"
-              + " they are cleared.");
-    }
     return lines;
+  }
+
+  private static String line(ClearValues.Cost cost) {
+    if (!cost.deletesFiles()) {
+      return "This catalog lets no client delete old files, so earlier snapshots hold the clear"
+          + " values until the service has expired them.";
+    }
+    return "The clear values go from the rejects and from every older file too. That costs time"
+        + " travel to "
+        + Figures.count(cost.snapshots(), "older snapshot")
+        + (cost.tags().isEmpty()
+            ? "."
+            : ", and the tags and branches " + String.join(", ", cost.tags()) + ".");
   }
 
   private Alteration alteration() {

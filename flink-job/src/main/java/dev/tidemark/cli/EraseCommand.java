@@ -85,8 +85,10 @@ final class EraseCommand extends BaseCommand {
                 : ", and the tags and branches " + String.join(", ", result.tags()) + "."),
         "Each key itself stays in "
             + Companions.deleted(name)
-            + " and in any history, with the time and the log position of its last change, so that"
-            + " older events cannot bring it back. A newer change does.",
+            + " and in any history, and "
+            + Companions.erased(name)
+            + " has digests by which the row is known again. So neither older events nor a new"
+            + " snapshot bring it back. A newer change does.",
         "Out of reach are the source database, the topic, other tables, exported files, backups,"
             + " and old versions of objects in a bucket.");
   }

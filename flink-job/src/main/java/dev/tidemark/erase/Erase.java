@@ -5,6 +5,7 @@ import dev.tidemark.change.Cells;
 import dev.tidemark.commit.CommandCommit;
 import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.ConcurrentCommitException;
+import dev.tidemark.commit.ErasedTable;
 import dev.tidemark.commit.FileChanges;
 import dev.tidemark.commit.HistoryCommit;
 import dev.tidemark.commit.Hold;
@@ -13,8 +14,6 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.history.HistoryFiles;
 import dev.tidemark.history.Orders;
 import dev.tidemark.maintenance.Maintenance;
-import dev.tidemark.maintenance.MaintenanceSettings;
-import dev.tidemark.maintenance.Purge;
 import dev.tidemark.query.UserColumns;
 import dev.tidemark.query.Where;
 import dev.tidemark.table.CatalogService;
@@ -28,11 +27,8 @@ import dev.tidemark.table.TableSpec;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.SnapshotRef;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.And;
@@ -48,7 +44,7 @@ import org.apache.iceberg.types.Types.NestedField;
  */
 public final class Erase {
   /** A table property, which says whether the last erasure is {@link #DONE}. */
-  static final String PROPERTY = "tidemark.erase";
+  private static final String PROPERTY = ErasedTable.ERASE;
 
   private static final String DONE = "done";
   private static final String COMMAND = "erase";
@@ -57,8 +53,8 @@ public final class Erase {
    * What was removed, or would be.
    *
    * @param resumed whether an earlier erasure had not finished
-   * @param unsearchable whether older snapshots hold the condition's columns in another type, and
-   *     so go in any case
+   * @param unsearchable whether older snapshots hold the key or the condition's columns in another
+   *     type, and so go in any case
    * @param tags the tags and branches that go with the older snapshots
    */
   public record Result(
@@ -101,18 +97,8 @@ public final class Erase {
                   + " rows in the source, and they go when the service has rewritten their files"
                   + " and expired their snapshots.");
     }
-    if (lake.mayNotDelete()) {
-      throw TidemarkException.refused(
-          "The catalog's s3.delete-enabled is false, so no file would be deleted. Remove that"
-              + " setting for this command.");
-    }
-    if (members()
-        .anyMatch(member -> !MaintenanceSettings.of(member.properties()).mayDeleteFiles())) {
-      throw TidemarkException.refused(
-          name
-              + " or a companion has gc.enabled=false, so no file of it may be deleted. Set it to"
-              + " true under table-properties, and run compact with that settings file.");
-    }
+    OldFiles oldFiles = new OldFiles(lake, name, COMMAND);
+    oldFiles.checkDeletable();
     if (asksForNull(Where.parse(conditions, table.schema()))) {
       throw TidemarkException.refused(
           "erase takes no IS NULL, since every column is null in the versions from before it was"
@@ -124,7 +110,9 @@ public final class Erase {
     try (Hold unused = new Hold(table)) {
       Result result = ConcurrentCommitException.retried("erase from " + name, () -> attempt(false));
       if (!result.foundNothing()) {
-        purge();
+        oldFiles.purge();
+        Commits.apply(
+            lake.load(name), staged -> Tables.setProperties(staged, Map.of(PROPERTY, DONE)));
       }
       return result;
     }
@@ -150,14 +138,6 @@ public final class Erase {
                                 && UserColumns.at(table, snapshot).findField(id) == null));
   }
 
-  private static RowRemoval versionsOf(Table history, ErasedVersions erased) {
-    return new RowRemoval(history, erased.projection(), erased);
-  }
-
-  private Stream<Table> members() {
-    return Companions.withHistory(lake, name).stream().map(lake::find).filter(Objects::nonNull);
-  }
-
   private Result attempt(boolean dryRun) {
     if (!dryRun) {
       Maintenance.convertDeletes(lake, name);
@@ -174,31 +154,35 @@ public final class Erase {
     Expression filter = Where.parse(conditions, table.schema());
     List<NestedField> key = Companions.keyOf(table.schema());
     try (ErasedKeys keys = new ErasedKeys(table, deleted, history, filter)) {
-      RowRemoval rows = new RowRemoval(table, new Schema(key), keys::has);
+      // Under a former key, an older version of the row may have had any values in the present one.
+      RowRemoval rows =
+          new RowRemoval(
+              table,
+              new Schema(key.stream().map(NestedField::asOptional).toList()),
+              keys::has,
+              keys.eras().present() > 0);
       RowRemoval versions =
           history == null
               ? null
-              : versionsOf(history, new ErasedVersions(table, history, keys, filter));
-      RowRemoval rejected =
-          new RowRemoval(rejects, RejectMatcher.COLUMNS, new RejectMatcher(table, keys, filter));
+              : new RowRemoval(history, keys.projection(), new ErasedVersions(history, keys));
+      NewMarks marks = new NewMarks(table, keys, rows, filter);
+      RowRemoval rejected = new RowRemoval(rejects, RejectMatcher.COLUMNS, marks::empties);
       Result result =
           new Result(
-              keys.count(),
+              Math.max(keys.count(), keys.former().count()),
               rows.count(),
               versions == null ? 0 : versions.count(),
               rejected.countAll(),
               !table.properties().getOrDefault(PROPERTY, DONE).equals(DONE),
-              hasUnsearchable(table, filter),
+              hasUnsearchable(table, filter) || keys.foundUnkeyed(),
               Lake.metadata(table).snapshots().size(),
-              table.refs().keySet().stream()
-                  .filter(ref -> !ref.equals(SnapshotRef.MAIN_BRANCH))
-                  .sorted()
-                  .toList());
+              OldFiles.tagsOf(table));
       if (dryRun || result.foundNothing()) {
         return result;
       }
       Commits.apply(table, staged -> Tables.setProperties(staged, Map.of(PROPERTY, "begun")));
-      commit(rejects, rejected, rejected.write(Erase::blank));
+      ErasedTable.add(lake, name, table, marks.with(rejected));
+      rejected.commit(rejected.write(Erase::blank));
       remember(deleted, keys);
       FileChanges changes = rows.write(null);
       commit.commit(
@@ -242,11 +226,12 @@ public final class Erase {
                               (cells, version) -> {
                                 Record row = records.read(Cells.asRow(cells, key));
                                 row.setField(
-                                    Companions.VERSION_COLUMN, ByteBuffer.wrap(version.toBytes()));
+                                    Companions.VERSION_COLUMN,
+                                    ByteBuffer.wrap(version.erased().toBytes()));
                                 out.accept(row);
                               })));
     }
-    commit(deleted, known, changes);
+    known.commit(changes);
   }
 
   private static void eraseVersions(
@@ -256,35 +241,10 @@ public final class Erase {
     try (HistoryFiles files = new HistoryFiles(() -> history, table::schema)) {
       keys.forEach(
           (cells, version) ->
-              files.addErased(cells, Companions.keyOf(table.schema()), version, orders.next()));
+              files.addErased(
+                  cells, Companions.keyOf(table.schema()), version.erased(), orders.next()));
       changes.addedData().addAll(files.take());
     }
-    commit(history, versions, changes);
-  }
-
-  private static void commit(Table companion, RowRemoval removal, FileChanges changes) {
-    if (!changes.addedData().isEmpty() || !changes.removedData().isEmpty()) {
-      CommandCommit.commitCompanion(
-          companion,
-          staged -> {
-            removal.checkUnchanged(staged);
-            return changes;
-          });
-    }
-  }
-
-  /** A new fencing token keeps a job from ever committing one of the listed files. */
-  private void purge() {
-    List<Purge> listed = members().map(Purge::new).toList();
-    ConcurrentCommitException.retried(
-        "erase from " + name,
-        () -> {
-          Table table = lake.load(name);
-          CommandCommit fence = new CommandCommit(lake, name, table, COMMAND);
-          fence.commit(table, fence.ledger(), staged -> new FileChanges());
-          return table;
-        });
-    listed.forEach(Purge::run);
-    Commits.apply(lake.load(name), staged -> Tables.setProperties(staged, Map.of(PROPERTY, DONE)));
+    versions.commit(changes);
   }
 }

@@ -1,8 +1,12 @@
 package dev.tidemark.erase;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.tidemark.change.Change;
 import dev.tidemark.change.Ordering;
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.change.Version;
+import dev.tidemark.commit.ErasedTable;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.index.KeyIndex;
@@ -12,16 +16,19 @@ import dev.tidemark.merge.KeyShard;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.query.Where;
 import dev.tidemark.table.Companions;
+import dev.tidemark.table.Erasures;
 import dev.tidemark.table.TableOpener;
+import dev.tidemark.table.TableRules;
 import dev.tidemark.table.scan.FileRows;
 import dev.tidemark.table.scan.LiveRows;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
@@ -29,6 +36,7 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Binder;
 import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
@@ -38,109 +46,203 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ErasedKeys implements AutoCloseable {
   private final KeyIndex index = new KeyIndex();
-  private final List<NestedField> key;
   private final ByteWriter bytes = new ByteWriter();
+  private final Table table;
+  private final List<Table> holders;
+  private final List<NestedField> key;
+  private final KeyEras eras;
+  private final FormerKeys former;
+  private final Schema projection;
+  private final Predicate<Record> matches;
   private long count;
+  private boolean unkeyed;
 
   ErasedKeys(Table table, Table deleted, @Nullable Table history, Expression filter) {
     Schema schema = table.schema();
+    this.table = table;
+    holders = history == null ? List.of(table) : List.of(table, history);
     key = Companions.keyOf(schema);
+    eras = new KeyEras(table);
+    former = new FormerKeys(eras, action -> scan(Expressions.alwaysTrue(), action));
     Set<Integer> named = Binder.boundReferences(schema.asStruct(), List.of(filter), true);
-    Schema projection =
+    projection =
         new Schema(
             Stream.of(
-                    Companions.keyAndVersion(table.schema()).columns(),
-                    schema.columns().stream()
-                        .filter(column -> named.contains(column.fieldId()))
-                        .toList())
-                .flatMap(List::stream)
+                    Companions.keyAndVersion(schema).columns().stream(),
+                    schema.columns().stream().filter(column -> named.contains(column.fieldId())),
+                    IntStream.range(0, eras.present())
+                        .mapToObj(eras::columns)
+                        .flatMap(List::stream))
+                .flatMap(columns -> columns)
                 .distinct()
+                .map(NestedField::asOptional)
                 .toList());
-    Predicate<Record> matches = Where.predicate(projection, filter);
-    for (Table holder : history == null ? List.of(table) : List.of(table, history)) {
-      Purge.dataFiles(holder, schema, filter)
-          .forEach(
-              path ->
-                  FileRows.forEach(
-                      holder,
-                      path,
-                      projection,
-                      (row, position) -> {
-                        if (matches.test(row)) {
-                          note(row, true);
-                        }
-                      }));
+    matches = Where.predicate(projection, filter);
+    scan(
+        filter,
+        (row, version) -> {
+          if (matches.test(row) && !isEnding(version) && !former.add(row, version)) {
+            unkeyed |= !note(row, true);
+          }
+        });
+    if (former.count() > 0) {
+      findPresentKeys();
     }
     boolean byKey = schema.identifierFieldIds().containsAll(named);
+    Predicate<Record> keyMatches =
+        byKey ? Where.predicate(Companions.keyAndVersion(schema), filter) : row -> false;
     LiveRows.forEach(
         deleted,
         deleted.currentSnapshot(),
         Companions.keyAndVersion(deleted.schema()),
-        (file, position, row) -> note(row, byKey && matches.test(row)));
+        (file, position, row) -> note(row, keyMatches.test(row)));
     LiveRows.forEach(
         table,
         count == 0 ? null : table.currentSnapshot(),
-        Companions.keyAndVersion(table.schema()),
+        Companions.keyAndVersion(schema),
         (file, position, row) -> note(row, false));
+    if (count > 0 || former.count() > 0) {
+      former.followBack(this::has);
+    }
   }
 
-  /**
-   * The keys that were erased from a table and not deleted since, each as the texts of its values
-   * by column.
-   */
-  public static Set<Map<String, String>> stored(TableOpener lake, String name, Table table) {
-    Table deleted = lake.find(Companions.deleted(name));
+  /** Tells the rows, as JSON, that were erased from a table. */
+  public static Predicate<ObjectNode> stored(TableOpener lake, String name, Table table) {
     List<NestedField> key = Companions.keyOf(table.schema());
-    Set<Map<String, String>> keys = new HashSet<>();
-    if (deleted != null
-        && table.properties().containsKey(Erase.PROPERTY)
-        && deleted.schema().identifierFieldIds().size() == key.size()) {
-      LiveRows.forEach(
-          deleted,
-          deleted.currentSnapshot(),
-          Companions.keyAndVersion(deleted.schema()),
-          (file, position, row) -> {
-            if (Version.read(new ByteReader(KeyShard.stamp(row, key.size()))).isErased()) {
-              keys.add(
-                  IntStream.range(0, key.size())
-                      .boxed()
-                      .collect(
-                          Collectors.toMap(
-                              i -> key.get(i).name(),
-                              i -> RowJson.text(RowJson.value(key.get(i).type(), row.get(i))))));
+    Set<List<String>> keys = new HashSet<>();
+    ErasedTable.forEachKey(
+        lake,
+        name,
+        table,
+        (row, version) ->
+            keys.add(
+                key.stream()
+                    .map(
+                        column ->
+                            RowJson.text(RowJson.value(column.type(), row.getField(column.name()))))
+                    .toList()));
+    Erasures erasures = ErasedTable.load(lake, name, table.properties());
+    TableRules rules = new TableRules(table.properties());
+    return row -> {
+      Function<NestedField, @Nullable String> textOf =
+          column -> {
+            JsonNode value = row.get(rules.columnOf(column.name(), List.of()));
+            return value == null || value.isNull() ? null : RowJson.text(value);
+          };
+      return keys.contains(key.stream().map(textOf).toList()) || erasures.hasRow(textOf);
+    };
+  }
+
+  /** A row is never taken for a former one whose key it does not share. */
+  private void findPresentKeys() {
+    Map<List<Object>, Record> links = new HashMap<>();
+    for (FormerKeys.Last link : former.followForward()) {
+      links.put(eras.keyOf(link.row(), eras.present()), link.row());
+    }
+    LiveRows.forEach(
+        table,
+        table.currentSnapshot(),
+        projection,
+        (file, position, row) ->
+            note(
+                row,
+                continues(links.remove(eras.keyOf(row, eras.present())), row)
+                    || matches.test(row)));
+    if (!links.isEmpty()) {
+      scan(
+          Expressions.alwaysTrue(),
+          (row, version) -> {
+            if (eras.of(version) == eras.present() && !isEnding(version)) {
+              note(row, continues(links.get(eras.keyOf(row, eras.present())), row));
             }
           });
     }
-    return keys;
   }
 
-  /** A file from before a change of the key may lack a part of it. */
-  private void note(Record row, boolean matches) {
-    if (IntStream.range(0, key.size()).anyMatch(i -> row.get(i) == null)
-        || !(matches || has(row))) {
-      return;
-    }
-    KeyState state = index.find(RecordCells.key(bytes, key, row));
-    Version version = Version.read(new ByteReader(KeyShard.stamp(row, key.size())));
-    count += state.is(KeyState.KNOWN) ? 0 : 1;
-    if (!state.is(KeyState.KNOWN)
-        || (!version.isUnknown() && Ordering.isNewer(version, state.version()))) {
-      state.store(version, false, false);
+  private boolean continues(@Nullable Record link, Record row) {
+    List<Object> formerKey = eras.keyOf(row, eras.present() - 1);
+    return link != null
+        && (formerKey == null || formerKey.equals(eras.keyOf(link, eras.present() - 1)));
+  }
+
+  /**
+   * Whether this is a delete with which a history has ended a former version, for the values that
+   * it had in a new key's columns.
+   */
+  static boolean isEnding(Version version) {
+    return version.stream() == 0 && version.content() == Change.DELETE && !version.hasPosition();
+  }
+
+  private void scan(Expression filter, BiConsumer<Record, Version> action) {
+    for (Table holder : holders) {
+      for (String path : Purge.dataFiles(holder, table.schema(), filter)) {
+        FileRows.forEach(
+            holder, path, projection, (row, position) -> action.accept(row, versionOf(row)));
+      }
     }
   }
 
+  /** Returns false if the row lacks the key, as one from before a change of the key may. */
+  private boolean note(Record row, boolean chosen) {
+    if (!hasKey(row)) {
+      return false;
+    }
+    if (chosen || has(row)) {
+      KeyState state = index.find(RecordCells.key(bytes, key, row));
+      Version version = versionOf(row);
+      count += state.is(KeyState.KNOWN) ? 0 : 1;
+      if (!state.is(KeyState.KNOWN)
+          || (!version.isUnknown() && Ordering.isNewer(version, state.version()))) {
+        state.store(version, false, false);
+      }
+    }
+    return true;
+  }
+
+  /** The keys under the table's present key. */
   long count() {
     return count;
   }
 
-  /** For a record whose first fields are the key's. */
+  /** Whether a version meets the condition, and has no key that could be followed. */
+  boolean foundUnkeyed() {
+    return unkeyed;
+  }
+
+  KeyEras eras() {
+    return eras;
+  }
+
+  FormerKeys former() {
+    return former;
+  }
+
+  /** The key, the version, and the columns of the condition and of the former keys. */
+  Schema projection() {
+    return projection;
+  }
+
+  /** For a record of the {@link #projection}. */
+  boolean meetsCondition(Record row) {
+    return matches.test(row);
+  }
+
+  /** For a record whose first fields are the key's, as are the next two. */
   boolean has(Record row) {
     return index.get(RecordCells.key(bytes, key, row)) != null;
   }
 
-  /** Gives each key's cells, and the version that is to keep its older changes out. */
+  boolean hasKey(Record row) {
+    return IntStream.range(0, key.size()).noneMatch(i -> row.get(i) == null);
+  }
+
+  Version versionOf(Record row) {
+    return Version.read(new ByteReader(KeyShard.stamp(row, key.size())));
+  }
+
+  /** Gives each key's cells and its newest version. */
   void forEach(BiConsumer<ByteReader, Version> action) {
-    index.forEach(state -> action.accept(new ByteReader(state.key()), state.version().erased()));
+    index.forEach(state -> action.accept(new ByteReader(state.key()), state.version()));
   }
 
   @Override

@@ -70,7 +70,7 @@ final class RejectMatcher implements Predicate<Record> {
   }
 
   /** The ways to meet a condition by equal values alone, for rows that only ever became rejects. */
-  private static List<Map<String, String>> equalities(Expression filter) {
+  static List<Map<String, String>> equalities(Expression filter) {
     if (filter instanceof Or or) {
       return Stream.concat(equalities(or.left()).stream(), equalities(or.right()).stream())
           .toList();

@@ -1,5 +1,6 @@
 package dev.tidemark.erase;
 
+import dev.tidemark.commit.CommandCommit;
 import dev.tidemark.commit.ConcurrentCommitException;
 import dev.tidemark.commit.FileChanges;
 import dev.tidemark.table.NewFiles;
@@ -33,13 +34,18 @@ final class RowRemoval {
 
   /** {@code chosen} is given records of {@code projection}. */
   RowRemoval(Table table, Schema projection, Predicate<Record> chosen) {
+    this(table, projection, chosen, false);
+  }
+
+  /** With {@code allDeleted}, no file that has a deleted row stays either. */
+  RowRemoval(Table table, Schema projection, Predicate<Record> chosen, boolean allDeleted) {
     this.table = table;
     this.layout = SnapshotLayout.of(table, table.currentSnapshot());
     for (DataFile file : layout.data().values()) {
       BitSet positions = new BitSet();
       FileRows.forEach(
           table, file, projection, (row, position) -> positions.set(position, chosen.test(row)));
-      if (!positions.isEmpty()) {
+      if (!positions.isEmpty() || (allDeleted && !layout.attachedTo(file).isEmpty())) {
         found.put(file, positions);
       }
     }
@@ -62,11 +68,40 @@ final class RowRemoval {
         .sum();
   }
 
+  /** The record is valid during the call only. */
+  void forEachLive(Schema projection, Consumer<Record> action) {
+    found.forEach(
+        (file, chosen) -> {
+          BitSet live = (BitSet) chosen.clone();
+          live.andNot(dead.of(file));
+          if (!live.isEmpty()) {
+            FileRows.forEach(
+                table,
+                file,
+                projection,
+                (row, position) -> {
+                  if (live.get(position)) {
+                    action.accept(row);
+                  }
+                });
+          }
+        });
+  }
+
+  /** Changes the chosen rows that are live. */
+  FileChanges edit(Consumer<Record> change) {
+    return write(change, false);
+  }
+
   /**
    * {@code blank} empties a chosen row, which then stays even if it was deleted. If it is null,
    * such rows go.
    */
   FileChanges write(@Nullable Consumer<Record> blank) {
+    return write(blank, true);
+  }
+
+  private FileChanges write(@Nullable Consumer<Record> blank, boolean revives) {
     FileChanges changes = new FileChanges();
     NewFiles files = new NewFiles(table);
     Schema schema = files.schemaOfCopies();
@@ -75,7 +110,7 @@ final class RowRemoval {
           BitSet gone = (BitSet) dead.of(file).clone();
           if (blank == null) {
             gone.or(chosen);
-          } else {
+          } else if (revives) {
             gone.andNot(chosen);
           }
           changes.removedData().add(file);
@@ -105,6 +140,18 @@ final class RowRemoval {
           }
         });
     return changes;
+  }
+
+  /** For a companion. */
+  void commit(FileChanges changes) {
+    if (!changes.addedData().isEmpty() || !changes.removedData().isEmpty()) {
+      CommandCommit.commitCompanion(
+          table,
+          staged -> {
+            checkUnchanged(staged);
+            return changes;
+          });
+    }
   }
 
   /** Throws {@link ConcurrentCommitException} unless the files are as they were read. */

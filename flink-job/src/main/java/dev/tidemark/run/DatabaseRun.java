@@ -19,7 +19,6 @@ import dev.tidemark.source.database.DatabaseInput;
 import dev.tidemark.source.database.Relief;
 import dev.tidemark.source.database.TableStart;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.HashMap;
 import java.util.List;
@@ -196,14 +195,6 @@ public record DatabaseRun(
       if (!routing.hasSeveralTables() || e.alteration().contains("--accept-gap")) {
         throw e;
       }
-    }
-    if (table == null) {
-      Sample.checkPrivateColumns(
-          spec,
-          TableRules.of(spec, Map.of()),
-          source.columns(),
-          source.columns(),
-          session.console());
     }
   }
 

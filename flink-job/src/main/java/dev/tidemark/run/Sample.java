@@ -19,7 +19,6 @@ import dev.tidemark.table.Partitioning;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.UnmatchedRules;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -188,18 +187,6 @@ final class Sample implements EventDecoder.Listener {
                         + "; --column-type cannot change a column that exists.");
               }
             });
-  }
-
-  /** A mistyped name would let the very values through that were to be kept out. */
-  static void checkPrivateColumns(
-      TableSpec spec,
-      TableRules rules,
-      List<String> columns,
-      Collection<String> sent,
-      Console console) {
-    if (!spec.isOneOfSeveral()) {
-      new UnmatchedRules(spec, Map.of()).check(columns);
-    }
   }
 
   /** Creates the table, or gives the one that exists its many new columns in one commit. */

@@ -65,6 +65,23 @@ class PrivateRulesIT {
     assertNothingPrivate();
   }
 
+  @Tag("slow")
+  @Test
+  void theRemedyAlsoServesATableThatDoesNotHaveTheColumnYet() throws Exception {
+    SourceTable people = shop.table("people", "id", "id int32");
+    people.send("c", 1);
+    shop.once().exits(0);
+    people.alter("id", "id int32, email string").send("c", 2, "private-a");
+    String settings = settings("tables: [{topic: '" + people.topic + "', exclude-column: emial}]");
+
+    Result paused = shop.once("--config", settings).exits(1);
+    Tool.asPrinted(paused.json().at("/paused/0/remedy").asText()).exits(0);
+    shop.once("--config", settings).exits(0);
+
+    assertThat(shop.rows("people")).containsExactly("1", "2");
+    assertNothingPrivate();
+  }
+
   @Test
   void aRuleThatMatchesInNoTableRefusesTheRun() throws IOException {
     SourceTable people = shop.table("people", "id", "id int32, email string");

@@ -1,14 +1,12 @@
 package dev.tidemark.audit.verify;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.tidemark.query.RowJson;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** What a comparison found: everything counted, and the first few of each kind kept. */
@@ -44,7 +42,7 @@ public final class Findings {
   /** A key or a record's coordinates, and both sides' values of the columns that differ. */
   record Example(Kind kind, ObjectNode key, ObjectNode source, ObjectNode table) {}
 
-  private Set<Map<String, String>> erased = Set.of();
+  private Predicate<ObjectNode> erased = row -> false;
   private final int kept;
   private final @Nullable Fixes fixes;
   private final Map<Kind, Long> counts = new EnumMap<>(Kind.class);
@@ -69,9 +67,9 @@ public final class Findings {
     this.fixes = fixes;
   }
 
-  /** Takes the keys that were erased, each as the texts of its values by column. */
-  public void expectErased(Set<Map<String, String>> keys) {
-    erased = keys;
+  /** Takes what tells the source's rows that were erased from the table. */
+  public void expectErased(Predicate<ObjectNode> rows) {
+    erased = rows;
   }
 
   public boolean differs() {
@@ -123,12 +121,7 @@ public final class Findings {
     ObjectNode wanted = source.first();
     ObjectNode held = table.first();
     ObjectNode key = shape.keyOf(wanted != null ? wanted : held != null ? held : Trees.object());
-    if (kind == Kind.MISSING
-        && erased.contains(
-            key.propertyStream()
-                .collect(
-                    Collectors.toMap(
-                        Map.Entry::getKey, value -> RowJson.text(value.getValue()))))) {
+    if (kind == Kind.MISSING && wanted != null && erased.test(wanted)) {
       add(Kind.ERASED, key);
       return;
     }

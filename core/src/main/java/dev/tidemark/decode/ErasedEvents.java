@@ -1,0 +1,97 @@
+package dev.tidemark.decode;
+
+import dev.tidemark.change.Change;
+import dev.tidemark.change.Ordering;
+import dev.tidemark.change.Version;
+import dev.tidemark.common.Counts;
+import dev.tidemark.decode.Evolution.Image;
+import dev.tidemark.table.Erasures;
+import dev.tidemark.table.Erasures.Mark;
+import io.debezium.data.Envelope.Operation;
+import java.util.List;
+import java.util.OptionalLong;
+
+/**
+ * Keeps erased rows from coming back. A change from before the erasure is left out. So is a
+ * snapshot's read or a plain row, which only states a row anew, unless it shows that the row has
+ * changed since.
+ */
+final class ErasedEvents implements EventDecoder.Listener {
+  private final Erasures erasures;
+  private final RecordImages images;
+  private final ImageDigests digests;
+
+  private final EventDecoder.Listener next;
+  private final Counts counts;
+
+  ErasedEvents(Erasures erasures, RecordImages images, EventDecoder.Listener next, Counts counts) {
+
+    this.erasures = erasures;
+    this.images = images;
+    this.digests = new ImageDigests(images.rules());
+
+    this.next = next;
+    this.counts = counts;
+  }
+
+  @Override
+  public void read(Operation operation) {
+    next.read(operation);
+  }
+
+  @Override
+  public void accept(Change change) {
+    boolean deletes = change.kind() == Change.DELETE;
+    if (!deletes && change.kind() != Change.UPSERT && change.kind() != Change.APPEND) {
+      next.accept(change);
+      return;
+    }
+    Image image = images.image(deletes ? images.event.before : images.event.after);
+    boolean old = false;
+    boolean restated = false;
+    for (Erasures.Group group : erasures.groups()) {
+      OptionalLong digest = digests.of(group.identity(), image);
+      for (Mark mark :
+          digest.isEmpty()
+              ? List.<Mark>of()
+              : group.marks().getOrDefault(digest.getAsLong(), List.of())) {
+        Version erased = mark.version();
+        if (erased != null) {
+          old |=
+              !Origin.isOfDatabase(change.version()) && !Ordering.isNewer(change.version(), erased);
+          restated |= !deletes && restates(change, image, mark, erased);
+        }
+      }
+    }
+    if (old || (restated && change.kind() == Change.APPEND)) {
+      counts.add(Counts.Kind.SKIPPED, change.has(Change.SECOND) ? 0 : 1);
+    } else {
+      // Only the merge knows whether a real change has brought the key back.
+      next.accept(restated ? change.withFlag(Change.ERASED_ROW) : change);
+    }
+  }
+
+  /** In doubt, the row is the erased one. */
+  private boolean restates(Change change, Image image, Mark mark, Version erased) {
+    Version version = change.version();
+    boolean plain = change.has(Change.PARTIAL);
+    boolean clockless = !version.hasPosition() && version.sourceMicros() == 0;
+    if (mark.check() == Erasures.GONE
+        || (version.origin() == Version.STREAMED && !plain && !clockless)) {
+      return false;
+    }
+    if (mark.compared().isEmpty()) {
+      return version.origin() != Version.STREAMED && !plain;
+    }
+    // A row that a file has corrected differs from the source's without any change there.
+    if (isFromLog(version) && !isFromLog(erased)) {
+      return true;
+    }
+    OptionalLong digest = digests.of(mark.compared(), image);
+    return digest.isEmpty() || Erasures.check(digest.getAsLong()) == mark.check();
+  }
+
+  private static boolean isFromLog(Version version) {
+    return version.hasPosition() && version.log() != Version.COLUMN;
+  }
+}

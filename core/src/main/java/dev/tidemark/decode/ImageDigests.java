@@ -1,0 +1,117 @@
+package dev.tidemark.decode;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tidemark.change.Cells;
+import dev.tidemark.change.ColumnType;
+import dev.tidemark.change.ColumnType.Form;
+import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.ByteWriter;
+import dev.tidemark.decode.Evolution.Image;
+import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.table.ColumnHash;
+import dev.tidemark.table.Erasures;
+import dev.tidemark.table.TableRules;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/** Works out from an event the digest that {@link Erasures} makes of a stored row. */
+final class ImageDigests {
+  private final TableRules rules;
+  private final @Nullable ColumnHash hash;
+  private final ByteWriter cell = new ByteWriter();
+
+  /** By column, the field that last had its value, and how that was typed. */
+  private final Map<String, Field> fields = new HashMap<>();
+
+  private record Field(SourceType row, String name, SourceType type) {}
+
+  ImageDigests(TableRules rules) {
+    this.rules = rules;
+    this.hash =
+        rules.has(TableRules.SECRET_CHECK)
+                && StringUtils.isNotEmpty(System.getenv(ColumnHash.VARIABLE))
+            ? new ColumnHash(rules)
+            : null;
+  }
+
+  /** Empty if the image lacks one of the columns, or has what that could not hold. */
+  OptionalLong of(List<NestedField> columns, Image image) {
+    if (image.json().kind(image.object()) != JsonTape.OBJECT) {
+      return OptionalLong.empty();
+    }
+    List<byte[]> values = new ArrayList<>(columns.size());
+    try {
+      for (NestedField column : columns) {
+        byte[] value = valueOf(column, image);
+        if (value == null) {
+          return OptionalLong.empty();
+        }
+        values.add(value);
+      }
+    } catch (BadRecordException e) {
+      return OptionalLong.empty();
+    }
+    return OptionalLong.of(Erasures.digest(values));
+  }
+
+  /** Null if it is to be hashed, and the secret is not there. */
+  byte @Nullable [] ofText(NestedField column, String text) {
+    if (ColumnType.of(column).form() != Form.HASHED) {
+      return text.getBytes(UTF_8);
+    }
+    if (ColumnHash.isMarked(text)) {
+      return text.substring(ColumnHash.MARK.length()).getBytes(UTF_8);
+    }
+    return hash == null ? null : hash.of(text).getBytes(UTF_8);
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private byte @Nullable [] valueOf(NestedField column, Image image) {
+    JsonTape json = image.json();
+    Field field = fields.get(column.name());
+    if (field == null
+        || field.row != image.type()
+        || json.member(image.object(), field.name) == JsonTape.MISSING) {
+      field = find(column.name(), image);
+      if (field == null) {
+        return null;
+      }
+      fields.put(column.name(), field);
+    }
+    int value = json.member(image.object(), field.name);
+    ColumnType type = ColumnType.of(column);
+    if (json.isNull(value)) {
+      return new byte[] {Cells.NULL};
+    }
+    if (type.form() == Form.HASHED) {
+      return ofText(column, ValueCells.textToHash(json, value, field.type, field.name));
+    }
+    if (json.kind(value) == JsonTape.STRING && ColumnHash.isMarked(json.text(value))) {
+      return null;
+    }
+    ValueCells.write(cell.clear(), json, value, field.type, field.name, type);
+    return Erasures.plain(cell.view());
+  }
+
+  private @Nullable Field find(String column, Image image) {
+    String now = rules.columnOf(column, List.of());
+    List<SourceType.Field> sent = image.fields();
+    return sent.stream()
+        .filter(field -> field.name().equals(now))
+        .findFirst()
+        .or(
+            () ->
+                sent.stream()
+                    .filter(field -> rules.columnOf(field.name(), List.of()).equalsIgnoreCase(now))
+                    .findFirst())
+        .map(field -> new Field(image.type(), field.name(), field.type()))
+        .orElse(null);
+  }
+}

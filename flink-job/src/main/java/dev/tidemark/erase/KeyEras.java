@@ -1,0 +1,117 @@
+package dev.tidemark.erase;
+
+import dev.tidemark.change.Version;
+import dev.tidemark.commit.Ledger;
+import dev.tidemark.common.Hash;
+import dev.tidemark.common.Json;
+import dev.tidemark.decode.Origin;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.TableRules;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.commons.lang3.math.NumberUtils;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The keys that a table has had, numbered from the oldest, and which of them a stored version was
+ * written under. Only that key says whose version it is.
+ */
+final class KeyEras {
+  private final List<List<NestedField>> keys = new ArrayList<>();
+  private final List<End> ends = new ArrayList<>();
+
+  /**
+   * How far the table had come when it gave up a key.
+   *
+   * @param offsets by the hash of each partition
+   * @param position in the log of a database that is read directly, or else zero
+   */
+  private record End(long micros, Map<Integer, Long> offsets, long position) {
+    boolean isAfter(Version version) {
+      if (position > 0 && Origin.isOfDatabase(version)) {
+        return version.position1() < position
+            || (version.position1() == position && version.origin() == Version.SNAPSHOT);
+      }
+      // A record may have waited in its topic for the new key, so its arrival says nothing.
+      Long offset = offsets.get(version.stream());
+      return offset == null ? version.arrivalMicros() < micros : version.offset() < offset;
+    }
+  }
+
+  KeyEras(Table table) {
+    TableRules rules = new TableRules(table.properties());
+    long lastChange = NumberUtils.toLong(rules.get(TableRules.KEY_CHANGED));
+    for (int n = 0; rules.has(TableRules.FORMER_KEY + n); n++) {
+      String stored = Objects.requireNonNull(rules.get(TableRules.FORMER_KEY + n));
+      List<String> names = rules.columnsOf(List.of(Json.read(stored, String[].class)));
+      List<NestedField> columns = names.stream().map(table.schema().asStruct()::field).toList();
+      keys.add(columns.stream().anyMatch(Objects::isNull) ? List.of() : columns);
+      long micros = NumberUtils.toLong(rules.get(TableRules.KEY_CHANGED + "." + n), lastChange);
+      ends.add(endOf(table, rules, names, micros));
+    }
+    keys.add(Companions.keyOf(table.schema()));
+  }
+
+  private static End endOf(Table table, TableRules rules, List<String> key, long micros) {
+    Map<Integer, Long> offsets = new HashMap<>();
+    long position = 0;
+    for (Map.Entry<String, Ledger.Topic> read : Ledger.of(table).topics().entrySet()) {
+      Ledger.Topic topic = read.getValue();
+      for (Ledger.FormerKey former : topic.formerKeys()) {
+        if (!TableRules.isSameKey(key, rules.columnsOf(former.columns()))) {
+          continue;
+        }
+        if (topic.isOfDatabase()) {
+          position = former.until().getOrDefault(0, 0L);
+        }
+        String id = topic.id().isEmpty() ? read.getKey() : topic.id();
+        former
+            .until()
+            .forEach(
+                (partition, next) -> {
+                  if (next != Ledger.FROM_START) {
+                    offsets.put((int) Hash.of(id + "/" + partition), next);
+                  }
+                });
+      }
+    }
+    return new End(micros, offsets, position);
+  }
+
+  /** The number of the present key, and so the count of the former ones. */
+  int present() {
+    return ends.size();
+  }
+
+  int of(Version version) {
+    int era = 0;
+    while (era < ends.size() && !ends.get(era).isAfter(version)) {
+      era++;
+    }
+    return era;
+  }
+
+  /** Empty if one of them has been dropped. */
+  List<NestedField> columns(int era) {
+    return keys.get(era);
+  }
+
+  /** The row's values in that key's columns; null if it lacks one. */
+  @Nullable List<Object> keyOf(Record row, int era) {
+    List<Object> values = new ArrayList<>();
+    for (NestedField column : columns(era)) {
+      Object value = row.getField(column.name());
+      if (value == null) {
+        return null;
+      }
+      values.add(value instanceof CharSequence text ? text.toString() : value);
+    }
+    return values.isEmpty() ? null : values;
+  }
+}

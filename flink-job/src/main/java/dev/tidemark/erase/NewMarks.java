@@ -1,0 +1,182 @@
+package dev.tidemark.erase;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tidemark.change.CellRecords;
+import dev.tidemark.change.Cells;
+import dev.tidemark.change.Change;
+import dev.tidemark.change.Version;
+import dev.tidemark.common.ByteReader;
+import dev.tidemark.decode.ErasedRecords;
+import dev.tidemark.decode.Origin;
+import dev.tidemark.merge.KeyShard;
+import dev.tidemark.query.RowJson;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.Erasures;
+import dev.tidemark.table.Erasures.Mark;
+import dev.tidemark.table.TableRules;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/** Makes the marks of one erasure, and finds the rejects that it empties. */
+final class NewMarks {
+  private final Erasures marks = new Erasures();
+  private final Schema schema;
+  private final List<NestedField> key;
+  private final Expression filter;
+  private final ErasedRecords records;
+  private final RejectMatcher matcher;
+
+  /** Whether a reject goes that no mark would know again. */
+  private boolean unmarkedReject;
+
+  /** {@code rows} are those that go from the table. */
+  NewMarks(Table table, ErasedKeys keys, RowRemoval rows, Expression filter) {
+    this.schema = table.schema();
+    this.key = Companions.keyOf(schema);
+    this.filter = filter;
+    TableRules rules = new TableRules(table.properties());
+    // What alter has converted or filled in need not be what the source sends.
+    List<NestedField> comparable =
+        schema.columns().stream()
+            .filter(column -> !Companions.isBookkeeping(column))
+            .filter(column -> column.type().isPrimitiveType() || column.type().isListType())
+            .filter(
+                column ->
+                    key.contains(column)
+                        || !(rules.has(TableRules.RETYPED + column.name())
+                            || rules.has(TableRules.FILLED + column.name())))
+            .toList();
+    if (Companions.isAppendOnly(schema)) {
+      markAppended(rows, comparable);
+    } else {
+      markKeys(keys, rows, comparable);
+      keys.former().marks(marks::add);
+    }
+    records = new ErasedRecords(marks, rules);
+    matcher = new RejectMatcher(table, keys, filter);
+  }
+
+  /** A snapshot gives such a row another id, so only its values can tell it. */
+  private void markAppended(RowRemoval rows, List<NestedField> columns) {
+    rows.forEachLive(
+        schema,
+        row -> {
+          if (!columns.isEmpty()) {
+            marks.add(Mark.of(columns, Erasures.digest(columns, row), versionOf(row).erased()));
+          }
+        });
+  }
+
+  private void markKeys(ErasedKeys keys, RowRemoval rows, List<NestedField> comparable) {
+    Set<Long> live = new HashSet<>();
+    Map<List<NestedField>, List<NestedField>> shared = new HashMap<>();
+    rows.forEachLive(
+        schema,
+        row -> {
+          Version version = versionOf(row);
+          if (!version.isUnknown() && !version.isUndone()) {
+            // A null may only mean that the column came later, with a default. Where the database
+            // itself is read, that brings a new snapshot.
+            boolean exact = Origin.isOfDatabase(version);
+            List<NestedField> compared =
+                shared.computeIfAbsent(
+                    comparable.stream()
+                        .filter(each -> exact || row.getField(each.name()) != null)
+                        .toList(),
+                    columns -> columns);
+            long digest = Erasures.digest(key, row);
+            live.add(digest);
+            int check = Erasures.check(Erasures.digest(compared, row));
+            marks.add(new Mark(key, digest, version.erased(), compared, check));
+          }
+        });
+    CellRecords cells = new CellRecords(Types.StructType.of(key));
+    keys.forEach(
+        (bytes, version) -> {
+          long digest = Erasures.digest(key, cells.read(Cells.asRow(bytes, key)));
+          // A key that was erased before keeps the mark that it has.
+          boolean gone =
+              version.isErased() || (version.content() == Change.DELETE && version.hasPosition());
+          if (!live.contains(digest)) {
+            marks.add(
+                gone
+                    ? Mark.ofGone(key, digest, version.erased())
+                    : Mark.of(key, digest, version.erased()));
+          }
+        });
+  }
+
+  private Version versionOf(Record row) {
+    int position = schema.columns().indexOf(schema.findField(Companions.VERSION_COLUMN));
+    return Version.read(new ByteReader(KeyShard.stamp(row, position)));
+  }
+
+  /** For a record of {@link RejectMatcher#COLUMNS}. */
+  boolean empties(Record reject) {
+    if (records.matches(bytes(reject, "key"), bytes(reject, "value"))) {
+      return true;
+    }
+    boolean matches = matcher.test(reject);
+    unmarkedReject |= matches;
+    return matches;
+  }
+
+  /** All the marks, with those that keep these rejects from being stored or applied later. */
+  List<Mark> with(RowRemoval rejects) {
+    if (unmarkedReject) {
+      RejectMatcher.equalities(filter).stream()
+          .filter(values -> !values.isEmpty())
+          .forEach(values -> marks.add(markOf(values)));
+    }
+    List<Mark> all = new ArrayList<>(marks.marks());
+    rejects.forEachLive(
+        RejectMatcher.COLUMNS,
+        reject -> {
+          byte[] value = bytes(reject, "value");
+          if (value != null) {
+            all.addAll(records.marksOf(key, bytes(reject, "key"), value));
+          }
+        });
+    return all;
+  }
+
+  /** For a row that only ever became a reject, and is known by the condition alone. */
+  private Mark markOf(Map<String, String> values) {
+    List<NestedField> columns =
+        values.keySet().stream()
+            .map(schema::findField)
+            .sorted(Comparator.comparingInt(NestedField::fieldId))
+            .map(
+                column ->
+                    Set.of(Type.TypeID.STRING, Type.TypeID.INTEGER, Type.TypeID.LONG)
+                            .contains(column.type().typeId())
+                        ? column
+                        : NestedField.optional(
+                            column.fieldId(), column.name(), Types.StringType.get()))
+            .toList();
+    List<byte[]> texts =
+        columns.stream()
+            .map(column -> values.getOrDefault(column.name(), "").getBytes(UTF_8))
+            .toList();
+    return Mark.of(columns, Erasures.digest(texts), null);
+  }
+
+  private static byte @Nullable [] bytes(Record reject, String column) {
+    Object value = reject.getField(column);
+    return value == null ? null : RowJson.bytes(value);
+  }
+}
