@@ -1,5 +1,7 @@
 package dev.tidemark.merge;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Version;
@@ -20,6 +22,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
@@ -34,6 +37,8 @@ import org.jspecify.annotations.Nullable;
  * added or dropped since takes that row's place.
  */
 public final class Reread implements Closeable {
+  private static final Pattern AFTER_SEPARATOR = Pattern.compile("(?<=[,:]) +");
+
   private final KeepNewest versions;
   private final KeyIndex index;
   private final Path scratch;
@@ -183,9 +188,27 @@ public final class Reread implements Closeable {
   private static byte[] digest(Map<Integer, byte[]> cells, int width) {
     ByteWriter out = new ByteWriter();
     out.writeUnsigned(width);
-    byte[] values = Cells.withoutNulls(new TreeMap<>(cells).headMap(width, true));
+    Map<Integer, byte[]> compared = new TreeMap<>(cells).headMap(width, true);
+    compared.replaceAll((id, cell) -> withoutJsonSpaces(cell));
+    byte[] values = Cells.withoutNulls(compared);
     out.writeRaw(values, 0, values.length);
     return DigestUtils.sha256(out.toBytes());
+  }
+
+  /** MySQL's snapshots put a space after each comma and colon of a JSON value, and its log none. */
+  private static byte[] withoutJsonSpaces(byte[] cell) {
+    ByteReader in = new ByteReader(cell);
+    if (in.readByte() != Cells.BLOCK) {
+      return cell;
+    }
+    String text = new String(in.readBlock().remaining(), ISO_8859_1);
+    if (!(text.startsWith("{") && text.endsWith("}"))
+        && !(text.startsWith("[") && text.endsWith("]"))) {
+      return cell;
+    }
+    ByteWriter out = new ByteWriter();
+    Cells.writeBlock(out, AFTER_SEPARATOR.matcher(text).replaceAll("").getBytes(ISO_8859_1));
+    return out.toBytes();
   }
 
   @Override

@@ -68,6 +68,24 @@ class NewSnapshotsIT extends DatabaseScene {
   }
 
   @Test
+  void aRowFromMySqlsLogIsKnownAgainInASnapshot() throws Exception {
+    open(
+        MYSQL,
+        "CREATE TABLE t (id int, j json, f float, d decimal(6,2), at timestamp(3), e enum('a'), b"
+            + " bit(9), y year, s time(2))",
+        "INSERT INTO t (id) VALUES (1)");
+    once("t", "--append-only").exits(0);
+    database.execute(
+        "INSERT INTO t VALUES (2, '{\"b\": [1, 2.5, null], \"a\": \"é, x\"}', 0.1, 1.5, now(3),"
+            + " 'a', 5, 2025, '1:2:3.4')");
+    once("t").exits(0);
+
+    once("t", "--resnapshot").exits(0);
+
+    assertMirrored("t", "id");
+  }
+
+  @Test
   void mySqlsCascadesReachTheMirrorAlsoFromTablesThatAreNotMirrored() throws Exception {
     open(
         MYSQL,
