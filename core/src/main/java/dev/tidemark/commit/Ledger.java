@@ -7,6 +7,7 @@ import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableOpener;
+import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -38,7 +39,7 @@ public record Ledger(
     Map<String, Long> counts,
     boolean rowsAhead) {
   public static final String KEY = "tidemark.ledger";
-  public static final int FORMAT = 3;
+  public static final int FORMAT = 4;
   public static final Ledger NONE =
       new Ledger(FORMAT, Map.of(), null, Map.of(), "", Map.of(), false);
 
@@ -50,6 +51,7 @@ public record Ledger(
    *
    * @param id the broker's id of the topic, or empty if it has none
    * @param offsets by partition, the first offset that the table does not hold yet
+   * @param marks by partition, the record just before that offset, if it was read from Kafka
    * @param flattened whether it has had flattened events, which makes a tombstone a delete
    * @param enveloped whether a connector has sent it events in envelopes
    * @param formerKeys oldest first
@@ -59,11 +61,19 @@ public record Ledger(
   public record Topic(
       String id,
       Map<Integer, Long> offsets,
+      Map<Integer, Mark> marks,
       boolean flattened,
       boolean enveloped,
       List<FormerKey> formerKeys,
       Map<String, String> bookmark) {
     public Topic {
+      Map<Integer, Mark> current = new TreeMap<>(Objects.requireNonNullElse(marks, Map.of()));
+      current
+          .entrySet()
+          .removeIf(
+              mark ->
+                  mark.getValue().offset() + 1 != offsets.getOrDefault(mark.getKey(), FROM_START));
+      marks = current;
       formerKeys = Objects.requireNonNullElse(formerKeys, List.of());
       bookmark = Objects.requireNonNullElse(bookmark, Map.of());
     }
@@ -80,6 +90,18 @@ public record Ledger(
           .mapToLong(key -> key.until().getOrDefault(partition, 0L))
           .max()
           .orElse(0);
+    }
+  }
+
+  /**
+   * What tells a record from another that later gets its offset.
+   *
+   * @param epoch that of the leader which took it, or -1
+   * @param checksum of its timestamp, key and value
+   */
+  public record Mark(long offset, int epoch, int checksum) implements Serializable {
+    public boolean isOfSameRecord(Mark other) {
+      return checksum == other.checksum && (epoch == other.epoch || epoch < 0 || other.epoch < 0);
     }
   }
 
@@ -114,7 +136,7 @@ public record Ledger(
   public static boolean holds(Table table, String name, TableOpener lake) {
     return isExact(table)
         && of(table).companions.entrySet().stream()
-            .allMatch(e -> reached(lake.find(name + e.getKey()), e.getValue()));
+            .allMatch(e -> reached(lake.find(name + e.getKey()), e.getValue(), e.getKey()));
   }
 
   /** Whether the table's last write was Tidemark's, or has been taken into account since. */
@@ -122,7 +144,8 @@ public record Ledger(
     return exact(Lake.metadata(table)) != null;
   }
 
-  private static boolean reached(@Nullable Table companion, String token) {
+  /** Another engine may clear the rejects. Deleted keys that it removes would be missed. */
+  private static boolean reached(@Nullable Table companion, String token, String suffix) {
     if (FencingToken.of(companion).equals(token)) {
       return true;
     }
@@ -130,6 +153,11 @@ public record Ledger(
       for (Snapshot snapshot : SnapshotUtil.currentAncestors(companion)) {
         if (token.equals(snapshot.summary().get(FencingToken.KEY))) {
           return true;
+        }
+        if (suffix.equals(Companions.deleted(""))
+            && !FencingToken.isWrite(snapshot)
+            && !FencingToken.isMaintenance(snapshot)) {
+          return false;
         }
       }
     }
@@ -156,6 +184,7 @@ public record Ledger(
               new Topic(
                   topic.id,
                   offsets,
+                  Map.of(),
                   topic.flattened,
                   topic.enveloped,
                   topic.formerKeys,
@@ -172,6 +201,7 @@ public record Ledger(
             new Topic(
                 topic.id,
                 topic.offsets,
+                topic.marks,
                 topic.flattened,
                 topic.enveloped,
                 Stream.concat(
@@ -202,7 +232,13 @@ public record Ledger(
   /** Names the offsets, so that accepting a gap at them accepts no later one. */
   public String place() {
     Map<String, Object> places = new TreeMap<>();
-    topics.forEach((name, topic) -> places.put(name + topic.id, new TreeMap<>(topic.offsets)));
+    topics.forEach(
+        (name, topic) -> {
+          Map<Integer, Object> partitions = new TreeMap<>(topic.offsets);
+          topic.marks.forEach(
+              (partition, mark) -> partitions.put(partition, mark.offset + ":" + mark.checksum));
+          places.put(name + topic.id, partitions);
+        });
     return Long.toHexString(Hash.of(places.toString()));
   }
 }

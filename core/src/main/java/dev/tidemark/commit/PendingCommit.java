@@ -88,6 +88,16 @@ final class PendingCommit {
                 (partition, next) ->
                     offsets.merge(
                         partition, next, (old, read) -> onlyForward ? Math.max(old, read) : read));
+        Map<Integer, Ledger.Mark> marks =
+            new TreeMap<>(known != null && same ? known.marks() : Map.of());
+        progress
+            .marks()
+            .forEach(
+                (partition, mark) -> {
+                  if (mark.offset() + 1 == offsets.getOrDefault(partition, Ledger.FROM_START)) {
+                    marks.put(partition, mark);
+                  }
+                });
         boolean flattened = progress.flattened() || (known != null && same && known.flattened());
         boolean enveloped = progress.enveloped() || (known != null && same && known.enveloped());
         Map<String, String> bookmark =
@@ -98,6 +108,7 @@ final class PendingCommit {
             new Ledger.Topic(
                 progress.topicId(),
                 offsets,
+                marks,
                 flattened,
                 enveloped,
                 known != null && same ? known.formerKeys() : List.of(),

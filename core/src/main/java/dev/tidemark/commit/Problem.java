@@ -63,12 +63,13 @@ public record Problem(
   }
 
   /**
-   * Never fails, since the storage may be the very problem. Only a pause creates a table for it.
+   * Never fails, since the storage may be the very problem. A table is created for it only after a
+   * pause, or for {@code alter} to keep the remedy in.
    */
   public void store(Lake lake, TableSpec spec) {
     try {
       Table main = lake.find(table);
-      if (main != null || paused) {
+      if (main != null || paused || !alteration.isEmpty()) {
         SideFile.of(main == null ? Tables.rejects(lake, spec) : main, FILE).write(this);
       }
     } catch (RuntimeException e) {

@@ -11,12 +11,14 @@ import java.util.TreeMap;
  * What a reader has read of one topic since it last said so.
  *
  * @param offsets by partition, the offset that comes next
+ * @param marks by partition, the last record that was read
  * @param bookmark the entries of {@link Ledger.Topic#bookmark} that have changed
  * @param tokens the table's tokens at the times when start offsets were taken from it
  */
 public record Progress(
     String topicId,
     Map<Integer, Long> offsets,
+    Map<Integer, Ledger.Mark> marks,
     Map<String, String> bookmark,
     boolean flattened,
     boolean enveloped,
@@ -26,6 +28,8 @@ public record Progress(
   public Progress then(Progress later) {
     Map<Integer, Long> all = new TreeMap<>(offsets);
     all.putAll(later.offsets);
+    Map<Integer, Ledger.Mark> last = new TreeMap<>(marks);
+    last.putAll(later.marks);
     Set<String> seen = new HashSet<>(tokens);
     seen.addAll(later.tokens);
     Counts sum = new Counts();
@@ -36,6 +40,7 @@ public record Progress(
     return new Progress(
         later.topicId,
         all,
+        last,
         entries,
         flattened || later.flattened,
         enveloped || later.enveloped,

@@ -74,6 +74,7 @@ public final class TableCommitter {
     this.leases = leases;
     this.properties = properties;
     BatchCommitter main = main();
+    StrayDeletes.takeBack(lake, name, main == null ? null : main.table());
     Ledger stored = Ledger.of(main == null ? null : main.table());
     boolean readsAgain =
         main != null && !stored.topics().isEmpty() && !Ledger.holds(main.table(), name, lake);

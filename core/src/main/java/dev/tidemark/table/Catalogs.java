@@ -9,15 +9,19 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Driver;
 import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.ServiceLoader;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.iceberg.CatalogProperties;
 import org.apache.iceberg.CatalogUtil;
 import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.hadoop.HadoopCatalog;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.ResolvingFileIO;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +33,10 @@ final class Catalogs {
   static final String S3_FILE_IO = "org.apache.iceberg.aws.s3.S3FileIO";
 
   private static final String CREATE_TABLES = "jdbc.init-catalog-tables";
+
+  /** The schemes of the file systems that rename by copying. */
+  private static final Set<String> OBJECT_STORES =
+      Set.of("s3", "s3a", "s3n", "gs", "wasb", "wasbs", "oss", "cos", "cosn", "obs", "swift");
 
   private Catalogs() {}
 
@@ -79,6 +87,7 @@ final class Catalogs {
     }
     String type = properties.getOrDefault("type", "");
     String warehouse = properties.getOrDefault("warehouse", "");
+    checkRenames(properties);
     boolean choosesIo = Set.of("jdbc", "hive", "nessie").contains(type);
     if (choosesIo && isLocalPath(warehouse)) {
       properties.putIfAbsent("io-impl", LocalFileIo.class.getName());
@@ -106,6 +115,25 @@ final class Catalogs {
       properties.put(CREATE_TABLES, "false");
     }
     return build(properties);
+  }
+
+  /** A Hadoop catalog commits by a rename that has to fail if another commit has come first. */
+  private static void checkRenames(Map<String, String> properties) {
+    boolean hadoop =
+        "hadoop".equalsIgnoreCase(properties.get("type"))
+            || HadoopCatalog.class.getName().equals(properties.get("catalog-impl"));
+    if (!hadoop || properties.containsKey(CatalogProperties.LOCK_IMPL)) {
+      return;
+    }
+    String warehouse = properties.getOrDefault("warehouse", "");
+    String store =
+        warehouse.contains(":/") ? warehouse : hadoop(properties).get("fs.defaultFS", "");
+    if (OBJECT_STORES.contains(StringUtils.substringBefore(store, ':').toLowerCase(Locale.ROOT))) {
+      throw TidemarkException.refused(
+          "A Hadoop catalog on an object store can lose a commit when two come at once, as the"
+              + " job's and a compaction's do. Use a catalog of type: rest, jdbc or glue with this"
+              + " warehouse, and register any existing tables in it. See docs/catalogs.md.");
+    }
   }
 
   /** Builds the database aside, so that neither a crash nor a second process sees half of it. */

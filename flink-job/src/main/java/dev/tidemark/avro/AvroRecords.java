@@ -27,8 +27,6 @@ public final class AvroRecords {
   private final Side values = new Side("value");
   private @Nullable SchemaRegistry registry;
 
-  private record Id(SchemaRegistry.IdKind kind, long number) {}
-
   /** Either a transcoder, or the reason why there is none. */
   private record Known(@Nullable Transcoder transcoder, String problem, long untilNanos) {}
 
@@ -59,11 +57,15 @@ public final class AvroRecords {
   }
 
   private final class Side {
+    private final String name;
+    private final String confluentId;
     private final String globalId;
     private final String contentId;
-    private final Map<Id, Known> known = new HashMap<>();
+    private final Map<SchemaId, Known> known = new HashMap<>();
 
     Side(String name) {
+      this.name = name;
+      confluentId = "__" + name + "_schema_id";
       globalId = "apicurio." + name + ".globalId";
       contentId = "apicurio." + name + ".contentId";
     }
@@ -73,24 +75,12 @@ public final class AvroRecords {
         return null;
       }
       int from = bytes.position();
-      Id id = inHeader(headers.lastHeader(globalId), SchemaRegistry.IdKind.GLOBAL);
-      id = id != null ? id : inHeader(headers.lastHeader(contentId), SchemaRegistry.IdKind.CONTENT);
-      if (id == null
-          && settings != null
-          && bytes.remaining() > Integer.BYTES
-          && bytes.get(from) == 0) {
-        // No schema has the id 0, so these bytes then start an id of eight.
-        boolean eight = bytes.getInt(from + 1) == 0;
-        if (eight && bytes.remaining() <= Long.BYTES) {
-          return bytes;
-        }
-        id =
-            eight
-                ? new Id(SchemaRegistry.IdKind.LONG, bytes.getLong(from + 1))
-                : new Id(SchemaRegistry.IdKind.SHORT, bytes.getInt(from + 1));
-        from += 1 + (eight ? Long.BYTES : Integer.BYTES);
+      SchemaId id = inHeaders(headers, topic);
+      if (id == null && settings != null) {
+        id = SchemaId.framed(bytes, topic);
+        from += id == null ? 0 : id.framedBytes();
       }
-      // Apicurio's converter for JSON sets the same headers.
+      // The converters for JSON set the same headers.
       if (id == null
           || (from == bytes.position()
               && bytes.remaining() > 1
@@ -104,13 +94,26 @@ public final class AvroRecords {
                   bytes.array(), bytes.arrayOffset() + from, bytes.arrayOffset() + bytes.limit()));
     }
 
-    private Transcoder transcoder(Id id, String topic) {
+    private @Nullable SchemaId inHeaders(Headers headers, String topic) {
+      byte[] id = value(headers.lastHeader(globalId));
+      if (id != null) {
+        return SchemaId.plain(SchemaId.Kind.GLOBAL, id);
+      }
+      id = value(headers.lastHeader(contentId));
+      if (id != null) {
+        return SchemaId.plain(SchemaId.Kind.CONTENT, id);
+      }
+      id = value(headers.lastHeader(confluentId));
+      return id == null ? null : SchemaId.framed(ByteBuffer.wrap(id), topic);
+    }
+
+    private Transcoder transcoder(SchemaId id, String topic) {
       Known found = known.get(id);
       if (found == null || (found.transcoder() == null && System.nanoTime() > found.untilNanos())) {
         if (known.size() == REMEMBERED) {
           known.clear();
         }
-        found = fetch(id, topic);
+        found = fetch(id, name, topic);
         known.put(id, found);
       }
       if (found.transcoder() == null) {
@@ -129,23 +132,19 @@ public final class AvroRecords {
     }
   }
 
-  private static @Nullable Id inHeader(@Nullable Header header, SchemaRegistry.IdKind kind) {
-    byte[] number = header == null ? null : header.value();
-    return number == null || number.length != Long.BYTES
-        ? null
-        : new Id(kind, ByteBuffer.wrap(number).getLong());
+  private static byte @Nullable [] value(@Nullable Header header) {
+    return header == null ? null : header.value();
   }
 
-  private Known fetch(Id id, String topic) {
+  private Known fetch(SchemaId id, String side, String topic) {
     if (settings == null) {
       throw new BadRecordException(
-          "The record is Avro from Apicurio's converter. Name its registry with"
-              + " --schema-registry.");
+          "The record is Avro, as its headers show. Name its registry with --schema-registry.");
     }
     registry = registry == null ? new SchemaRegistry(settings) : registry;
     try {
-      Transcoder transcoder = new Transcoder(registry.schema(id.kind(), id.number()));
-      if ((id.kind() != SchemaRegistry.IdKind.SHORT || registry.isApicurio())
+      Transcoder transcoder = new Transcoder(registry.schema(id, side));
+      if ((id.kind() != SchemaId.Kind.SHORT || registry.isApicurio())
           && !transcoder.nullableWithDefault().isEmpty()) {
         warnings.accept(
             "Apicurio's converter writes a column's default in place of null, so "

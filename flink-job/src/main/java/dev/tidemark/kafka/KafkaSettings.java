@@ -80,9 +80,22 @@ public record KafkaSettings(Map<String, String> settings, @Nullable RegistrySett
 
   /** A consumer outside any group, for reading given ranges. */
   public KafkaConsumer<byte[], byte[]> consumer() {
+    return consumer(Map.of(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, "20"));
+  }
+
+  /** One that looks at single records, and waits neither for more nor for a transaction's end. */
+  KafkaConsumer<byte[], byte[]> probe() {
+    return consumer(
+        Map.of(
+            ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, "0",
+            ConsumerConfig.MAX_PARTITION_FETCH_BYTES_CONFIG, "1",
+            ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_uncommitted"));
+  }
+
+  private KafkaConsumer<byte[], byte[]> consumer(Map<String, String> own) {
     Properties properties = consumerProperties();
     properties.remove(ConsumerConfig.GROUP_ID_CONFIG);
-    properties.put(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, "20");
+    properties.putAll(own);
     properties.putIfAbsent(ConsumerConfig.DEFAULT_API_TIMEOUT_MS_CONFIG, PATIENCE_MILLIS);
     return create(
         () ->

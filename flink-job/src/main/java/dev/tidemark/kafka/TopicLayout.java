@@ -9,9 +9,15 @@ import java.util.Map;
  * @param id empty if the broker has no topic ids
  * @param starts by partition, the first offset still held
  * @param ends by partition, the offset after the last record
+ * @param epochs by partition, the epoch of its leader, if the broker tells it
  */
 public record TopicLayout(
-    String name, String id, Cleanup cleanup, Map<Integer, Long> starts, Map<Integer, Long> ends) {
+    String name,
+    String id,
+    Cleanup cleanup,
+    Map<Integer, Long> starts,
+    Map<Integer, Long> ends,
+    Map<Integer, Integer> epochs) {
   /** The topic's {@code cleanup.policy}. */
   public enum Cleanup {
     DELETE,
@@ -36,6 +42,12 @@ public record TopicLayout(
   /** Whether the newest change of a key may be gone. Compaction alone never takes that. */
   public boolean hasExpiredStart() {
     return cleanup != Cleanup.COMPACT && starts.values().stream().anyMatch(start -> start > 0);
+  }
+
+  /** Whether a leader's epoch has gone back, as only that of a restored broker does. */
+  public boolean isBehind(TopicLayout earlier) {
+    return epochs.entrySet().stream()
+        .anyMatch(epoch -> epoch.getValue() < earlier.epochs.getOrDefault(epoch.getKey(), -1));
   }
 
   public Origin origin(int partition) {

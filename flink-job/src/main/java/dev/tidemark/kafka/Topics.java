@@ -18,12 +18,14 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
+import org.apache.kafka.clients.admin.ListOffsetsResult.ListOffsetsResultInfo;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
@@ -50,11 +52,14 @@ public final class Topics implements AutoCloseable {
   private final KafkaSettings kafka;
   private final Admin admin;
   private final Set<String> warnedOf = ConcurrentHashMap.newKeySet();
+  private final Map<String, SnapshotSearch> searches = new ConcurrentHashMap<>();
+  private final LogMarks marks;
   private @Nullable KafkaConsumer<byte[], byte[]> consumer;
 
   public Topics(KafkaSettings kafka) {
     this.kafka = kafka;
     this.admin = kafka.admin();
+    this.marks = new LogMarks(kafka);
   }
 
   public KafkaSettings settings() {
@@ -97,8 +102,10 @@ public final class Topics implements AutoCloseable {
     List<TopicPartition> partitions = partitions(described.values());
     Map<String, Map<Integer, Long>> starts =
         offsets(partitions, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED);
-    Map<String, Map<Integer, Long>> ends =
-        offsets(partitions, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED);
+    Map<TopicPartition, ListOffsetsResultInfo> latest =
+        list(partitions, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED);
+    Map<String, Map<Integer, Long>> ends = byTopic(latest, info -> Optional.of(info.offset()));
+    Map<String, Map<Integer, Integer>> epochs = byTopic(latest, ListOffsetsResultInfo::leaderEpoch);
     Map<ConfigResource, KafkaFuture<Config>> configs =
         admin.describeConfigs(topics.stream().map(Topics::resource).toList()).values();
     List<TopicLayout> layouts = new ArrayList<>();
@@ -111,7 +118,8 @@ public final class Topics implements AutoCloseable {
               id,
               cleanup(topic, requireNonNull(configs.get(resource(topic)))),
               requireNonNull(starts.get(topic)),
-              requireNonNull(ends.get(topic))));
+              requireNonNull(ends.get(topic)),
+              epochs.getOrDefault(topic, Map.of())));
     }
     return layouts;
   }
@@ -127,19 +135,29 @@ public final class Topics implements AutoCloseable {
 
   private Map<String, Map<Integer, Long>> offsets(
       List<TopicPartition> partitions, OffsetSpec which, IsolationLevel isolation) {
-    Map<String, Map<Integer, Long>> offsets = new HashMap<>();
-    answer(
-            admin
-                .listOffsets(
-                    partitions.stream().collect(Collectors.toMap(p -> p, p -> which)),
-                    new ListOffsetsOptions(isolation))
-                .all())
-        .forEach(
-            (partition, info) ->
-                offsets
-                    .computeIfAbsent(partition.topic(), topic -> new TreeMap<>())
-                    .put(partition.partition(), info.offset()));
-    return offsets;
+    return byTopic(list(partitions, which, isolation), info -> Optional.of(info.offset()));
+  }
+
+  private Map<TopicPartition, ListOffsetsResultInfo> list(
+      List<TopicPartition> partitions, OffsetSpec which, IsolationLevel isolation) {
+    return answer(
+        admin
+            .listOffsets(
+                partitions.stream().collect(Collectors.toMap(p -> p, p -> which)),
+                new ListOffsetsOptions(isolation))
+            .all());
+  }
+
+  private static <T> Map<String, Map<Integer, T>> byTopic(
+      Map<TopicPartition, ListOffsetsResultInfo> listed,
+      Function<ListOffsetsResultInfo, Optional<T>> part) {
+    Map<String, Map<Integer, T>> topics = new HashMap<>();
+    listed.forEach(
+        (partition, info) -> {
+          Map<Integer, T> own = topics.computeIfAbsent(partition.topic(), topic -> new TreeMap<>());
+          part.apply(info).ifPresent(value -> own.put(partition.partition(), value));
+        });
+    return topics;
   }
 
   private static ConfigResource resource(String topic) {
@@ -186,11 +204,45 @@ public final class Topics implements AutoCloseable {
         || topic.cleanup() == TopicLayout.Cleanup.COMPACT) {
       return Optional.empty();
     }
+    return limit(topic, TopicConfig.RETENTION_MS_CONFIG).map(Duration::ofMillis);
+  }
+
+  /**
+   * The timestamp after which the topic's retention cannot have removed a record, in milliseconds.
+   */
+  long keptSince(TopicLayout topic) {
+    if (topic.cleanup() == TopicLayout.Cleanup.UNKNOWN
+        || limit(topic, TopicConfig.RETENTION_BYTES_CONFIG).isPresent()) {
+      return Long.MAX_VALUE;
+    }
+    return retention(topic)
+        .map(age -> System.currentTimeMillis() - age.toMillis())
+        .orElse(Long.MIN_VALUE);
+  }
+
+  private Optional<Long> limit(TopicLayout topic, String setting) {
     return answer(admin.describeConfigs(List.of(resource(topic.name()))).all()).values().stream()
-        .map(config -> Long.parseLong(config.get(TopicConfig.RETENTION_MS_CONFIG).value()))
-        .filter(millis -> millis >= 0)
-        .map(Duration::ofMillis)
+        .map(config -> config.get(setting))
+        .filter(entry -> entry != null && entry.value() != null)
+        .map(entry -> Long.parseLong(entry.value()))
+        .filter(value -> value >= 0)
         .findAny();
+  }
+
+  /** Whether the records that are left give every row, although the topic's start has expired. */
+  public boolean hasWholeSnapshot(TopicLayout topic) {
+    return searches
+        .compute(
+            topic.name(),
+            (name, last) ->
+                last != null && last.isOf(topic)
+                    ? last
+                    : new SnapshotSearch(topic, kafka.avro(warning -> {})))
+        .finds(this);
+  }
+
+  public LogMarks marks() {
+    return marks;
   }
 
   /** Creates the topic unless it exists, and waits a while until it can be written. */
@@ -328,12 +380,19 @@ public final class Topics implements AutoCloseable {
     }
   }
 
+  /** A consumer ignores a leader whose epoch is lower than one that it has seen. */
+  public synchronized void forgetLeaders() {
+    marks.close();
+    if (consumer != null) {
+      consumer.close(Duration.ZERO);
+      consumer = null;
+    }
+  }
+
   @Override
   public void close() {
     // Its thread must have ended before Flink releases the job's classes.
     admin.close(Duration.ofSeconds(1));
-    if (consumer != null) {
-      consumer.close(Duration.ZERO);
-    }
+    forgetLeaders();
   }
 }

@@ -1,6 +1,7 @@
 package dev.tidemark.run;
 
 import dev.tidemark.commit.Lease;
+import dev.tidemark.commit.StrayDeletes;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.Remedies;
 import dev.tidemark.engine.ClusterEngine;
@@ -150,6 +151,10 @@ public final class Session implements AutoCloseable {
       Map<String, String> properties,
       ChangeSource source) {
     claimed.forEach(spec -> Tables.applyProperties(lake, spec.name(), spec.properties()));
+    if (!isRecovering()) {
+      // The job would do it too, but then has to start again.
+      claimed.forEach(spec -> StrayDeletes.takeBack(lake, spec.name(), lake.find(spec.name())));
+    }
     Configuration settings = FlinkSettings.of(engine.settings(), options, mode);
     if (source.isOrdered()) {
       // A barrier waits for the end of a transaction, or of a whole snapshot of the database.

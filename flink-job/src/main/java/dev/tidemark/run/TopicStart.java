@@ -55,7 +55,12 @@ record TopicStart(
     try {
       Map<Integer, Long> starts =
           starts(
-              session, layout, new Resumption(session.lake(), spec, table), mode, run.acceptGap());
+              session,
+              topics,
+              layout,
+              new Resumption(session.lake(), spec, table),
+              mode,
+              run.acceptGap());
       Map<Integer, Long> ends = streams ? Map.of() : topics.readableEnds(layout, starts);
       Sample sample =
           several && table != null ? null : sample(session, topics, layout, spec, table, starts);
@@ -138,6 +143,7 @@ record TopicStart(
 
   private static Map<Integer, Long> starts(
       Session session,
+      Topics topics,
       TopicLayout topic,
       Resumption resumption,
       JobPlan.Mode mode,
@@ -145,6 +151,7 @@ record TopicStart(
     String name = resumption.spec().name();
     Map<Integer, Long> starts =
         resumption.starts(
+            topics,
             topic,
             mode,
             false,
@@ -163,17 +170,6 @@ record TopicStart(
                   + " or a companion was changed by another writer, so "
                   + topic.name()
                   + " is read again from its start.");
-    }
-    if (!known && topic.hasExpiredStart()) {
-      session
-          .console()
-          .warnOnce(
-              "The start of "
-                  + topic.name()
-                  + " has expired, so "
-                  + name
-                  + " lacks the rows that have not changed since. Have Debezium take a new"
-                  + " snapshot.");
     }
     return starts;
   }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.change.Change;
 import dev.tidemark.commit.CatalogSchema;
+import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Progress;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Counts;
@@ -49,6 +50,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
   private final List<byte[]> packed = new ArrayList<>();
   private final Map<Operation, Counter> read;
   private final Map<Integer, Long> offsets = new TreeMap<>();
+  private final Map<Integer, Ledger.Mark> marks = new TreeMap<>();
   private final Map<String, String> bookmark = new TreeMap<>();
   private final Set<String> tokens = new HashSet<>();
   private final Set<String> announced = new HashSet<>();
@@ -99,6 +101,11 @@ public final class ChangeBatcher implements EventDecoder.Listener {
   /** Everything before {@code next} has been decoded. */
   public void advance(int partition, long next) {
     offsets.put(partition, next);
+  }
+
+  /** Remembers the last record that was decoded. */
+  public void mark(int partition, Ledger.Mark mark) {
+    marks.put(partition, mark);
   }
 
   /** Stores these entries with the next offsets. */
@@ -186,6 +193,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
           new Progress(
               topicId,
               offsets,
+              marks,
               bookmark,
               decoder.hasSeenFlattened(),
               decoder.hasSeenEnvelopes(),
@@ -197,6 +205,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
     packed.forEach(out);
     packed.clear();
     offsets.clear();
+    marks.clear();
     bookmark.clear();
     tokens.clear();
     bytes = 0;

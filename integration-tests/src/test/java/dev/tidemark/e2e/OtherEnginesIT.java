@@ -199,7 +199,7 @@ class OtherEnginesIT {
 
     assertThat(tool.once(topic).exits(1).err()).contains("was dropped", "--accept-gap");
     tool.once(topic, "--accept-gap").exits(0);
-    assertThat(new Tool(home.resolve("new")).once(topic).exits(0).err()).contains("has expired");
+    assertThat(new Tool(home.resolve("new")).once(topic).exits(1).err()).contains("has expired");
   }
 
   @Test

@@ -26,6 +26,7 @@ import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteBufferDeserializer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The reader of Flink's Kafka connector, with partitions that can be taken away again. The
@@ -44,6 +45,7 @@ final class PartitionReader implements AutoCloseable {
   private CompletableFuture<Void> available = CompletableFuture.completedFuture(null);
   private SourceReader<ConsumerRecord<?, ?>, KafkaPartitionSplit> kafka;
   private boolean noMoreSplits;
+  private Object connection = new Object();
 
   PartitionReader(JobPlan plan, KafkaSettings settings, SourceReaderContext context) {
     this.properties = properties(plan, settings);
@@ -55,6 +57,14 @@ final class PartitionReader implements AutoCloseable {
   /** Its keys and values are views of the fetched bytes. The connector never looks at them. */
   SourceReader<ConsumerRecord<?, ?>, KafkaPartitionSplit> kafka() {
     return kafka;
+  }
+
+  /**
+   * Stands for the connections over which the present records came. Between two records that have
+   * different ones, the broker may have been away.
+   */
+  Object connection() {
+    return connection;
   }
 
   void add(List<KafkaPartitionSplit> splits) {
@@ -110,18 +120,7 @@ final class PartitionReader implements AutoCloseable {
         new FutureCompletingBlockingQueue<>();
     return new KafkaSourceReader<>(
         fetched,
-        new KafkaSourceFetcherManager(
-            fetched,
-            () ->
-                new KafkaPartitionSplitReader(properties, context, metrics) {
-                  @Override
-                  public RecordsWithSplitIds<ConsumerRecord<byte[], byte[]>> fetch()
-                      throws IOException {
-                    PollLimit.reset();
-                    return super.fetch();
-                  }
-                },
-            finished -> {}),
+        new KafkaSourceFetcherManager(fetched, () -> fetcher(new Connections()), finished -> {}),
         (record, output, split) -> {
           output.collect(record);
           split.setCurrentOffset(record.offset() + 1);
@@ -129,6 +128,48 @@ final class PartitionReader implements AutoCloseable {
         ConfigurationUtils.createConfiguration(properties),
         context,
         metrics);
+  }
+
+  private KafkaPartitionSplitReader fetcher(Connections connections) {
+    return new KafkaPartitionSplitReader(connections.watch(properties), context, metrics) {
+      @Override
+      public RecordsWithSplitIds<ConsumerRecord<byte[], byte[]>> fetch() throws IOException {
+        PollLimit.reset();
+        return new Fetched(super.fetch(), List.of(connections, connections.count()));
+      }
+    };
+  }
+
+  /** Carries its connection from the fetcher's thread to the task's. */
+  private final class Fetched implements RecordsWithSplitIds<ConsumerRecord<byte[], byte[]>> {
+    private final RecordsWithSplitIds<ConsumerRecord<byte[], byte[]>> records;
+    private final Object over;
+
+    Fetched(RecordsWithSplitIds<ConsumerRecord<byte[], byte[]>> records, Object over) {
+      this.records = records;
+      this.over = over;
+    }
+
+    @Override
+    public @Nullable String nextSplit() {
+      connection = over.equals(connection) ? connection : over;
+      return records.nextSplit();
+    }
+
+    @Override
+    public @Nullable ConsumerRecord<byte[], byte[]> nextRecordFromSplit() {
+      return records.nextRecordFromSplit();
+    }
+
+    @Override
+    public Set<String> finishedSplits() {
+      return records.finishedSplits();
+    }
+
+    @Override
+    public void recycle() {
+      records.recycle();
+    }
   }
 
   private static Properties properties(JobPlan plan, KafkaSettings settings) {

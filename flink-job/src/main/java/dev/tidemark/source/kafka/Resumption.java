@@ -2,6 +2,7 @@ package dev.tidemark.source.kafka;
 
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.kafka.TopicLayout;
+import dev.tidemark.kafka.Topics;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.Routing;
 import dev.tidemark.table.Lake;
@@ -31,7 +32,11 @@ public record Resumption(Lake lake, TableSpec spec, @Nullable Table table) {
    * @param onUnacceptedGap is told of records that can no longer be read; throw to stop
    */
   public Map<Integer, Long> starts(
-      TopicLayout topic, JobPlan.Mode mode, boolean existed, Consumer<String> onUnacceptedGap) {
+      Topics topics,
+      TopicLayout topic,
+      JobPlan.Mode mode,
+      boolean existed,
+      Consumer<String> onUnacceptedGap) {
     Consumer<String> onGap =
         gap -> {
           if (!Ledger.of(table)
@@ -43,18 +48,12 @@ public record Resumption(Lake lake, TableSpec spec, @Nullable Table table) {
     Set<String> read = Ledger.topicsEverRead(table);
     Routing.checkNotMixed(spec, table, topic.name());
     Ledger ledger = Ledger.of(table);
-    if (topic.hasExpiredStart()
-        && (table == null
-            ? existed || lake.wasDropped(spec.name())
-            : read.contains(topic.name()) && lostItsPlace(table, ledger, topic))) {
-      onGap.accept(
-          spec.name()
-              + (table == null
-                  ? " was dropped"
-                  : " was changed by another writer, or may have been")
-              + ", so "
-              + topic.name()
-              + " has to be read again from its start, but that has expired.");
+    if (table != null && read.contains(topic.name())) {
+      if (topic.hasExpiredStart() && lostItsPlace(table, ledger, topic)) {
+        onGap.accept(mustReadAgain(topic, "was changed by another writer, or may have been"));
+      }
+    } else if (topic.hasExpiredStart() && !topics.hasWholeSnapshot(topic)) {
+      onGap.accept(lostStart(topic, existed));
     }
     Ledger.Topic known = ledger.topics().get(topic.name());
     if (table != null && known != null && !known.formerKeys().isEmpty() && !Ledger.isExact(table)) {
@@ -64,7 +63,28 @@ public record Resumption(Lake lake, TableSpec spec, @Nullable Table table) {
               + topic.name()
               + " from before its key was altered cannot be applied again.");
     }
-    return StartOffsets.of(topic, ledger, mode == JobPlan.Mode.REPLAY || readsAgain(), onGap);
+    return StartOffsets.of(
+        topic,
+        ledger,
+        mode == JobPlan.Mode.REPLAY || readsAgain(),
+        (partition, mark) -> topics.marks().isLost(topic, partition, mark),
+        onGap);
+  }
+
+  private String lostStart(TopicLayout topic, boolean existed) {
+    return table == null && (existed || lake.wasDropped(spec.name()))
+        ? mustReadAgain(topic, "was dropped")
+        : "The start of "
+            + topic.name()
+            + " has expired and no whole snapshot follows, so "
+            + spec.name()
+            + " would lack the rows that have not changed since. A new snapshot by Debezium settles"
+            + " that.";
+  }
+
+  private String mustReadAgain(TopicLayout topic, String why) {
+    return "%s %s, so %s has to be read again from its start, but that has expired."
+        .formatted(spec.name(), why, topic.name());
   }
 
   /** A companion that has lost rows costs the table none, so only the table itself counts. */

@@ -1,14 +1,17 @@
 package dev.tidemark.source.kafka;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.kafka.TopicLayout;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** Where reading a topic goes on, by the table's ledger alone. */
+/** Where reading a topic goes on, by the table's ledger. */
 public final class StartOffsets {
   private static final String WAY_FORWARD =
       " Changes may be missing from the table. Give --accept-gap to alter, or once to run, to go on"
@@ -22,10 +25,15 @@ public final class StartOffsets {
    * The first offset to read, by partition.
    *
    * @param fromStart to read all that the topic holds; the ledger is then only checked
+   * @param isLost whether a partition has lost the record that the table read last
    * @param onGap is told of records that can no longer be read; throw to stop
    */
   public static Map<Integer, Long> of(
-      TopicLayout topic, Ledger ledger, boolean fromStart, Consumer<String> onGap) {
+      TopicLayout topic,
+      Ledger ledger,
+      boolean fromStart,
+      BiPredicate<Integer, Ledger.Mark> isLost,
+      Consumer<String> onGap) {
     Map<Integer, Long> starts = new TreeMap<>(topic.starts());
     Ledger.Topic known = ledger.topics().get(topic.name());
     if (known == null) {
@@ -37,6 +45,7 @@ public final class StartOffsets {
     }
     for (int partition : topic.starts().keySet()) {
       long next = known.offsets().getOrDefault(partition, 0L);
+      Ledger.Mark mark = known.marks().get(partition);
       if (next > topic.end(partition)) {
         onGap.accept(
             "Partition "
@@ -59,6 +68,8 @@ public final class StartOffsets {
                 + " partition "
                 + partition
                 + " expired or were deleted before the table read them.");
+      } else if (mark != null && isLost.test(partition, mark)) {
+        onGap.accept(regrown(topic.name(), partition, next));
       } else if (next != Ledger.FROM_START && !fromStart) {
         starts.put(partition, next);
       }
@@ -66,11 +77,30 @@ public final class StartOffsets {
     return starts;
   }
 
+  static String regrown(String topic, int partition, long next) {
+    return "Partition "
+        + partition
+        + " of "
+        + topic
+        + " has lost records that the table read before offset "
+        + next
+        + ", as after an unclean election or on a restored broker. Others may have their offsets.";
+  }
+
   public static String recreated(String topic) {
     return "The topic " + topic + " was deleted and recreated since the table last read it.";
   }
 
   public static TidemarkException gap(String what) {
-    return TidemarkException.failed(what + WAY_FORWARD).mendedBy(List.of("--accept-gap"));
+    return gap(what, null);
+  }
+
+  /** As a fault of the stream, after which a paused table is not tried again by itself. */
+  static TidemarkException gapUntilAccepted(String what) {
+    return gap(what, new BadRecordException(what));
+  }
+
+  private static TidemarkException gap(String what, @Nullable Throwable cause) {
+    return TidemarkException.failed(what + WAY_FORWARD, cause).mendedBy(List.of("--accept-gap"));
   }
 }

@@ -199,6 +199,12 @@ final class TopicAttempts {
     if (before != null && !before.id().equals(topic.id())) {
       throw new IllegalStateException(StartOffsets.recreated(topic.name()));
     }
+    if (before != null && topic.isBehind(before)) {
+      // A consumer would wait for ever for the leader that it knew.
+      topics.forgetLeaders();
+      throw new IllegalStateException(
+          topic.name() + " has gone back to an earlier state; starting again");
+    }
     if (before != null && before.cleanup() != topic.cleanup()) {
       throw new IllegalStateException(
           "The cleanup.policy of " + topic.name() + " has changed; starting again");
@@ -209,9 +215,10 @@ final class TopicAttempts {
     Resumption resumption = new Resumption(plan.lake(), plan.spec(attempt), table);
     // The layout is older than the ledger, so a table that seems past its end gets a second look.
     List<String> gaps = new ArrayList<>();
-    Map<Integer, Long> starts = resumption.starts(topic, plan.mode(), hadTable, gaps::add);
+    Map<Integer, Long> starts = resumption.starts(topics, topic, plan.mode(), hadTable, gaps::add);
     if (!gaps.isEmpty()) {
-      starts = resumption.starts(topics.layout(topic.name()), plan.mode(), hadTable, this::gap);
+      starts =
+          resumption.starts(topics, topics.layout(topic.name()), plan.mode(), hadTable, this::gap);
     }
     hadTable |= table != null;
     return starts;

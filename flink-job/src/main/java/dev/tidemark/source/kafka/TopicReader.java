@@ -6,11 +6,13 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.avro.AvroRecords;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Version;
+import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Counts;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
 import dev.tidemark.kafka.KafkaSettings;
+import dev.tidemark.kafka.LogMarks;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.plan.Failures;
@@ -28,6 +30,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -39,8 +42,10 @@ import org.apache.flink.api.connector.source.SourceReader;
 import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
 import org.apache.flink.core.io.InputStatus;
+import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.apache.flink.util.IOUtils;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
@@ -56,6 +61,8 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
   private final ReadCounters counters;
   private final PartitionReader reader;
   private final AvroRecords avro;
+  private final LogMarks marks;
+  private final boolean acceptsGaps;
   private final Map<String, TableReading> tables = new HashMap<>();
   private final Set<TableReading> touched = new LinkedHashSet<>();
   private final List<byte[]> signals = new ArrayList<>();
@@ -63,6 +70,9 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
 
   /** Whether Kafka's reader has a partition that is no longer wanted. */
   private boolean stale;
+
+  /** The connection of the reader at which {@link #marks} last met the brokers. */
+  private @Nullable Object probed;
 
   /** The partitions of one attempt that this reader has. */
   private final class TableReading {
@@ -99,6 +109,11 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     long next;
     boolean ended;
 
+    /** Of the record before {@link #next}, and the connection over which that came. */
+    Ledger.@Nullable Mark mark;
+
+    @Nullable Object connection;
+
     Reading(TableReading table, ChangeBatcher batcher, PartitionSplit split) {
       this.table = table;
       this.batcher = batcher;
@@ -112,17 +127,27 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
               split.cleanup() == TopicLayout.Cleanup.UNKNOWN);
       this.keyedFrom = split.known() == null ? 0 : split.known().keyedFrom(split.partition());
       this.next = split.start();
+      Ledger.Mark stored =
+          split.known() == null ? null : split.known().marks().get(split.partition());
+      this.mark = stored != null && stored.offset() + 1 == next ? stored : null;
+    }
+
+    TopicPartition partition() {
+      return new TopicPartition(origin.name(), origin.partition());
     }
 
     KafkaPartitionSplit rest() {
       return new KafkaPartitionSplit(
-          new TopicPartition(origin.name(), origin.partition()),
+          partition(),
           next,
           split.stop() < 0 ? KafkaPartitionSplit.NO_STOPPING_OFFSET : split.stop());
     }
   }
 
-  TopicReader(JobPlan plan, KafkaSettings settings, SourceReaderContext context) {
+  TopicReader(JobPlan plan, KafkaInput input, SourceReaderContext context) {
+    KafkaSettings settings = input.kafka();
+    this.marks = new LogMarks(settings);
+    this.acceptsGaps = input.acceptGap();
     this.plan = plan;
     this.subtask = context.getIndexOfSubtask();
     this.counters = new ReadCounters(context.metricGroup());
@@ -176,6 +201,13 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
 
   /** The consumer gives up for all partitions when one has expired or is denied. */
   private void failTopicsOf(RuntimeException failure) {
+    Optional<LogTruncationException> truncation =
+        Failures.find(failure, LogTruncationException.class);
+    if (truncation.isPresent()) {
+      truncation.get().offsetOutOfRangePartitions().forEach(this::failForLostTail);
+      stale = true;
+      return;
+    }
     Set<String> topics = new HashSet<>();
     Failures.find(failure, OffsetOutOfRangeException.class)
         .ifPresent(e -> e.partitions().forEach(partition -> topics.add(partition.topic())));
@@ -189,6 +221,37 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
         .map(tables::get)
         .filter(Objects::nonNull)
         .forEach(table -> table.fail(plan.isolate(table.attempt, failure, false)));
+  }
+
+  /** The table may not have committed the lost records, so that no later attempt could tell. */
+  private void failForLostTail(TopicPartition partition, long next) {
+    TableReading table = tables.get(partition.topic());
+    if (table != null) {
+      String what = StartOffsets.regrown(partition.topic(), partition.partition(), next);
+      table.fail(
+          plan.isolate(
+              table.attempt,
+              acceptsGaps ? new IllegalStateException(what) : StartOffsets.gapUntilAccepted(what),
+              false));
+    }
+  }
+
+  /** Whether the log that has just answered still has the record that was read last. */
+  @SuppressWarnings("ReferenceEquality")
+  private boolean continues(Reading reading) {
+    if (reading.connection != reader.connection()) {
+      if (probed != reader.connection()) {
+        marks.close();
+        probed = reader.connection();
+      }
+      if (reading.mark != null
+          && marks.isReplaced(reading.partition(), reading.mark, reading.split.cleanup())) {
+        failForLostTail(reading.partition(), reading.next);
+        return false;
+      }
+      reading.connection = reader.connection();
+    }
+    return true;
   }
 
   @Override
@@ -280,17 +343,20 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
 
   @Override
   public void close() {
-    IOUtils.closeAllQuietly(reader, plan.lake());
+    IOUtils.closeAllQuietly(reader, marks, plan.lake());
   }
 
   /** Records come in long runs from one partition, so that is looked up once a run. */
   private final class Decoding implements ReaderOutput<ConsumerRecord<?, ?>> {
     private @Nullable Reading current;
+    private @Nullable ConsumerRecord<?, ?> last;
 
     @Override
+    @SuppressWarnings("ReferenceEquality")
     public void collect(ConsumerRecord<?, ?> record) {
       Reading reading = current;
       if (reading == null
+          || reading.connection != reader.connection()
           || reading.origin.partition() != record.partition()
           || !reading.origin.name().equals(record.topic())) {
         settle();
@@ -300,6 +366,9 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
         current = reading;
       }
       try {
+        if (!continues(reading)) {
+          return;
+        }
         RawRecord raw = Records.raw(reading.origin, record, avro);
         if (raw.offset() < reading.keyedFrom) {
           reading.batcher.leaveOut(Counts.Kind.SKIPPED);
@@ -317,6 +386,9 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
                   Change.NOTHING));
         }
         reading.next = record.offset() + 1;
+        last = record;
+      } catch (SuppressRestartsException e) {
+        throw e;
       } catch (RuntimeException e) {
         TableFailure failure = plan.isolate(reading.table.attempt, e, true);
         stale = true;
@@ -333,10 +405,15 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     }
 
     void settle() {
+      if (current != null && last != null) {
+        current.mark = LogMarks.of(last);
+        current.batcher.mark(last.partition(), current.mark);
+      }
       if (current != null) {
         advance(current);
       }
       current = null;
+      last = null;
     }
 
     @Override

@@ -16,7 +16,7 @@ record TopicSource(JobPlan plan, KafkaInput input) implements StatelessSource<Pa
 
   @Override
   public SourceReader<byte[], PartitionSplit> createReader(SourceReaderContext context) {
-    return new TopicReader(plan, input.kafka(), context);
+    return new TopicReader(plan, input, context);
   }
 
   @Override

@@ -14,7 +14,12 @@ import org.junit.jupiter.params.provider.CsvSource;
 class StartOffsetsTest {
   private static final TopicLayout TOPIC =
       new TopicLayout(
-          "t", "id", TopicLayout.Cleanup.DELETE, Map.of(0, 5L, 1, 0L), Map.of(0, 20L, 1, 3L));
+          "t",
+          "id",
+          TopicLayout.Cleanup.DELETE,
+          Map.of(0, 5L, 1, 0L),
+          Map.of(0, 20L, 1, 3L),
+          Map.of());
 
   @ParameterizedTest(name = "{0}")
   @CsvSource({
@@ -27,6 +32,7 @@ class StartOffsetsTest {
     "expired, id, 4, false, 5, Offsets 4 to 4",
     "expired in a replay, id, 2, true, 5, Offsets 2 to 4",
     "past the end, id, 21, false, 5, ends at offset 20",
+    "grown again, id, 15, false, 5, lost records that the table read before offset 15",
     "recreated, old, 12, false, 5, deleted and recreated"
   })
   void startsWhereTheTableStoppedOrNamesTheGap(
@@ -36,7 +42,14 @@ class StartOffsetsTest {
             Ledger.FORMAT,
             Map.of(
                 "t",
-                new Ledger.Topic(topicId, Map.of(0, stored), false, true, List.of(), Map.of())),
+                new Ledger.Topic(
+                    topicId,
+                    Map.of(0, stored),
+                    Map.of(0, new Ledger.Mark(14, 0, 0)),
+                    false,
+                    true,
+                    List.of(),
+                    Map.of())),
             null,
             Map.of(),
             "",
@@ -44,7 +57,7 @@ class StartOffsetsTest {
             false);
     List<String> gaps = new ArrayList<>();
 
-    assertThat(StartOffsets.of(TOPIC, ledger, fromStart, gaps::add))
+    assertThat(StartOffsets.of(TOPIC, ledger, fromStart, (partition, mark) -> true, gaps::add))
         .isEqualTo(Map.of(0, start, 1, 0L));
     assertThat(gaps).hasSize(gap.isEmpty() ? 0 : 1).allMatch(text -> text.contains(gap));
   }
@@ -56,6 +69,7 @@ class StartOffsetsTest {
                 TOPIC,
                 Ledger.NONE,
                 false,
+                (partition, mark) -> true,
                 gap -> {
                   throw new AssertionError(gap);
                 }))

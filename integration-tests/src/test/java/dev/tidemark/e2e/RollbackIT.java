@@ -1,0 +1,91 @@
+package dev.tidemark.e2e;
+
+import static dev.tidemark.e2e.Events.delete;
+import static dev.tidemark.e2e.Events.upsert;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.TableSpec;
+import java.nio.file.Path;
+import java.util.Map;
+import org.apache.iceberg.expressions.Expressions;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The deleted keys stay in step with a table that another engine has rolled back. */
+class RollbackIT {
+  private static final String TABLE = TableSpec.DEFAULT_NAME;
+
+  @TempDir Path home;
+  private Tool tool;
+
+  @BeforeEach
+  void openTool() {
+    tool = new Tool(home);
+  }
+
+  @Test
+  void aFilesDeleteThatWasRolledBackKeepsNoRowOut() {
+    String topic = TestKafka.newTopic();
+    TestKafka.send(topic, upsert("a", 1, 1));
+    tool.once(topic).exits(0);
+    long before = head();
+    TestKafka.send(topic, upsert("b", 1, 2), upsert("c", 1, 3), delete("c", 4));
+    tool.once(topic).exits(0);
+    apply("op,InvoiceNo\nD,a\nD,b\n");
+
+    rollBack(before);
+    tool.once(topic).exits(0);
+
+    assertThat(Events.quantities(tool.rows())).containsOnlyKeys("a", "b");
+  }
+
+  @Test
+  void aDeleteFromBeforeTheRollbackStillCounts() {
+    String first = "InvoiceNo,Quantity\na,1\nb,1\n";
+    String later = "InvoiceNo,Quantity\nc,1\n";
+    apply(first);
+    apply("op,InvoiceNo\nD,b\n");
+    long before = head();
+    apply(later);
+    apply("op,InvoiceNo\nD,b\nD,c\n");
+
+    rollBack(before);
+    apply(first);
+    apply(later);
+
+    assertThat(Events.quantities(tool.rows())).isEqualTo(Map.of("a", 1L, "c", 1L));
+  }
+
+  @Test
+  void deletedKeysThatAnotherEngineRemovesAreReadAgain() {
+    String topic = TestKafka.newTopic();
+    TestKafka.send(topic, upsert("a", 1, 1), upsert("b", 1, 2), delete("b", 3));
+    tool.once(topic).exits(0);
+    tool.withTable(
+        Companions.deleted(TABLE),
+        deleted -> {
+          deleted.newDelete().deleteFromRowFilter(Expressions.alwaysTrue()).commit();
+          return deleted;
+        });
+
+    TestKafka.send(topic, upsert("b", 1, 2));
+    tool.once(topic).exits(0);
+
+    assertThat(Events.quantities(tool.rows())).containsOnlyKeys("a");
+    assertThat(tool.once(topic).exits(0).count("events")).isZero();
+  }
+
+  private void apply(String rows) {
+    tool.run("apply", tool.file("rows.csv", rows), "--no-maintenance").exits(0);
+  }
+
+  private long head() {
+    return tool.withTable(TABLE, table -> table.currentSnapshot().snapshotId());
+  }
+
+  private void rollBack(long snapshot) {
+    tool.change(table -> table.manageSnapshots().rollbackTo(snapshot).commit());
+  }
+}
