@@ -59,7 +59,9 @@ public record Inspection(
                       + table.name()
                       + " is written all the time, the job needs the right to lock it for the"
                       + " moment in which a snapshot opens. A connector on Kafka takes no lock, and"
-                      + " sends the rows twice that are inserted as its snapshot starts.",
+                      + " sends the rows twice that are inserted as its snapshot starts, so"
+                      + " connector.json leaves the table out. Add it only if it is not written"
+                      + " then.",
                   List.of(mySql.allowingLock(table.name()))));
         }
       } else if (table.hasGeneratedKey()) {
@@ -166,6 +168,7 @@ public record Inspection(
             ConnectorSettings.include(
                 tables.stream()
                     .filter(table -> !table.publishing().byPartition())
+                    .filter(table -> !(table.key().isEmpty() && database instanceof MySqlDatabase))
                     .map(DatabaseTable::name)
                     .toList()),
             NO_TABLE));

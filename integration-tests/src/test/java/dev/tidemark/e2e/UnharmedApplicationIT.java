@@ -201,6 +201,9 @@ class UnharmedApplicationIT extends DatabaseScene {
                 Files.readString(home.resolve("connector.json")),
                 Workspace.read("debezium-config/mysql.json")))
         .allMatch(settings -> settings.matches("(?s).*snapshot.locking.mode\" ?: \"none.*"));
+    assertThat(Files.readString(home.resolve("connector.json")))
+        .contains("accounts")
+        .doesNotContain("clicks");
   }
 
   private int write(int id, AtomicBoolean writing) throws SQLException {
