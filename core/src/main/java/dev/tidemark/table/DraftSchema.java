@@ -12,6 +12,7 @@ public final class DraftSchema implements SchemaStore {
   private Map<String, String> properties;
   private @Nullable Schema schema;
   private int lastColumnId;
+  private Erasures erasures = new Erasures();
 
   public DraftSchema(@Nullable Table table) {
     this(table, table == null ? Map.of() : table.properties());
@@ -25,6 +26,16 @@ public final class DraftSchema implements SchemaStore {
       schema = table.schema();
       lastColumnId = Lake.metadata(table).lastColumnId();
     }
+  }
+
+  /** Has the records tried against these erased rows too. */
+  public void keepOut(Erasures erased) {
+    erasures = erased;
+  }
+
+  @Override
+  public Erasures erasures() {
+    return erasures;
   }
 
   @Override

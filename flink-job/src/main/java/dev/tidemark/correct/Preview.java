@@ -6,6 +6,7 @@ import dev.tidemark.change.CellRecords;
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Version;
+import dev.tidemark.commit.ErasedTable;
 import dev.tidemark.commit.Horizons;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.ByteReader;
@@ -97,6 +98,7 @@ public final class Preview implements AutoCloseable {
     index = loaded.index();
     live = loaded.live();
     schema = new DraftSchema(found, TableRules.stored(lake, name, found));
+    schema.keepOut(ErasedTable.load(lake, name, schema.properties()));
     versions =
         new KeepNewest(
             index,

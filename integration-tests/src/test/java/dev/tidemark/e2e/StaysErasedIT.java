@@ -81,7 +81,9 @@ class StaysErasedIT {
   void norDoesALaterExportOfTheSameRow() throws IOException {
     apply("id,name\n1,private-ann\n2,bob\n");
     erase("id IN (1, 2)");
-    apply("id,name\n1,private-ann\n2,robert\n3,cy\n");
+    String export = "id,name\n1,private-ann\n2,robert\n3,cy\n";
+    assertThat(apply(export, "--dry-run").count("inserted")).isEqualTo(2);
+    apply(export);
     assertThat(shop.rows("people")).containsExactly("2 robert", "3 cy");
     assertNothingPrivate();
   }
@@ -210,10 +212,10 @@ class StaysErasedIT {
     shop.tool.run("erase", "--table", "silver.people", "--where", condition).exits(0);
   }
 
-  private void apply(String csv) {
-    shop.tool
-        .run("apply", new Tool(folder).file("people.csv", csv), "--table=silver.people", "--key=id")
-        .exits(0);
+  private Result apply(String csv, String... more) {
+    String file = new Tool(folder).file("people.csv", csv);
+    String[] apply = {"apply", file, "--json", "--table=silver.people", "--key=id"};
+    return shop.tool.run(ArrayUtils.addAll(apply, more)).exits(0);
   }
 
   private void assertNothingPrivate() throws IOException {
