@@ -126,16 +126,15 @@ record TopicStart(
     starts.forEach(
         (partition, start) -> {
           Origin origin = layout.origin(partition);
-          long end =
-              Math.min(
-                  ends.getOrDefault(partition, start),
-                  start + (firstRead ? SAMPLE_FOR_NEW_TABLE : SAMPLE_FOR_KEY_CHECK));
-          topics.read(
+          long last = start + (firstRead ? SAMPLE_FOR_NEW_TABLE : SAMPLE_FOR_KEY_CHECK) - 1;
+          topics.readWhile(
               layout.name(),
               partition,
               start,
-              end,
-              record -> sample.add(Records.raw(origin, record, avro)));
+              ends.getOrDefault(partition, start),
+              record ->
+                  sample.add(Records.raw(origin, record, avro))
+                      && (record.offset() < last || sample.isGrowing()));
         });
     sample.judge(layout.name(), firstRead, session.options().onBadRecord(), session.console());
     return sample;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.table.TableSpec;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
@@ -33,9 +34,23 @@ class WideTablesIT {
   @Test
   void manyNewColumnsAreAddedInOneCommit() {
     tool.run("apply", "--no-maintenance", events(0, 1, 1)).exits(0);
-    tool.run("apply", "--no-maintenance", events(1, 120, 1));
+    tool.run("apply", "--no-maintenance", events(1, 120, 1)).exits(0);
 
     assertThat(tool.rows()).hasSize(120).allMatch(row -> row.size() == 121);
+    assertThat(tool.<Integer>withTable(TableSpec.DEFAULT_NAME, table -> table.schemas().size()))
+        .isEqualTo(2);
+  }
+
+  @Test
+  @Tag("slow")
+  void soAreThoseOfATopicsBacklog() {
+    String topic = TestKafka.create("wide.online_retail", 1, Map.of());
+    tool.on(topic, "publish", events(0, 1, 1)).exits(0);
+    tool.once(topic).exits(0);
+    tool.on(topic, "publish", events(1, 60, 1)).exits(0);
+    tool.once(topic).exits(0);
+
+    assertThat(tool.rows()).hasSize(60);
     assertThat(tool.<Integer>withTable(TableSpec.DEFAULT_NAME, table -> table.schemas().size()))
         .isEqualTo(2);
   }
