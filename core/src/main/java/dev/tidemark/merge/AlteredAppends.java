@@ -73,10 +73,7 @@ final class AlteredAppends implements AutoCloseable {
     readFromMicros = newestMicros + 1;
   }
 
-  /**
-   * The versions of those rows that may be this one, or a twin of it, in a list to add to unless it
-   * is empty.
-   */
+  /** The versions of those rows that may be this one, or a twin of it. */
   List<Version> twinsOf(Change append) {
     long micros = append.version().sourceMicros();
     if (micros > newestMicros || micros < 0) {
@@ -95,7 +92,7 @@ final class AlteredAppends implements AutoCloseable {
         twin = rows.get(key(name, twins.size()))) {
       twins.add(twin.version());
     }
-    return twins;
+    return List.copyOf(twins);
   }
 
   private void read(long fromMicros, KeyIndex into) {

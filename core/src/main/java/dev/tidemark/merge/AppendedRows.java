@@ -70,7 +70,7 @@ public final class AppendedRows implements AutoCloseable {
     String id = new String(append.key().remaining(), UTF_8);
     ByteWriter key = new ByteWriter();
     boolean unsure = false;
-    List<Version> twins = ordered ? List.of() : altered.twinsOf(append);
+    List<Version> twins = new ArrayList<>(ordered ? List.of() : altered.twinsOf(append));
     for (int number = 0; ; number++) {
       Cells.writeBlock(key.clear(), (number == 0 ? id : id + "-" + number).getBytes(UTF_8));
       KeyState state = index.get(key.view());
@@ -78,7 +78,7 @@ public final class AppendedRows implements AutoCloseable {
         break;
       }
       if (!ordered) {
-        twins = twins.isEmpty() ? new ArrayList<>() : twins;
+
         twins.add(state.version());
       }
     }

@@ -65,17 +65,18 @@ public final class NumberedLines {
       if (own.isEmpty() || line.getValue().isEmpty()) {
         return false;
       }
-      Map<Integer, byte[]> cells = cellsOf(own.get());
-      return cellsOf(line.getValue().get()).entrySet().stream()
+      Map<Integer, byte[]> cells = cellsOf(own.orElseThrow());
+      return cellsOf(line.getValue().orElseThrow()).entrySet().stream()
           .filter(cell -> counts.test(cell.getKey()))
           .allMatch(
               cell -> Arrays.equals(cell.getValue(), cells.getOrDefault(cell.getKey(), NULL)));
     }
 
     void apply(long number, Optional<byte[]> line) {
-      Optional<byte[]> own = lines.remove(number);
+      byte[] own = lines.getOrDefault(number, Optional.empty()).orElse(new byte[0]);
+      lines.remove(number);
       if (line.isPresent()) {
-        Map<Integer, byte[]> cells = cellsOf(own == null ? new byte[0] : own.orElseThrow());
+        Map<Integer, byte[]> cells = cellsOf(own);
         cells.putAll(cellsOf(line.get()));
         lines.put(number, Optional.of(Cells.join(cells)));
       }
