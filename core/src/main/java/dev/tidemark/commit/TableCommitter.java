@@ -73,6 +73,7 @@ public final class TableCommitter {
     this.name = spec.name();
     this.leases = leases;
     this.properties = properties;
+    ForeignUpdates.disown(lake, name, lake.find(name));
     BatchCommitter main = main();
     StrayDeletes.takeBack(lake, name, main == null ? null : main.table());
     Ledger stored = Ledger.of(main == null ? null : main.table());

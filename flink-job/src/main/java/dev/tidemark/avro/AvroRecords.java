@@ -6,8 +6,9 @@ import dev.tidemark.decode.json.JsonTape;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
-import java.util.function.Consumer;
+import java.util.Set;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.Headers;
 import org.jspecify.annotations.Nullable;
@@ -16,13 +17,19 @@ import org.jspecify.annotations.Nullable;
  * Recognises Avro in a record's key and value, and gives them as JSON. Not safe for many threads.
  */
 public final class AvroRecords {
+  /** A table property: when a record had null in a field with a default. */
+  public static final String NULL_SEEN = "tidemark.avro.null-seen";
+
+  /** The same, followed by a column that allows null: when a record had its default. */
+  public static final String DEFAULT_SEEN = "tidemark.avro.default-seen.";
+
   private static final int REMEMBERED = 4_096;
 
   /** A registry's replica can lag, so its word that it lacks a schema holds only this long. */
   private static final Duration UNKNOWN_FOR = Duration.ofSeconds(2);
 
   private final @Nullable RegistrySettings settings;
-  private final Consumer<String> warnings;
+
   private final Side keys = new Side("key");
   private final Side values = new Side("value");
   private @Nullable SchemaRegistry registry;
@@ -31,9 +38,8 @@ public final class AvroRecords {
   private record Known(@Nullable Transcoder transcoder, String problem, long untilNanos) {}
 
   /** Without a registry, a record that its headers show to be Avro gets a problem. */
-  public AvroRecords(@Nullable RegistrySettings settings, Consumer<String> warnings) {
+  public AvroRecords(@Nullable RegistrySettings settings) {
     this.settings = settings;
-    this.warnings = warnings;
   }
 
   /**
@@ -48,15 +54,23 @@ public final class AvroRecords {
   public Parts toJson(
       String topic, @Nullable ByteBuffer key, @Nullable ByteBuffer value, Headers headers) {
     ByteBuffer json = value;
+    values.seen.clear();
     try {
       json = values.toJson(value, headers, topic);
       return new Parts(keys.toJson(key, headers, topic), json, null);
     } catch (BadRecordException e) {
+      values.seen.clear();
       return new Parts(key, json, e.getMessage());
     }
   }
 
+  /** Those of {@link #NULL_SEEN} and {@link #DEFAULT_SEEN} that the last value gives cause for. */
+  public Set<String> seen() {
+    return values.seen;
+  }
+
   private final class Side {
+    private final Set<String> seen = new HashSet<>();
     private final String name;
     private final String confluentId;
     private final String globalId;
@@ -88,7 +102,7 @@ public final class AvroRecords {
               && isJson(bytes))) {
         return bytes;
       }
-      return transcoder(id, topic)
+      return transcoder(id)
           .toJson(
               new ByteReader(
                   bytes.array(), bytes.arrayOffset() + from, bytes.arrayOffset() + bytes.limit()));
@@ -107,13 +121,13 @@ public final class AvroRecords {
       return id == null ? null : SchemaId.framed(ByteBuffer.wrap(id), topic);
     }
 
-    private Transcoder transcoder(SchemaId id, String topic) {
+    private Transcoder transcoder(SchemaId id) {
       Known found = known.get(id);
       if (found == null || (found.transcoder() == null && System.nanoTime() > found.untilNanos())) {
         if (known.size() == REMEMBERED) {
           known.clear();
         }
-        found = fetch(id, name, topic);
+        found = fetch(id, this);
         known.put(id, found);
       }
       if (found.transcoder() == null) {
@@ -136,25 +150,14 @@ public final class AvroRecords {
     return header == null ? null : header.value();
   }
 
-  private Known fetch(SchemaId id, String side, String topic) {
+  private Known fetch(SchemaId id, Side side) {
     if (settings == null) {
       throw new BadRecordException(
           "The record is Avro, as its headers show. Name its registry with --schema-registry.");
     }
     registry = registry == null ? new SchemaRegistry(settings) : registry;
     try {
-      Transcoder transcoder = new Transcoder(registry.schema(id, side));
-      if ((id.kind() != SchemaId.Kind.SHORT || registry.isApicurio())
-          && !transcoder.nullableWithDefault().isEmpty()) {
-        warnings.accept(
-            "Apicurio's converter writes a column's default in place of null, so "
-                + topic
-                + " may show defaults where the source has null in "
-                + String.join(", ", transcoder.nullableWithDefault())
-                + ". Use JSON or another converter, or drop those defaults; verify --jdbc-url shows"
-                + " the rows.");
-      }
-      return new Known(transcoder, "", 0);
+      return new Known(new Transcoder(registry.schema(id, side.name), side.seen), "", 0);
     } catch (BadRecordException e) {
       return new Known(
           null, String.valueOf(e.getMessage()), System.nanoTime() + UNKNOWN_FOR.toNanos());

@@ -1,8 +1,8 @@
 package dev.tidemark.avro;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.util.RawValue;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.Limits;
@@ -34,7 +34,13 @@ final class ConnectTypes {
         ArrayNode fields =
             json.put("type", "struct").put("name", type.getFullName()).putArray("fields");
         for (Schema.Field field : type.getFields()) {
-          fields.add(of(field.schema(), depth + 1).put("field", field.name()));
+          ObjectNode member = of(field.schema(), depth + 1).put("field", field.name());
+          byte[] encoded = FieldDefault.encoded(field);
+          if (encoded != null) {
+            member.putRawValue(
+                "default", new RawValue(Transcoder.jsonOf(valueOf(field.schema()), encoded)));
+          }
+          fields.add(member);
         }
       }
       case ARRAY -> {
@@ -65,9 +71,6 @@ final class ConnectTypes {
       json.putObject("parameters")
           .put(Decimal.SCALE_FIELD, Objects.toString(type.getObjectProp("scale"), "0"))
           .put("connect.decimal.precision", Objects.toString(type.getObjectProp("precision"), ""));
-    }
-    if (type.getObjectProp("connect.default") != null) {
-      json.put("default", type.getObjectProp("connect.default").toString());
     }
     return json;
   }
@@ -107,21 +110,5 @@ final class ConnectTypes {
       case "timestamp-micros", "local-timestamp-micros" -> MicroTimestamp.SCHEMA_NAME;
       default -> null;
     };
-  }
-
-  /** The columns that can be null and have a default. */
-  static List<String> nullableWithDefault(JsonNode schema) {
-    JsonNode row =
-        schema
-            .path("fields")
-            .valueStream()
-            .filter(field -> field.path("field").asText().equals("after"))
-            .findFirst()
-            .orElse(schema);
-    return row.path("fields")
-        .valueStream()
-        .filter(field -> field.has("default") && field.path("optional").asBoolean())
-        .map(field -> field.path("field").asText())
-        .toList();
   }
 }

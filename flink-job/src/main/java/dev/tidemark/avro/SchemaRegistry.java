@@ -32,10 +32,6 @@ final class SchemaRegistry {
     this.useId = registry.settings().get(RegistrySettings.USE_ID);
   }
 
-  boolean isApicurio() {
-    return url.contains("/apis/");
-  }
-
   /**
    * Throws {@link BadRecordException} if the registry has no such Avro schema.
    *

@@ -3,13 +3,15 @@ package dev.tidemark.avro;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.io.NumberOutput;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Json;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.Base64;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.apache.iceberg.shaded.org.apache.avro.Schema;
 
 /**
@@ -23,21 +25,38 @@ final class Transcoder {
 
   private final JsonOutput out;
   private final Step root;
-  private final List<String> nullableWithDefault;
+  private final Set<String> seen;
+
+  /** What a record's fields are. */
+  private enum Level {
+    ENVELOPE,
+    ROW,
+    OTHER
+  }
 
   private interface Step {
     void copy(ByteReader in);
   }
 
-  Transcoder(Schema schema) {
-    ObjectNode connect = ConnectTypes.of(schema, 0);
-    nullableWithDefault = ConnectTypes.nullableWithDefault(connect);
-    out = new JsonOutput(("{\"schema\":" + connect + ",\"payload\":").getBytes(UTF_8));
-    root = step(schema);
+  /** It adds to {@code seen} what a record shows of how its converter treats nulls. */
+  Transcoder(Schema schema, Set<String> seen) {
+    this(schema, "{\"schema\":" + ConnectTypes.of(schema, 0) + ",\"payload\":", seen);
   }
 
-  List<String> nullableWithDefault() {
-    return nullableWithDefault;
+  private Transcoder(Schema schema, String head, Set<String> seen) {
+    this.seen = seen;
+    Schema type = ConnectTypes.valueOf(schema);
+    Schema.Field after = type.getType() == Schema.Type.RECORD ? type.getField("after") : null;
+    boolean enveloped = after != null && type.getField("op") != null;
+    out = new JsonOutput(head.getBytes(UTF_8));
+    root = step(schema, enveloped ? Level.ENVELOPE : Level.ROW);
+  }
+
+  /** One value as JSON, without its schema. */
+  static String jsonOf(Schema type, byte[] encoded) {
+    Transcoder plain = new Transcoder(type, "", new HashSet<>());
+    plain.root.copy(new ByteReader(encoded));
+    return UTF_8.decode(plain.out.view()).toString();
   }
 
   /** The result is valid until the next call. */
@@ -54,6 +73,10 @@ final class Transcoder {
   }
 
   private Step step(Schema schema) {
+    return step(schema, Level.OTHER);
+  }
+
+  private Step step(Schema schema, Level level) {
     return switch (schema.getType()) {
       case NULL -> in -> out.raw(NULL);
       case BOOLEAN -> in -> out.raw(in.readByte() == 0 ? FALSE : TRUE);
@@ -75,8 +98,10 @@ final class Transcoder {
                   .map(symbol -> Json.write(symbol).getBytes(UTF_8))
                   .<Step>map(text -> in -> out.raw(text))
                   .toArray(Step[]::new));
-      case UNION -> choice(schema.getTypes().stream().map(this::step).toArray(Step[]::new));
-      case RECORD -> record(schema.getFields());
+      case UNION ->
+          choice(
+              schema.getTypes().stream().map(branch -> step(branch, level)).toArray(Step[]::new));
+      case RECORD -> record(schema.getFields(), level);
       case MAP ->
           repeated(
               '{',
@@ -96,8 +121,33 @@ final class Transcoder {
     return in -> branches[(int) in.readSigned()].copy(in);
   }
 
-  private Step record(List<Schema.Field> fields) {
-    Step[] values = fields.stream().map(field -> step(field.schema())).toArray(Step[]::new);
+  private Step field(Schema.Field field, Level level) {
+    boolean isRow = level == Level.ENVELOPE && field.name().equals("after");
+    Step value = step(field.schema(), isRow ? Level.ROW : Level.OTHER);
+    if (!field.schema().isUnion() || !field.schema().isNullable() || !FieldDefault.exists(field)) {
+      return value;
+    }
+    int ofNull = field.schema().getIndexNamed(Schema.Type.NULL.getName());
+    byte[] encoded = FieldDefault.encoded(field);
+    // A transformation adds the fields whose names start so.
+    boolean isColumn = level == Level.ROW && !field.name().startsWith("__");
+    String property = AvroRecords.DEFAULT_SEEN + field.name();
+    return in -> {
+      int from = in.position();
+      value.copy(in);
+      // One byte names the branch, as twice its number.
+      if (in.array()[from] == 2 * ofNull) {
+        seen.add(AvroRecords.NULL_SEEN);
+      } else if (isColumn
+          && (encoded == null
+              || Arrays.equals(in.array(), from + 1, in.position(), encoded, 0, encoded.length))) {
+        seen.add(property);
+      }
+    };
+  }
+
+  private Step record(List<Schema.Field> fields, Level level) {
+    Step[] values = fields.stream().map(field -> field(field, level)).toArray(Step[]::new);
     byte[][] names =
         fields.stream()
             .map(

@@ -158,7 +158,7 @@ final class CommittedTable {
    */
   List<String> commit(long checkpoint, boolean last) {
     TableCommitter open = open();
-    Question question = held.question();
+    Question question = held.question(plan.lake(), plan.spec(attempt));
     if (question != null && isHeldBy(question, last)) {
       return List.of();
     }

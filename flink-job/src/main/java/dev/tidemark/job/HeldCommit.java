@@ -3,6 +3,8 @@ package dev.tidemark.job;
 import dev.tidemark.commit.Committable;
 import dev.tidemark.common.Question;
 import dev.tidemark.common.Question.Course;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.TableSpec;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
@@ -10,6 +12,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The questions that keep one table's commit back, and how long a record may yet explain them. */
@@ -22,6 +25,7 @@ final class HeldCommit {
 
   private final Map<Integer, Question> byTask = new TreeMap<>();
   private final Map<Integer, Long> read = new HashMap<>();
+  private final AvroDefaults defaults = new AvroDefaults();
   private Instant since = Instant.MIN;
   private @Nullable Map<Integer, Long> ends;
 
@@ -31,15 +35,19 @@ final class HeldCommit {
     }
     Question now = report.question();
     Question before = now == null ? byTask.remove(report.task()) : byTask.put(report.task(), now);
-    if (report.waiting() || (now != null && !now.equals(before))) {
+    if (defaults.add(report.properties())
+        || report.waiting()
+        || (now != null && !now.equals(before))) {
       since = Instant.now();
       ends = null;
     }
   }
 
   /** Null if the commit can be made. */
-  @Nullable Question question() {
-    return byTask.values().stream().min(Comparator.comparing(Question::course)).orElse(null);
+  @Nullable Question question(Lake lake, TableSpec spec) {
+    return Stream.concat(byTask.values().stream(), Stream.ofNullable(defaults.question(lake, spec)))
+        .min(Comparator.comparing(Question::course))
+        .orElse(null);
   }
 
   /**

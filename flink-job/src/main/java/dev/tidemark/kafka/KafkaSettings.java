@@ -8,7 +8,6 @@ import java.io.Serializable;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Properties;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AdminClientConfig;
@@ -32,8 +31,8 @@ public record KafkaSettings(Map<String, String> settings, @Nullable RegistrySett
     this(settings, null);
   }
 
-  public AvroRecords avro(Consumer<String> warnings) {
-    return new AvroRecords(registry, warnings);
+  public AvroRecords avro() {
+    return new AvroRecords(registry);
   }
 
   public static KafkaSettings of(String bootstrapServers) {

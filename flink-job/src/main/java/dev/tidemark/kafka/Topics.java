@@ -235,9 +235,7 @@ public final class Topics implements AutoCloseable {
         .compute(
             topic.name(),
             (name, last) ->
-                last != null && last.isOf(topic)
-                    ? last
-                    : new SnapshotSearch(topic, kafka.avro(warning -> {})))
+                last != null && last.isOf(topic) ? last : new SnapshotSearch(topic, kafka.avro()))
         .finds(this);
   }
 

@@ -133,7 +133,7 @@ public final class RuleCheck {
 
   private static Set<String> fieldsOf(Topics topics, TopicLayout layout) {
     SentFields fields = new SentFields();
-    AvroRecords avro = topics.settings().avro(warning -> {});
+    AvroRecords avro = topics.settings().avro();
     try {
       topics
           .stableEnds(layout)

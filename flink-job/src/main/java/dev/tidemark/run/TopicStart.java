@@ -122,7 +122,7 @@ record TopicStart(
     boolean firstRead = !Ledger.of(table).topics().containsKey(layout.name());
     Sample sample = new Sample(spec, table, TableRules.stored(session.lake(), spec.name(), table));
     Map<Integer, Long> ends = topics.stableEnds(layout);
-    AvroRecords avro = topics.settings().avro(session.console()::warnOnce);
+    AvroRecords avro = topics.settings().avro();
     starts.forEach(
         (partition, start) -> {
           Origin origin = layout.origin(partition);

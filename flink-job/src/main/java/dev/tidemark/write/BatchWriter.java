@@ -136,7 +136,7 @@ final class BatchWriter implements AutoCloseable {
    * meanwhile.
    */
   void delete(ByteReader key, ByteReader stamp) {
-    if (rows == 0 && reader().isKeyAWholeRow()) {
+    if (rows == 0) {
       write(reader().key(RowKind.INSERT, key, stamp), true);
     }
     write(reader().key(RowKind.DELETE, key, stamp), true);

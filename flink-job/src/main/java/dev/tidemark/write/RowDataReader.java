@@ -35,7 +35,7 @@ final class RowDataReader {
   private final Struct row;
   private final int[] keyPositions;
   private final int stampPosition;
-  private final boolean keyIsAWholeRow;
+  private final Types.StructType columns;
 
   private interface CellReader {
     Object read(int tag, ByteReader in);
@@ -43,9 +43,7 @@ final class RowDataReader {
 
   RowDataReader(Schema schema) {
     row = new Struct(schema.asStruct());
-    keyIsAWholeRow =
-        schema.columns().stream().filter(NestedField::isRequired).count()
-            == schema.identifierFieldIds().size();
+    columns = schema.asStruct();
     keyPositions = Companions.keyOf(schema).stream().mapToInt(schema.columns()::indexOf).toArray();
     stampPosition = schema.columns().indexOf(schema.findField(Companions.VERSION_COLUMN));
   }
@@ -56,20 +54,42 @@ final class RowDataReader {
     return data;
   }
 
-  /** Whether every column outside the key may be null. */
-  boolean isKeyAWholeRow() {
-    return keyIsAWholeRow;
-  }
-
-  /** A row that is null but for its key and version. */
+  /** A row that has its key and version, and otherwise the least that its columns allow. */
   RowData key(RowKind kind, ByteReader cells, ByteReader stamp) {
-    GenericRowData data = new GenericRowData(kind, row.readers.length);
+    GenericRowData data = least(columns);
+    data.setRowKind(kind);
     ByteReader in = cells.copy();
     for (int position : keyPositions) {
       data.setField(position, value(row.readers[position], in));
     }
     data.setField(stampPosition, stamp.remaining());
     return data;
+  }
+
+  private static GenericRowData least(Types.StructType struct) {
+    List<NestedField> fields = struct.fields();
+    GenericRowData data = new GenericRowData(fields.size());
+    for (int i = 0; i < fields.size(); i++) {
+      data.setField(i, fields.get(i).isRequired() ? zero(fields.get(i).type()) : null);
+    }
+    return data;
+  }
+
+  private static Object zero(Type type) {
+    return switch (type.typeId()) {
+      case BOOLEAN -> false;
+      case INTEGER, DATE -> Integer.valueOf(0);
+      case LONG -> Long.valueOf(0);
+      case FLOAT -> Float.valueOf(0);
+      case DOUBLE -> Double.valueOf(0);
+      case TIMESTAMP -> timestamp(0);
+      case STRING -> StringData.fromString("");
+      case DECIMAL -> decimal(new ByteReader(new byte[1]), (Types.DecimalType) type);
+      case LIST -> new GenericArrayData(new Object[0]);
+      case MAP -> new GenericMapData(Map.of());
+      case STRUCT -> least(type.asStructType());
+      default -> new byte[0];
+    };
   }
 
   private static @Nullable Object value(CellReader reader, ByteReader in) {

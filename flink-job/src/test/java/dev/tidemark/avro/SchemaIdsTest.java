@@ -120,10 +120,7 @@ class SchemaIdsTest {
     Headers headers = new RecordHeaders();
     if (header != null) {
       headers.add("__value_schema_id", HexFormat.of().parseHex(header));
-      assertThat(
-              new AvroRecords(null, warning -> {})
-                  .toJson("t", null, bytes(value), headers)
-                  .problem())
+      assertThat(new AvroRecords(null).toJson("t", null, bytes(value), headers).problem())
           .contains("--schema-registry");
     }
 
@@ -148,10 +145,37 @@ class SchemaIdsTest {
     assertThat(read(records(api), "t", FRAMED)).isEqualTo("{\"outer\":{\"inner\":{\"n\":21}}}");
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "long | 21 | 21 | 2a",
+        "string | \"!\" | \"!\" | 0221",
+        "bytes | \"\\u00ff\" | \"/w==\" | 02ff",
+        "double | 2 | 2.0 | 0000000000000040"
+      })
+  void aDefaultIsSpelledAndKnownAsAValueOfItsType(
+      String type, String given, String json, String hex) {
+    String field =
+        "{'name':'n','type':[{'type':'%s','connect.default':%s},'null']}".replace('\'', '"');
+    String schema =
+        "{\"type\":\"record\",\"name\":\"Row\",\"fields\":[" + field.formatted(type, given) + "]}";
+    answer("/schemas/ids/1", Map.of("schema", schema));
+    AvroRecords records = records("");
+
+    AvroRecords.Parts parts =
+        records.toJson("t", null, bytes("000000000100" + hex), new RecordHeaders());
+
+    assertThat(UTF_8.decode(parts.value()).toString())
+        .contains("\"default\":" + json, "\"n\":" + json);
+    assertThat(records.seen()).containsExactly(AvroRecords.DEFAULT_SEEN + "n");
+    read(records, "t", "000000000102");
+    assertThat(records.seen()).containsExactly(AvroRecords.NULL_SEEN);
+  }
+
   private AvroRecords records(String path) {
     return new AvroRecords(
-        new RegistrySettings("http://127.0.0.1:" + server.getAddress().getPort() + path, Map.of()),
-        warning -> {});
+        new RegistrySettings("http://127.0.0.1:" + server.getAddress().getPort() + path, Map.of()));
   }
 
   private void answer(String request, Object json) {

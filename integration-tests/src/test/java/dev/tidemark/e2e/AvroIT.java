@@ -6,9 +6,11 @@ import dev.tidemark.e2e.TestKafka.Message;
 import dev.tidemark.fixtures.Result;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.TableSpec;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -110,14 +112,52 @@ class AvroIT {
   }
 
   @Test
-  void aDefaultThatMayStandForNullIsWarnedOf() throws Exception {
+  void aDefaultThatMayStandForNullPausesTheTable() throws Exception {
     registry.send(topic, Registry.Framing.HEADERS, new Case("pg-null-with-default").events());
+    String[] options = {"--schema-registry", registry.url() + Registry.Framing.HEADERS.path};
+
     assertThat(tool.once(topic).exits(2).err()).contains("--schema-registry");
-    assertThat(
-            tool.once(topic, "--schema-registry", registry.url() + Registry.Framing.HEADERS.path)
-                .exits(0)
-                .err())
-        .contains("default in place of null");
+    Result paused = tool.once(topic, options);
+    assertThat(tool.rows()).isEmpty();
+
+    Remedy.follow(paused, "Country, Quantity", "ignore.default.for.nullables");
+    tool.once(topic, options).exits(0);
+    assertThat(tool.rows()).hasSize(5);
+  }
+
+  @Test
+  void oneNullProvesThatTheConverterKeepsThem() throws Exception {
+    String[] options = {"--schema-registry", registry.url() + Registry.Framing.CONFLUENT.path};
+    int id =
+        registry.register(
+            topic + "-value",
+            """
+            {"type": "record", "name": "Row", "fields": [
+              {"name": "InvoiceNo", "type": "string"},
+              {"name": "Quantity", "type": [{"type": "int", "connect.default": 1}, "null"], "default": 1}]}
+            """);
+
+    sendRow(id, 0, 'a', 0, 4);
+    tool.once(topic, options).exits(0);
+    sendRow(id, 1, 'b', 0, 2);
+    tool.once(topic, options).exits(1);
+    sendRow(id, 2, 'c', 2);
+    tool.once(topic, options).exits(0);
+    sendRow(id, 0, 'd', 0, 2);
+    tool.once(topic, options).exits(0);
+
+    assertThat(tool.rows())
+        .extracting(row -> row.get("InvoiceNo").asText() + row.get("Quantity"))
+        .containsExactlyInAnyOrder("a2", "b1", "cnull", "d1");
+  }
+
+  /** The quantity is a union's branch and then its value, each doubled as Avro writes numbers. */
+  private void sendRow(int schema, int partition, char invoice, int... quantity) {
+    ByteBuffer value = ByteBuffer.allocate(7 + quantity.length);
+    value.put((byte) 0).putInt(schema).put((byte) 2).put((byte) invoice);
+    IntStream.of(quantity).forEach(part -> value.put((byte) part));
+    byte[] key = TestKafka.bytes("{\"InvoiceNo\":\"" + invoice + "\"}");
+    TestKafka.send(new ProducerRecord<>(topic, partition, key, value.array()));
   }
 
   @Test

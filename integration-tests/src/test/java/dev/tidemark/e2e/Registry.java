@@ -1,5 +1,6 @@
 package dev.tidemark.e2e;
 
+import dev.tidemark.common.Json;
 import dev.tidemark.e2e.TestKafka.Message;
 import dev.tidemark.fixtures.Once;
 import dev.tidemark.fixtures.Ports;
@@ -8,6 +9,10 @@ import dev.tidemark.fixtures.Workspace;
 import java.io.IOException;
 import java.net.URI;
 import java.net.URLClassLoader;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -75,6 +80,18 @@ final class Registry {
 
   String url() {
     return "http://127.0.0.1:" + port;
+  }
+
+  /** Returns the schema's id in Confluent's framing. */
+  int register(String subject, String schema) throws IOException, InterruptedException {
+    HttpRequest request =
+        HttpRequest.newBuilder(
+                URI.create(url() + Framing.CONFLUENT.path + "/subjects/" + subject + "/versions"))
+            .header("Content-Type", "application/json")
+            .POST(BodyPublishers.ofString(Json.write(Map.of("schema", schema))))
+            .build();
+    String answer = HttpClient.newHttpClient().send(request, BodyHandlers.ofString()).body();
+    return Json.MAPPER.readTree(answer).required("id").asInt();
   }
 
   /** Sends events that have schemas as the converter writes them. */

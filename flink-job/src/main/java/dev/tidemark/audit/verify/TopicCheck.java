@@ -70,7 +70,7 @@ public final class TopicCheck {
               topic,
               heldOffsets(table, Ledger.of(table), topic, findings),
               unreadable,
-              kafka.avro(findings.notes::add));
+              kafka.avro());
       if (shape.appendOnly()) {
         compareAppended(table, rejects, shape, placeholder, reading, findings);
       } else {

@@ -23,6 +23,7 @@ import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeBatcher;
 import dev.tidemark.source.ReadCounters;
 import dev.tidemark.source.Signal;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -50,7 +51,6 @@ import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /**
  * KafkaSource's reader with the decoder behind it. No change waits here when a checkpoint comes.
@@ -78,6 +78,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
   private final class TableReading {
     final TableAttempt attempt;
     final Map<Integer, Reading> partitions = new HashMap<>();
+    final Set<String> toldOfAvro = new HashSet<>();
     @Nullable ChangeBatcher batcher;
 
     TableReading(TableAttempt attempt) {
@@ -132,6 +133,18 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
       this.mark = stored != null && stored.offset() + 1 == next ? stored : null;
     }
 
+    /** Has a table property hold this time, unless it has a later one. */
+    void noteTime(String property, String time) {
+      batcher.accept(
+          new Change(
+              Change.PROPERTY,
+              0,
+              new ByteReader(property.getBytes(UTF_8)),
+              Version.UNKNOWN,
+              new ByteReader(time.getBytes(UTF_8)),
+              Change.NOTHING));
+    }
+
     TopicPartition partition() {
       return new TopicPartition(origin.name(), origin.partition());
     }
@@ -152,11 +165,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     this.subtask = context.getIndexOfSubtask();
     this.counters = new ReadCounters(context.metricGroup());
     this.reader = new PartitionReader(plan, settings, context);
-    this.avro =
-        settings.avro(
-            warning -> {
-              LoggerFactory.getLogger(TopicReader.class).warn("{}", warning);
-            });
+    this.avro = settings.avro();
   }
 
   @Override
@@ -376,14 +385,13 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
           reading.batcher.decode(raw);
         }
         for (Map.Entry<String, String> file : Records.filesEndedBy(record).entrySet()) {
-          reading.batcher.accept(
-              new Change(
-                  Change.PROPERTY,
-                  0,
-                  new ByteReader(file.getKey().getBytes(UTF_8)),
-                  Version.UNKNOWN,
-                  new ByteReader(file.getValue().getBytes(UTF_8)),
-                  Change.NOTHING));
+          reading.noteTime(file.getKey(), file.getValue());
+        }
+        if (!reading.table.toldOfAvro.containsAll(avro.seen())) {
+          reading.table.toldOfAvro.addAll(avro.seen());
+          for (String property : avro.seen()) {
+            reading.noteTime(property, Instant.now().toString());
+          }
         }
         reading.next = record.offset() + 1;
         last = record;
