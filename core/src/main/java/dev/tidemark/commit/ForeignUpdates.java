@@ -40,7 +40,7 @@ import org.slf4j.LoggerFactory;
 public final class ForeignUpdates {
   private final Table table;
   private final ByteWriter scratch = new ByteWriter();
-  private final Map<DataFile, RoaringBitmap> changed = new IdentityHashMap<>();
+  private final IdentityHashMap<DataFile, RoaringBitmap> changed = new IdentityHashMap<>();
 
   private ForeignUpdates(Table table) {
     this.table = table;

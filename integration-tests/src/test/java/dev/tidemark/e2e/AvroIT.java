@@ -49,23 +49,34 @@ class AvroIT {
       registry.send(
           TestKafka.create("as-avro." + each, 3, Map.of()),
           Registry.Framing.CONFLUENT,
-          each.events().stream().map(AvroIT::withoutDefaults).toList());
+          each.name().equals("pg-add-column-default")
+              ? each.events()
+              : each.events().stream().map(AvroIT::withoutDefaults).toList());
     }
-    Result result =
-        tool.run(
-            "run",
-            "--once",
-            "--no-maintenance",
-            "--bootstrap-servers",
-            TestKafka.servers(),
-            "--topic-pattern",
-            "as-(json|avro)[.].*",
-            "--table-name",
-            "{schema}.{table}",
-            "--schema-registry",
-            registry.url() + Registry.Framing.CONFLUENT.path);
+    String[] run = {
+      "run",
+      "--once",
+      "--json",
+      "--accept",
+      "defaults-for-nulls",
+      "--no-maintenance",
+      "--bootstrap-servers",
+      TestKafka.servers(),
+      "--topic-pattern",
+      "as-(json|avro)[.].*",
+      "--table-name",
+      "{schema}.{table}",
+      "--schema-registry",
+      registry.url() + Registry.Framing.CONFLUENT.path
+    };
 
-    result.exits(3);
+    List<String> remedies = tool.run(run).exits(1).json().get("paused").findValuesAsText("remedy");
+    assertThat(remedies).as("a new default and a second snapshot, in both formats").hasSize(4);
+    for (String remedy : remedies) {
+      Tool.asPrinted(remedy).exits(0);
+    }
+    tool.run(run).exits(0);
+
     for (Case each : cases) {
       each.check(tool.rows("as-avro." + each));
       assertThat(tool.rows("as-avro." + each))
