@@ -69,6 +69,7 @@ public final class SnapshotOpener implements QueryInterceptor {
   }
 
   @Override
+  @SuppressWarnings("TypeParameterUnusedInFormals")
   public <T extends Resultset> @Nullable T preProcess(Supplier<String> sql, Query query) {
     Connection session = connection;
     if (session != null && sql.get().startsWith(SnapshotSelect.START)) {

@@ -203,7 +203,7 @@ class RowHistoryIT {
                 "InvoiceNo,Quantity,Mail,Note\nA,1,ann@example.com,private words\nB,1,,\n"))
         .exits(0);
     String second = tool.file("b.csv", "InvoiceNo,Quantity,Colour\nA,2,red\nB,1,\n");
-    tool.run("apply", second, second).exits(0);
+    tool.run("apply", second, second, "--new-columns").exits(0);
     tool.run(
             "alter",
             "--retype-column",

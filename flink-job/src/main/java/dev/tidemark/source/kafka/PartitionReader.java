@@ -130,6 +130,7 @@ final class PartitionReader implements AutoCloseable {
         metrics);
   }
 
+  @SuppressWarnings("try") // Kafka's reader declares that close() may throw any exception.
   private KafkaPartitionSplitReader fetcher(Connections connections) {
     return new KafkaPartitionSplitReader(connections.watch(properties), context, metrics) {
       @Override
