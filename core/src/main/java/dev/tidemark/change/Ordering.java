@@ -27,15 +27,18 @@ public final class Ordering {
 
   /**
    * The order in which two changes, of any keys, saw the source's columns. A snapshot has the
-   * columns of its start, although changes from before that may follow it.
+   * columns of its start, although changes from before that may follow it. An incremental one is
+   * sent in its place in the log, but has the connector's time.
    */
   public static boolean cameBefore(Version earlier, Version later) {
-    boolean byTime =
-        earlier.origin() != later.origin()
-            && earlier.sourceMicros() != later.sourceMicros()
-            && earlier.sourceMicros() != 0
-            && later.sourceMicros() != 0;
-    return byTime ? earlier.sourceMicros() < later.sourceMicros() : isNewer(later, earlier);
+    int time = clock(earlier.sourceMicros(), later.sourceMicros());
+    if (time == 0
+        || (earlier.origin() == Version.SNAPSHOT) == (later.origin() == Version.SNAPSHOT)) {
+      return isNewer(later, earlier);
+    }
+    // MySQL's changes have whole seconds, and its snapshots a time from another clock.
+    int position = earlier.log() == Version.BINLOG ? byPosition(earlier, later) : 0;
+    return (position != 0 && position == byEmission(earlier, later) ? position : time) < 0;
   }
 
   /** For a change that won: whether the database's log seems to have been reset or restored. */
@@ -79,6 +82,13 @@ public final class Ordering {
         || ((a.log() == Version.BINLOG || isSqlServer(a, b) || a.position2() == 0)
             ? isSamePlace(a, b)
             : a.position2() == b.position2());
+  }
+
+  /** As {@link #isSameChange}, although an alter may have given the two different cells. */
+  public static boolean isSameLogEntry(Version a, Version b) {
+    return a.hasPosition()
+        && b.hasPosition()
+        && isSameChange(a.with(a.log(), a.position3(), b.content()), b);
   }
 
   /** For a change that won: whether it did so as no redelivery of an older change could. */

@@ -185,6 +185,11 @@ public record Version(
             : emissionNanos != 0 ? emissionNanos / 1000 : arrivalMicros;
   }
 
+  /** Whether it may be of a row that someone has sent on purpose, and not the source. */
+  public boolean mayBePlain() {
+    return log == COLUMN || (origin == STREAMED && !hasPosition() && sourceTable == 0);
+  }
+
   public boolean hasPosition() {
     return (position1 | position2 | (log == BINLOG ? 0 : position3)) != 0;
   }

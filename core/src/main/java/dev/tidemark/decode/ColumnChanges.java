@@ -10,15 +10,18 @@ import dev.tidemark.decode.ColumnHistory.Columns;
 import dev.tidemark.decode.ColumnHistory.Default;
 import dev.tidemark.decode.ColumnHistory.Span;
 import dev.tidemark.table.OlderValue;
+import dev.tidemark.table.OlderValue.Bounds;
 import dev.tidemark.table.TableRules;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -35,24 +38,27 @@ final class ColumnChanges {
       (a, b) -> Ordering.cameBefore(a, b) ? -1 : Ordering.cameBefore(b, a) ? 1 : 0;
 
   private final List<Span> history;
+  private final Collection<List<Span>> allSources;
   private final Schema schema;
   private final TableRules rules;
   private final Predicate<String> told;
-  private final Predicate<Version> readAnew;
+  private final BiPredicate<Version, Version> readAnew;
 
   /** A change, and the columns that it had. */
   private record Sighting(Version version, Columns columns) {}
 
   /**
    * @param told whether a reject has told of this matter
-   * @param readAnew whether a whole snapshot has followed this change
+   * @param readAnew as {@link ColumnHistory#review} takes it
    */
   ColumnChanges(
       List<Span> history,
+      Collection<List<Span>> allSources,
       Schema schema,
       TableRules rules,
       Predicate<String> told,
-      Predicate<Version> readAnew) {
+      BiPredicate<Version, Version> readAnew) {
+    this.allSources = allSources;
     this.history =
         history.stream()
             .map(span -> new Span(span.columns().renamedBy(rules), span.first(), span.last()))
@@ -64,22 +70,86 @@ final class ColumnChanges {
   }
 
   @Nullable Question question() {
-    Question found = renames();
+    Question found = reusedName();
+    found = found != null ? found : renames();
     found = found != null ? found : additions();
     found = found != null ? found : reordering();
     return found != null ? found : droppedKey();
   }
 
+  /** The source may have gone back to earlier columns before it got the ones at this place. */
+  private Span before(int place) {
+    Span found = history.get(place - 1);
+    for (Span span : history.subList(0, place)) {
+      if (span.columns().isTyped()
+          && Ordering.cameBefore(found.last(), span.last())
+          && Ordering.cameBefore(span.last(), history.get(place).first())) {
+        found = span;
+      }
+    }
+    return found;
+  }
+
+  /** No rename of the table's column settles this, since both names hold values of older rows. */
+  private @Nullable Question reusedName() {
+    for (Span old : history) {
+      Sighting next =
+          sightings()
+              .filter(each -> Ordering.cameBefore(old.last(), each.version()))
+              .min(Comparator.comparing(Sighting::version, IN_TIME))
+              .orElse(null);
+      if (next == null || !old.columns().isTyped() || !next.columns().isTyped()) {
+        continue;
+      }
+      for (Map.Entry<String, String> pair :
+          replacements(old.columns(), next.columns()).entrySet()) {
+        String name = pair.getKey();
+        String successor = pair.getValue();
+        if (!isSettled(name, successor)
+            && hadBefore(successor, old.last())
+            && !isSettled(successor, old.last(), next.version())) {
+          return Question.open(
+              ("The column %1$s is back, in the place of %2$s. If %2$s was renamed, the older rows"
+                      + " hold the values of the former %1$s: go on, and have Debezium take a new"
+                      + " snapshot. If %1$s is a new column, run alter %3$s instead.")
+                  .formatted(successor, name, String.join(" ", Doubt.REPLACED_COLUMN.accept(name))),
+              Doubt.UNFILLED_COLUMN.accept(successor));
+        }
+      }
+    }
+    return null;
+  }
+
+  private Stream<Sighting> sightings() {
+    return history.stream()
+        .flatMap(
+            span ->
+                Stream.of(span.first(), span.last())
+                    .map(version -> new Sighting(version, span.columns())));
+  }
+
+  private boolean hadBefore(String name, Version change) {
+    return history.stream()
+        .anyMatch(span -> span.columns().has(name) && Ordering.cameBefore(span.first(), change));
+  }
+
   private @Nullable Question renames() {
     Map<String, String> renames = new LinkedHashMap<>();
     for (int i = 1; i < history.size() && renames.isEmpty(); i++) {
-      Span old = history.get(i - 1);
       Span next = history.get(i);
+      Span old = before(i);
       // Without schemas, rows that leave their nulls out have changing columns too.
       if (old.columns().isTyped() || Ordering.cameBefore(old.last(), next.first())) {
         renames.putAll(replacements(old.columns(), next.columns()));
       }
-      renames.entrySet().removeIf(pair -> isSettled(pair.getKey(), pair.getValue()));
+      renames
+          .entrySet()
+          .removeIf(
+              pair ->
+                  isSettled(pair.getKey(), pair.getValue())
+                      || (old.columns().isTyped()
+                          && next.columns().isTyped()
+                          && hadBefore(pair.getValue(), old.last())));
     }
     if (renames.isEmpty()) {
       return null;
@@ -168,25 +238,17 @@ final class ColumnChanges {
             .map(Span::last)
             .max(IN_TIME)
             .orElse(null);
-    List<Sighting> sightings =
-        history.stream()
-            .filter(span -> absent != null && span.columns().has(name))
-            .flatMap(
-                span ->
-                    Stream.of(span.first(), span.last())
-                        .map(version -> new Sighting(version, span.columns())))
-            .toList();
     Sighting present =
-        sightings.stream()
+        sightings()
+            .filter(each -> each.columns().has(name))
             .filter(each -> absent != null && Ordering.cameBefore(absent, each.version()))
             .min(Comparator.comparing(Sighting::version, IN_TIME))
             .orElse(null);
     if (absent == null || present == null || isSettled(name, absent, present.version())) {
       return null;
     }
-    boolean again =
-        sightings.stream().anyMatch(each -> Ordering.cameBefore(each.version(), absent));
-    Default given = present.columns().defaultOf(name);
+    boolean again = hadBefore(name, absent);
+    Default given = present.columns().defaultOf(column);
     boolean harmless =
         again
             ? told.test("again " + name + " " + absent.sourceMicros())
@@ -195,15 +257,30 @@ final class ColumnChanges {
   }
 
   private boolean isSettled(String name, Version absent, Version present) {
-    NestedField column = schema.caseInsensitiveFindField(name);
-    String rule = column == null ? null : rules.get(TableRules.OLDER_VALUE + column.fieldId());
-    return (rule != null && OlderValue.read(rule).covers(absent, false))
+    OlderValue rule = ruleOf(schema.caseInsensitiveFindField(name));
+    return (rule != null && rule.covers(absent, hadBefore(name, absent)))
         || rules.accepts(Doubt.UNFILLED_COLUMN, name)
-        || (present.origin() == Version.SNAPSHOT && Ordering.isNewer(present, absent))
-        || readAnew.test(absent);
+        || readAnew.test(absent, present);
   }
 
-  private static Question offer(
+  private @Nullable OlderValue ruleOf(@Nullable NestedField column) {
+    String rule = column == null ? null : rules.get(TableRules.OLDER_VALUE + column.fieldId());
+    return rule == null ? null : OlderValue.read(rule);
+  }
+
+  /** The other source tables keep what was settled, and all that they have sent in the column. */
+  private List<Bounds> withOtherSources(Bounds own, NestedField column) {
+    List<Bounds> all = new ArrayList<>(List.of(own));
+    OlderValue rule = ruleOf(column);
+    all.addAll(rule == null ? List.of() : rule.bounds());
+    allSources.stream()
+        .flatMap(List::stream)
+        .filter(span -> span.columns().renamedBy(rules).has(column.name()))
+        .forEach(span -> all.add(new Bounds(null, span.first())));
+    return all;
+  }
+
+  private Question offer(
       NestedField column, @Nullable Version absent, Version present, @Nullable Default given) {
     String name = column.name();
     boolean known = given == null || given.cell() != null;
@@ -243,13 +320,14 @@ final class ColumnChanges {
                 given == null || given.text() == null ? name : name + "=" + given.text())
             : unfilled,
         Map.of(
-            OlderValue.OFFERED + column.fieldId(), new OlderValue(absent, present, cell).encode()));
+            OlderValue.OFFERED + column.fieldId(),
+            new OlderValue(withOtherSources(new Bounds(absent, present), column), cell).encode()));
   }
 
   /** PostgreSQL cannot move a column, so a name that has moved is another column's now. */
   private @Nullable Question reordering() {
     for (int i = 1; i < history.size(); i++) {
-      Span old = history.get(i - 1);
+      Span old = before(i);
       Span next = history.get(i);
       List<String> before = old.columns().names().stream().filter(next.columns()::has).toList();
       List<String> after = next.columns().names().stream().filter(old.columns()::has).toList();

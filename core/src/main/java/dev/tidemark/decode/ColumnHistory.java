@@ -13,7 +13,7 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.table.TableRules;
 import java.util.ArrayList;
 import java.util.Base64;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -23,9 +23,11 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,8 +53,11 @@ public final class ColumnHistory {
    *
    * @param cell in base64; null if the schema does not say what it is
    * @param text as {@code alter} takes it, if it is that simple
+   * @param field the id of the table's column for whose type the cell was made
    */
-  record Default(@Nullable String cell, @Nullable String text) {}
+  record Default(@Nullable String cell, @Nullable String text, int field) {
+    static final Default UNKNOWN = new Default(null, null, 0);
+  }
 
   /** A row's columns in their order. Without a schema, the types are empty. */
   record Columns(List<String> names, List<String> types, Key key, Map<String, Default> defaults) {
@@ -80,8 +85,10 @@ public final class ColumnHistory {
       return isTyped() && !has(name);
     }
 
-    @Nullable Default defaultOf(String name) {
-      return defaults.get(names.get(indexOf(name)));
+    /** A cell does not fit a column that was hashed or retyped since. */
+    @Nullable Default defaultOf(NestedField column) {
+      Default given = defaults.get(names.get(indexOf(column.name())));
+      return given == null || given.field() == column.fieldId() ? given : Default.UNKNOWN;
     }
 
     /** Under the names that the table has for them. */
@@ -106,7 +113,7 @@ public final class ColumnHistory {
   /** What format 1 has told in a reject, and so is not asked again. */
   private final Set<String> told = new TreeSet<>();
 
-  private final Set<Integer> truncated = new HashSet<>();
+  private final Map<Integer, Version> truncated = new HashMap<>();
   private final Set<Integer> changed = new LinkedHashSet<>();
 
   /** Goes on from the property's value, if there is one. */
@@ -155,7 +162,7 @@ public final class ColumnHistory {
   public void truncated(Change truncate) {
     int table = truncate.version().sourceTable();
     if (table != 0) {
-      truncated.add(table);
+      truncated.put(table, truncate.version());
       changed.add(table);
     }
   }
@@ -198,21 +205,24 @@ public final class ColumnHistory {
   /**
    * The first question that the columns or the truncates raise, or null.
    *
-   * @param readAnew whether a whole snapshot has followed this change
+   * @param readAnew whether a snapshot has replaced the rows from before a column, given a change
+   *     without that column and the next with it
    */
-  public @Nullable Question review(Schema schema, TableRules rules, Predicate<Version> readAnew) {
+  public @Nullable Question review(
+      Schema schema, TableRules rules, BiPredicate<Version, Version> readAnew) {
     for (int table : List.copyOf(changed)) {
       List<Span> history = spans.getOrDefault(table, List.of());
       Predicate<String> wasTold = what -> told.contains(table + " " + what);
-      Question found = new ColumnChanges(history, schema, rules, wasTold, readAnew).question();
-      if (found == null && truncated.contains(table) && !wasTold.test("truncated")) {
-        found = formerName(table, history, rules);
+      Question found =
+          new ColumnChanges(history, spans.values(), schema, rules, wasTold, readAnew).question();
+      Version truncate = truncated.get(table);
+      if (found == null && truncate != null && !wasTold.test("truncated")) {
+        found = formerName(table, history.isEmpty() ? truncate : history.get(0).first(), rules);
       }
       if (found != null) {
         return found;
       }
       changed.remove(table);
-      truncated.remove(table);
     }
     return null;
   }
@@ -227,14 +237,13 @@ public final class ColumnHistory {
   }
 
   /** Shards change side by side, but a table's old name has ended before its new one begins. */
-  private @Nullable Question formerName(int table, List<Span> history, TableRules rules) {
+  private @Nullable Question formerName(int table, Version start, TableRules rules) {
     return spans.entrySet().stream()
         .filter(other -> other.getKey() != table && other.getKey() != 0)
         .filter(
             other ->
-                history.isEmpty()
-                    || other.getValue().stream()
-                        .allMatch(span -> Ordering.cameBefore(span.last(), history.get(0).first())))
+                hasEndedBefore(other.getValue(), start)
+                    && !isEmptied(other.getKey(), other.getValue()))
         .map(
             other ->
                 HexFormat.of().toHexDigits(table)
@@ -256,6 +265,16 @@ public final class ColumnHistory {
                         + " instead.",
                     Doubt.RENAMED_SOURCE.accept(pair)))
         .orElse(null);
+  }
+
+  private static boolean hasEndedBefore(List<Span> history, Version change) {
+    return history.stream().allMatch(span -> Ordering.cameBefore(span.last(), change));
+  }
+
+  /** The truncate of a partitioned table names each of its partitions. */
+  private boolean isEmptied(int table, List<Span> history) {
+    Version truncate = truncated.get(table);
+    return truncate != null && hasEndedBefore(history, truncate);
   }
 
   /** The property's value. */

@@ -284,14 +284,14 @@ final class RowBinding {
     String text = field.sent().defaultValue();
     // Debezium sends the epoch or a nil UUID for a default that is computed, such as now().
     if (spelled == null || text == null || isComputed(field.source().wire(), text)) {
-      return new ColumnHistory.Default(null, null);
+      return ColumnHistory.Default.UNKNOWN;
     }
     JsonTape json = new JsonTape();
     ByteWriter cell = new ByteWriter();
     try {
       writeCell(cell, json, json.parse(spelled.getBytes(UTF_8)), field);
     } catch (BadRecordException misfit) {
-      return new ColumnHistory.Default(null, null);
+      return ColumnHistory.Default.UNKNOWN;
     }
     boolean simple =
         field.column().form() == Form.PLAIN
@@ -299,7 +299,7 @@ final class RowBinding {
             && EnumSet.of(Wire.TEXT, Wire.WHOLE, Wire.BOOLEAN).contains(field.source().wire())
             && text.chars().noneMatch(Character::isISOControl);
     return new ColumnHistory.Default(
-        Base64.getEncoder().encodeToString(cell.toBytes()), simple ? text : null);
+        Base64.getEncoder().encodeToString(cell.toBytes()), simple ? text : null, field.id());
   }
 
   private static boolean isComputed(Wire wire, String text) {

@@ -34,6 +34,7 @@ public final class KeepNewest implements Closeable {
   private final Set<Integer> sourceTables = new HashSet<>();
 
   private VersionListener listener = VersionListener.NONE;
+  private Horizon horizon = Horizon.none();
   private Forgetting forgetting;
   private int lastSourceTable;
   private boolean ordered;
@@ -72,7 +73,7 @@ public final class KeepNewest implements Closeable {
     this.writes = new WriteBuffer(index, scratch, target, counts);
     this.target = target;
     this.counts = counts;
-    this.forgetting = new Forgetting(index, Horizon.none(), target);
+    this.forgetting = new Forgetting(index, horizon, target);
   }
 
   /** Takes the source tables that earlier runs have seen. */
@@ -81,6 +82,7 @@ public final class KeepNewest implements Closeable {
   }
 
   public void keepTo(Horizon horizon) {
+    this.horizon = horizon;
     forgetting = new Forgetting(index, horizon, target);
   }
 
@@ -95,7 +97,11 @@ public final class KeepNewest implements Closeable {
 
   /** Carries values over changes of key, for which this has to see all of the table's keys. */
   public void followMoves(Path scratch) {
-    moves = new MovedValues(scratch, index);
+    moves =
+        new MovedValues(
+            scratch,
+            index,
+            change -> !ordered && (truncates.cover(change) || horizon.covers(change)));
   }
 
   /** Speeds up the {@link #apply} of each of a few dozen changes. */

@@ -16,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,6 +41,7 @@ final class MovedValues implements Closeable {
 
   private final Path scratch;
   private final KeyIndex index;
+  private final Predicate<Version> isPast;
   private final Map<ByteBuffer, Waiting> waiting = new LinkedHashMap<>();
   private RowCopies young;
   private RowCopies old;
@@ -47,7 +49,9 @@ final class MovedValues implements Closeable {
   private long waitingBytes;
   private @Nullable Change released;
 
-  MovedValues(Path scratch, KeyIndex index) {
+  /** {@code isPast} is whether a truncate or the horizon covers a change. */
+  MovedValues(Path scratch, KeyIndex index, Predicate<Version> isPast) {
+    this.isPast = isPast;
     this.scratch = scratch;
     this.index = index;
     young = new RowCopies(scratch);
@@ -70,8 +74,9 @@ final class MovedValues implements Closeable {
       // A repeated insert finds its own row.
       if (!change.mayMoveValues()
           || (live
-              && stored.content() == change.version().content()
-              && Ordering.isSameChange(change.version(), stored))) {
+              && (Ordering.isSameLogEntry(change.version(), stored)
+                  || (stored.content() == change.version().content()
+                      && Ordering.isSameChange(change.version(), stored))))) {
         return false;
       }
       known = new Waiting(wins, new ArrayList<>());
@@ -124,7 +129,7 @@ final class MovedValues implements Closeable {
       // An insert that has lost can only hand values on, so it does not wait for them.
       for (ByteBuffer key : any ? List.<ByteBuffer>of() : List.copyOf(waiting.keySet())) {
         Waiting each = waiting.get(key);
-        if (each != null && (all || !each.wins())) {
+        if (each != null && (all || !each.wins() || isPast.test(each.insert().version()))) {
           release(key, each, each.insert(), apply);
           any = true;
         }

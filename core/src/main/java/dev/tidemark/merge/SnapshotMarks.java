@@ -67,7 +67,7 @@ public final class SnapshotMarks {
 
   /** The last read of a snapshot that has come after this row and has not read it, or null. */
   public @Nullable Version lacking(Version row) {
-    if (row.emissionNanos() > newestEmission || row.isUnknown() || isPlain(row)) {
+    if (row.emissionNanos() > newestEmission || row.isUnknown() || row.mayBePlain()) {
       return null;
     }
     Version last = lasts.get(row.sourceTable());
@@ -75,12 +75,6 @@ public final class SnapshotMarks {
       last = lasts.values().iterator().next();
     }
     return last != null && !isReadBy(last, row) && Ordering.isNewer(last, row) ? last : null;
-  }
-
-  /** A row that someone has sent on purpose is not the source's to mention. */
-  private static boolean isPlain(Version row) {
-    return row.log() == Version.COLUMN
-        || (row.origin() == Version.STREAMED && !row.hasPosition() && row.sourceTable() == 0);
   }
 
   /** A log that was reset can give two snapshots one position, and their times then differ. */

@@ -82,7 +82,9 @@ public record StoredRow(
 
   /** A repeated create still finds its own row. */
   private boolean carriesOverTo(Change change) {
-    return !change.has(Change.CREATES) || version.content() == change.version().content();
+    return !change.has(Change.CREATES)
+        || version.content() == change.version().content()
+        || (!cells.isEmpty() && Ordering.isSameLogEntry(change.version(), version));
   }
 
   /** The row after an older change, or null if that has nothing to add. */
@@ -104,7 +106,8 @@ public record StoredRow(
               && !repeat
               && (!unchanged
                   || (change.has(Change.CREATES)
-                      && !Ordering.isSameChange(change.version(), origin)))
+                      && !Ordering.isSameChange(change.version(), origin)
+                      && !Ordering.isSameLogEntry(change.version(), origin)))
               && Ordering.isNewer(change.version(), origin)) {
             merged.put(id, unchanged ? NULL : cell);
             inherited.put(id, change.version());

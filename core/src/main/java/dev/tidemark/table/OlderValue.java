@@ -9,7 +9,10 @@ import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
@@ -22,19 +25,25 @@ public final class OlderValue {
 
   private static final int FORMAT = 1;
 
-  record Stored(int format, byte @Nullable [] absent, byte[] present, byte[] cell) {}
+  record Stored(int format, List<StoredBounds> bounds, byte[] cell) {}
 
-  private final @Nullable Version absent;
-  private final Version present;
-  private final byte[] cell;
+  record StoredBounds(byte @Nullable [] absent, byte[] present) {}
 
   /**
-   * @param absent if the source had such a column earlier, a change from after it was dropped
+   * When one source table got the column. Shards are migrated one by one.
+   *
+   * @param absent if it had such a column earlier, a change from after that was dropped
    * @param present a change from after the column was added
    */
-  public OlderValue(@Nullable Version absent, Version present, byte[] cell) {
-    this.absent = absent;
-    this.present = present;
+  public record Bounds(@Nullable Version absent, Version present) {}
+
+  private final List<Bounds> bounds;
+  private final byte[] cell;
+
+  /** A source table takes the first bounds that are its own, or else the very first. */
+  public OlderValue(List<Bounds> bounds, byte[] cell) {
+    Set<Integer> tables = new HashSet<>();
+    this.bounds = bounds.stream().filter(each -> tables.add(each.present().sourceTable())).toList();
     this.cell = cell.clone();
   }
 
@@ -45,9 +54,18 @@ public final class OlderValue {
           "The table was written by a newer Tidemark. Upgrade this one.");
     }
     return new OlderValue(
-        stored.absent() == null ? null : Version.read(new ByteReader(stored.absent())),
-        Version.read(new ByteReader(stored.present())),
+        stored.bounds().stream()
+            .map(
+                each ->
+                    new Bounds(
+                        each.absent() == null ? null : version(each.absent()),
+                        version(each.present())))
+            .toList(),
         stored.cell());
+  }
+
+  private static Version version(byte[] bytes) {
+    return Version.read(new ByteReader(bytes));
   }
 
   /** By field id, those that the rules hold. */
@@ -61,21 +79,54 @@ public final class OlderValue {
 
   public String encode() {
     return Json.write(
-        new Stored(FORMAT, absent == null ? null : absent.toBytes(), present.toBytes(), cell));
+        new Stored(
+            FORMAT,
+            bounds.stream()
+                .map(
+                    each ->
+                        new StoredBounds(
+                            each.absent() == null ? null : each.absent().toBytes(),
+                            each.present().toBytes()))
+                .toList(),
+            cell));
   }
 
   /** Whether the row of this change gets the value, given whether it has one of its own. */
   public boolean covers(Version change, boolean hasValue) {
-    return hasValue
-        ? absent != null && !Ordering.cameBefore(absent, change)
-        : Ordering.cameBefore(change, present);
+    Bounds own = bounds.get(0);
+    for (Bounds each : bounds) {
+      own = each.present().sourceTable() == change.sourceTable() ? each : own;
+    }
+    if (!hasValue) {
+      // A correction from a file has a later time, and left the column as it was.
+      return Ordering.cameBefore(change, own.present())
+          || (change.mayBePlain() && !own.present().mayBePlain());
+    }
+    Version absent = own.absent();
+    return absent != null
+        && (change.sourceTable() == absent.sourceTable()
+            || change.sourceTable() == 0
+            || absent.sourceTable() == 0)
+        && !Ordering.cameBefore(absent, change);
   }
 
-  /** As above, by the source's time alone. */
+  /** Whether the source's time alone allows that the row of a change gets the value. */
+  public boolean mayCover(long sourceMicros, boolean hasValue) {
+    return bounds.stream()
+        .anyMatch(
+            each ->
+                hasValue
+                    ? each.absent() != null && sourceMicros <= each.absent().sourceMicros()
+                    : sourceMicros <= each.present().sourceMicros());
+  }
+
+  /** Whether the source's time alone proves it. */
   public boolean covers(long sourceMicros, boolean hasValue) {
-    return hasValue
-        ? absent != null && sourceMicros < absent.sourceMicros()
-        : sourceMicros <= present.sourceMicros();
+    return bounds.size() == 1 && mayCover(hasValue ? sourceMicros + 1 : sourceMicros, hasValue);
+  }
+
+  public List<Bounds> bounds() {
+    return bounds;
   }
 
   public byte[] cell() {
@@ -95,6 +146,6 @@ public final class OlderValue {
   public OlderValue withValue(Type type, @Nullable Object value) {
     ByteWriter out = new ByteWriter();
     RecordCells.write(out, type, value);
-    return new OlderValue(absent, present, out.toBytes());
+    return new OlderValue(bounds, out.toBytes());
   }
 }

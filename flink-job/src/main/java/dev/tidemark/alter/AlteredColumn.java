@@ -7,6 +7,7 @@ import dev.tidemark.common.ByteReader;
 import dev.tidemark.merge.KeyShard;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
+import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.OlderValue;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,7 +62,10 @@ final class AlteredColumn {
   /** Throws what {@link Conversion} does. */
   @Nullable Object valueIn(Record row, @Nullable ColumnHash hash) {
     Object value = stored(row, hash);
-    return older != null && older.covers(versionOf(row), value != null)
+    // A delete in the history holds only its key.
+    return older != null
+            && !"d".equals(row.getField(HistoryTable.OP.name()))
+            && older.covers(versionOf(row), value != null)
         ? older.value(field.type())
         : value;
   }

@@ -1,6 +1,7 @@
 package dev.tidemark.write;
 
 import dev.tidemark.change.Change;
+import dev.tidemark.change.Ordering;
 import dev.tidemark.change.Version;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.ByteReader;
@@ -170,6 +171,15 @@ final class Questions {
         && !rules().acceptedCases(Doubt.WHOLE_SNAPSHOT).contains(snapshot);
   }
 
+  /** A snapshot that has begun with the column is taken for a whole one until it has ended. */
+  private boolean isReadAnew(Version absent, Version present) {
+    Version last = marks.lacking(absent);
+    return (last != null && !isPartial(SnapshotMarks.nameOf(last)))
+        || (present.origin() == Version.SNAPSHOT
+            && Ordering.isNewer(present, absent)
+            && (last == null || marks.lacking(present) != null));
+  }
+
   private static Question lacks(String snapshot, long rows) {
     return Question.open(
         String.format(
@@ -190,8 +200,7 @@ final class Questions {
       @Nullable KeepNewest versions, @Nullable Question ofSnapshots, Map<String, String> stored) {
     Question ofColumns = null;
     if (columns != null && columns.hasNews()) {
-      ofColumns =
-          columns.review(table().schema(), rules(), change -> marks.lacking(change) != null);
+      ofColumns = columns.review(table().schema(), rules(), this::isReadAnew);
       properties.put(ColumnHistory.PROPERTY, columns.encode());
     }
     stored.putAll(properties);

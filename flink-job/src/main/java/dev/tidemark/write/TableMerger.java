@@ -299,10 +299,13 @@ public final class TableMerger implements AutoCloseable {
 
   /** Applies every change that waits for the stored rows, however long those take to read. */
   public void finish() {
-    while (open != null && open.versions().hasWaiting()) {
-      resume(Duration.ofMinutes(1));
-    }
-    releaseMoves();
+    // A change that waited for its former key's row may then have to wait for its own.
+    do {
+      while (open != null && open.versions().hasWaiting()) {
+        resume(Duration.ofMinutes(1));
+      }
+      releaseMoves();
+    } while (open != null && open.versions().hasWaiting());
   }
 
   private void releaseMoves() {

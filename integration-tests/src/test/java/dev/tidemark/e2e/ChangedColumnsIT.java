@@ -136,6 +136,122 @@ class ChangedColumnsIT {
     }
   }
 
+  @Test
+  void eachShardGetsTheDefaultAsOfItsOwnMigration() throws Exception {
+    String wider = "id int32, note string, channel string shop";
+    send(in("east", event("c", 10, 1, "a")), in("west", event("c", 11, 2, "b")));
+    Message unmigrated = in("west", event("c", 40, 5, "e"));
+    orders.alter("id", wider);
+    send(in("east", event("c", 20, 3, "c", null)));
+    Remedy.follow(once(), "--fill-older");
+    once().exits(0);
+    send(unmigrated, in("west", event("c", 50, 4, "d", null)));
+
+    once("--accept", "column-default").exits(0);
+
+    assertThat(shop.rows("orders"))
+        .containsExactly("1 a shop", "2 b shop", "3 c null", "4 d null", "5 e shop");
+    VerifyTopicIT.assertVerdict(shop.tool.on(orders.topic, "verify"), "equal");
+  }
+
+  @Test
+  void aColumnThatCameBackInOneShardKeepsItsValuesInAnother() {
+    send(in("east", event("c", 10, 1, "a")), in("west", event("c", 11, 2, "b")));
+    Message back = in("east", event("c", 30, 4, "d"));
+    orders.alter("id", "id int32");
+    send(in("east", event("c", 20, 3)), back);
+
+    once("--accept", "column-default").exits(0);
+
+    assertThat(shop.rows("orders")).containsExactly("1 null", "2 b", "3 null", "4 d");
+    VerifyTopicIT.assertVerdict(shop.tool.on(orders.topic, "verify"), "equal");
+  }
+
+  @Test
+  void aColumnThatWasGoneBeforeTheNextCameWasNotRenamed() {
+    send(event("c", 10, 1, "a"), event("c", 30, 3, "c"));
+    orders.alter("id", "id int32, note string, draft string");
+    send(event("c", 20, 2, "b", "x"));
+    orders.alter("id", "id int32, note string, extra string");
+    send(event("c", 40, 4, "d", "y"));
+
+    once().exits(0);
+  }
+
+  @Test
+  void aColumnThatTakesTheNameOfADroppedOneIsNotFilledWithNull() throws Exception {
+    send(event("c", 10, 1, "a"), event("c", 40, 3, "C"));
+    orders.alter("id", "id int32, note string, next string");
+    send(event("u", 20, 1, "a", "A"));
+    orders.alter("id", "id int32, next string");
+    send(event("c", 30, 2, "B"));
+
+    Remedy.follow(once("--accept", "column-default"), "next", "new snapshot");
+
+    once().exits(0);
+  }
+
+  @Test
+  void theTruncateOfAnEmptyPartitionIsNoSignOfARename() {
+    send(in("east", event("c", 10, 1, "a")), in("east", event("c", 30, 2, "b")));
+    once().exits(0);
+    send(in("west", truncate(20)));
+    once().exits(0);
+    assertThat(shop.rows("orders")).hasSize(2);
+
+    send(in("east", truncate(40)), in("north", truncate(40)));
+    once().exits(0);
+    assertThat(shop.rows("orders")).isEmpty();
+  }
+
+  @Test
+  void aDefaultReachesARowThatAFileHasCorrectedAndNoDelete() {
+    send(event("c", 10, 1, "a"), event("c", 11, 9, "x"), event("d", 12, 9));
+    once("--history").exits(0);
+    shop.tool
+        .run("apply", "--table", "silver.orders", shop.tool.file("fix.csv", "id,note\n1,z\n"))
+        .exits(0);
+    orders.alter("id", "id int32, note string, channel string shop");
+    send(event("c", 20, 2, "b", "web"));
+
+    once("--accept", "column-default").exits(0);
+
+    assertThat(shop.rows("orders")).containsExactly("1 z shop", "2 b web");
+    assertThat(shop.tool.rows("silver.orders__history"))
+        .filteredOn(row -> row.get("_cdc_op").asText().equals("d"))
+        .singleElement()
+        .matches(row -> row.get("channel").isNull());
+  }
+
+  @Test
+  void aColumnThatWasHashedSinceDoesNotGetItsDefaultInTheClear() {
+    Message late = event("c", 10, 1, "a");
+    orders.alter("id", "id int32, note string, channel string shop");
+    send(event("c", 20, 2, "b", "shop"));
+    once().exits(0);
+    shop.alter("orders", "--hash-column", "channel").exits(0);
+    send(late);
+
+    assertThat(once("--accept", "column-default").exits(1).err()).contains("channel=VALUE");
+
+    shop.alter("orders", "--fill-older", "channel=shop").exits(0);
+    once().exits(0);
+    assertThat(
+            shop.tool.rows("silver.orders").stream()
+                .map(row -> row.get("channel").asText())
+                .distinct())
+        .singleElement()
+        .isNotEqualTo("shop");
+  }
+
+  private Message truncate(long lsn) {
+    return new Message(null, event("t", lsn).value());
+  }
+
+  private static Message in(String shard, Message event) {
+    return new Message(event.key(), event.value().replace("public.orders", shard));
+  }
+
   private Message event(String op, long lsn, Object... values) {
     return orders.event(op, lsn, lsn * 1_000_000, values);
   }

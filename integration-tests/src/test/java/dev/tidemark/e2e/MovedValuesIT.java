@@ -12,6 +12,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A key changes beside a large value, for which the source sends only a placeholder. */
 class MovedValuesIT {
@@ -70,6 +72,36 @@ class MovedValuesIT {
     Remedy.follow(stopped, "text", "REPLICA IDENTITY FULL");
     once().exits(3);
     assertThat(shop.rows("notes")).containsExactly("1 null");
+  }
+
+  @Test
+  void aMoveThatATruncateHasUndoneNeedsNoValue() {
+    TestKafka.send(notes.topic, event("c", 10, 1, "one"));
+    TestKafka.send(notes.topic, move(20, 1, 2));
+    TestKafka.send(notes.topic, new Message(null, event("t", 30).value()), event("c", 40, 3, "x"));
+    once().exits(0);
+
+    TestKafka.send(notes.topic, move(20, 1, 2));
+    once().exits(0);
+
+    assertThat(shop.rows("notes")).containsExactly("3 x");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aMoveThatIsSentAgainAfterAnAlterKeepsItsValue(boolean updated) {
+    notes.alter("id", "id int32, text string, size int32");
+    TestKafka.send(notes.topic, event("c", 10, 1, "one", 3));
+    for (int delivery = 0; delivery < 2; delivery++) {
+      TestKafka.send(notes.topic, event("d", 20, 1), event("c", 20, 2, UNCHANGED, 3));
+      if (updated) {
+        TestKafka.send(notes.topic, event("u", 30, 2, UNCHANGED, 4));
+      }
+      once().exits(0);
+      shop.alter("notes", "--drop-column", "size").exits(0);
+    }
+
+    assertThat(shop.rows("notes")).containsExactly("2 one");
   }
 
   private List<Message> move(long lsn, int from, int to) {

@@ -6,6 +6,8 @@ import dev.tidemark.e2e.TestKafka.Message;
 import dev.tidemark.fixtures.Result;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.api.BeforeEach;
@@ -64,6 +66,26 @@ class SecondSnapshotIT {
     TestKafka.send(orders.topic, snapshot(20, 1, 2, 3, 4).subList(0, 2));
     once().exits(0);
     assertThat(shop.rows("orders")).hasSize(4);
+  }
+
+  @Test
+  void aFilteredSnapshotDoesNotGiveTheOtherRowsANewColumnsDefault() throws Exception {
+    orders.alter("id", "id int32, channel string shop");
+    TestKafka.send(
+        orders.topic,
+        snapshot(20, 1, 2).stream()
+            .map(
+                read ->
+                    new Message(
+                        read.key(),
+                        read.value().replace("\"after\":{", "\"after\":{\"channel\":\"web\",")))
+            .toList());
+    Matcher answer = Pattern.compile("partial-snapshot@\\w+").matcher(once().exits(1).err());
+    assertThat(answer.find()).isTrue();
+
+    once("--accept", answer.group(), "--accept", "column-default").exits(0);
+
+    assertThat(shop.rows("orders")).containsExactly("1 web", "2 web", "3 shop", "4 shop");
   }
 
   private List<Message> snapshot(long lsn, int... ids) {

@@ -273,9 +273,11 @@ final class EventReader {
     for (Types.NestedField column : shape.schema().columns()) {
       String name = sent.get(column.name());
       OlderValue older = clocks.own() ? null : olderValues.get(column.fieldId());
-      if (older != null
-          && older.covers(Objects.requireNonNullElse(clocks.sourceMicros(), 0L), name != null)) {
-        row.set(column.name(), RowJson.value(column.type(), older.value(column.type())));
+      long micros = Objects.requireNonNullElse(clocks.sourceMicros(), 0L);
+      if (older != null && older.mayCover(micros, name != null)) {
+        if (older.covers(micros, name != null)) {
+          row.set(column.name(), RowJson.value(column.type(), older.value(column.type())));
+        }
       } else if (name == null) {
         if (!clocks.own()) {
           row.putNull(column.name());
