@@ -161,7 +161,8 @@ public final class Preview implements AutoCloseable {
                 (key, version) -> pass.isBehind(version, requireNonNull(rows.apply(key))));
       }
     }
-    versions.releaseMoves(versions::apply);
+    versions.releaseMoves(
+        change -> pass.apply(change, rows.apply(change.key()), requireNonNull(pass.record)));
     versions.endCommit();
     Counts done = counts.drain();
     live += done.get(Kind.INSERTED) - done.get(Kind.DELETED);
@@ -264,7 +265,13 @@ public final class Preview implements AutoCloseable {
           && before.updatedBy(change).hasValuesOf(before)) {
         unchanged.add((int) from.offset());
         counts.add(Kind.UNCHANGED, 1);
-      } else if (!versions.apply(change)) {
+      } else {
+        apply(change, before, from);
+      }
+    }
+
+    private void apply(Change change, @Nullable StoredRow before, RawRecord from) {
+      if (!versions.apply(change)) {
         counts.add(Kind.SKIPPED, change.has(Change.SECOND) ? 0 : 1);
       } else if (sample.size() < SAMPLE || firstInsertLine == 0) {
         StoredRow after = rows.apply(change.key());

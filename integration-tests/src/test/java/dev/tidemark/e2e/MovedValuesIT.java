@@ -104,6 +104,17 @@ class MovedValuesIT {
     assertThat(shop.rows("notes")).containsExactly("2 one");
   }
 
+  @Test
+  void aDryRunShowsTheRowUnderItsNewKey() {
+    TestKafka.send(notes.topic, event("c", 10, 1, "one"));
+    once().exits(0);
+    List<Message> move = move(20, 1, 2);
+    String file = shop.tool.file("move.jsonl", move.get(0).value() + "\n" + move.get(1).value());
+
+    assertThat(shop.tool.run("apply", "--table", "silver.notes", "--dry-run", file).exits(0).out())
+        .containsPattern("insert +2 +one");
+  }
+
   private List<Message> move(long lsn, int from, int to) {
     return List.of(event("d", lsn, from), event("c", lsn, to, UNCHANGED));
   }
