@@ -22,6 +22,14 @@ import org.jspecify.annotations.Nullable;
 final class AnomalyDetector {
   private static final int MOST_PENDING = 10_000;
 
+  private static final int INSERTS_REMEMBERED = 50_000;
+
+  /** An insert that found no row, and the newest delete of its key before it. */
+  private record Insert(Version version, Version delete, ByteReader reject) {}
+
+  /** The latest of those whose key nothing in the source keeps unique. */
+  private final Map<ByteBuffer, Insert> inserts = new LinkedHashMap<>();
+
   private record Pending(Anomaly anomaly, ByteReader reject, Version stored) {}
 
   private final Map<ByteBuffer, List<Pending>> pending = new LinkedHashMap<>();
@@ -47,6 +55,14 @@ final class AnomalyDetector {
       listener.accept(change.reject(), Anomaly.REPEATED_KEY);
     } else if (!wins) {
       explain(change);
+      checkAgainstInsert(change);
+    } else if (change.has(Change.MAY_REPEAT_KEY) && change.has(Change.CREATES) && !live) {
+      inserts.put(
+          ByteBuffer.wrap(change.key().remaining()),
+          new Insert(change.version(), stored, new ByteReader(change.reject().remaining())));
+      if (inserts.size() > INSERTS_REMEMBERED) {
+        inserts.remove(inserts.keySet().iterator().next());
+      }
     } else if (change.has(Change.MAY_REPEAT_KEY)
         && change.has(Change.CREATES)
         && live
@@ -61,6 +77,25 @@ final class AnomalyDetector {
       } else if (isAllFiller(change) && !change.deletes(stored.content())) {
         suspect(change, Anomaly.FILLER_KEY, stored);
       }
+    }
+  }
+
+  /** A late row from before an insert of its key needs a delete between the two. */
+  private void checkAgainstInsert(Change late) {
+    ByteBuffer key = inserts.isEmpty() ? null : ByteBuffer.wrap(late.key().remaining());
+    Insert insert = key == null ? null : inserts.get(key);
+    Version version = late.version();
+    if (insert == null
+        || version.origin() != Version.STREAMED
+        || !isOtherRow(insert.version(), version)
+        || !Ordering.isNewer(insert.version(), version)
+        || !Ordering.isNewer(version, insert.delete())) {
+      return;
+    }
+    if (late.kind() == Change.DELETE) {
+      inserts.put(key, new Insert(insert.version(), version, insert.reject()));
+    } else if (late.kind() == Change.UPSERT) {
+      suspect(late.key(), insert.reject(), Anomaly.REPEATED_KEY, version);
     }
   }
 
@@ -98,9 +133,13 @@ final class AnomalyDetector {
   }
 
   void suspect(Change change, Anomaly anomaly, Version stored) {
+    suspect(change.key(), change.reject(), anomaly, stored);
+  }
+
+  private void suspect(ByteReader key, ByteReader reject, Anomaly anomaly, Version stored) {
     pending
-        .computeIfAbsent(ByteBuffer.wrap(change.key().remaining()), key -> new ArrayList<>())
-        .add(new Pending(anomaly, new ByteReader(change.reject().remaining()), stored));
+        .computeIfAbsent(ByteBuffer.wrap(key.remaining()), unused -> new ArrayList<>())
+        .add(new Pending(anomaly, new ByteReader(reject.remaining()), stored));
     if (++size == MOST_PENDING) {
       tell(any -> true);
     }

@@ -25,8 +25,10 @@ public final class OlderValue {
 
   private static final int FORMAT = 1;
 
+  @SuppressWarnings("ArrayRecordComponent") // These two are only read from and written to JSON.
   record Stored(int format, List<StoredBounds> bounds, byte[] cell) {}
 
+  @SuppressWarnings("ArrayRecordComponent")
   record StoredBounds(byte @Nullable [] absent, byte[] present) {}
 
   /**

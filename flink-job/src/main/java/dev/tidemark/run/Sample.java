@@ -52,6 +52,7 @@ final class Sample implements EventDecoder.Listener {
   private RejectCause about = RejectCause.CONTENT;
   private boolean usable;
   private boolean stopped;
+  private long oldestMicros = Long.MAX_VALUE;
   private final @Nullable Schema stored;
   private final int storedLastId;
   private int additions;
@@ -107,9 +108,22 @@ final class Sample implements EventDecoder.Listener {
         && counts.get(Counts.Kind.EVENTS) < lastAddition + QUIET_RECORDS;
   }
 
+  /** Whether it has met a record that does not fit those before it. */
+  boolean isStopped() {
+    return stopped;
+  }
+
+  /** The time of its oldest change. */
+  long oldestMicros() {
+    return oldestMicros;
+  }
+
   @Override
   public void accept(Change change) {
     usable |= change.kind() != Change.REJECT;
+    if (change.kind() != Change.REJECT) {
+      oldestMicros = Math.min(oldestMicros, change.version().micros());
+    }
   }
 
   @Override

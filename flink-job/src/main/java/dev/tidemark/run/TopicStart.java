@@ -15,7 +15,12 @@ import dev.tidemark.source.kafka.StartOffsets;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.util.PropertyUtil;
@@ -120,22 +125,36 @@ record TopicStart(
       @Nullable Table table,
       Map<Integer, Long> starts) {
     boolean firstRead = !Ledger.of(table).topics().containsKey(layout.name());
-    Sample sample = new Sample(spec, table, TableRules.stored(session.lake(), spec.name(), table));
+    Map<String, String> stored = TableRules.stored(session.lake(), spec.name(), table);
     Map<Integer, Long> ends = topics.stableEnds(layout);
     AvroRecords avro = topics.settings().avro();
-    starts.forEach(
-        (partition, start) -> {
-          Origin origin = layout.origin(partition);
-          long last = start + (firstRead ? SAMPLE_FOR_NEW_TABLE : SAMPLE_FOR_KEY_CHECK) - 1;
-          topics.readWhile(
-              layout.name(),
-              partition,
-              start,
-              ends.getOrDefault(partition, start),
-              record ->
-                  sample.add(Records.raw(origin, record, avro))
-                      && (record.offset() < last || sample.isGrowing()));
-        });
+    int size = firstRead ? SAMPLE_FOR_NEW_TABLE : SAMPLE_FOR_KEY_CHECK;
+    Function<List<Integer>, Sample> sampling =
+        partitions -> {
+          Sample some = new Sample(spec, table, stored);
+          for (int partition : partitions) {
+            Origin origin = layout.origin(partition);
+            long start = starts.getOrDefault(partition, 0L);
+            topics.readWhile(
+                layout.name(),
+                partition,
+                start,
+                ends.getOrDefault(partition, start),
+                record ->
+                    some.add(Records.raw(origin, record, avro))
+                        && (record.offset() < start + size - 1 || some.isGrowing()));
+          }
+          return some;
+        };
+    List<Integer> partitions = new ArrayList<>(starts.keySet());
+    Sample sample = sampling.apply(partitions);
+    if (table == null && sample.isStopped() && partitions.size() > 1) {
+      // The source has changed. The table starts as it was first, so that the remedy leads forward.
+      Map<Integer, Long> times = new HashMap<>();
+      partitions.forEach(each -> times.put(each, sampling.apply(List.of(each)).oldestMicros()));
+      partitions.sort(Comparator.comparing(each -> times.getOrDefault(each, 0L)));
+      sample = sampling.apply(partitions);
+    }
     sample.judge(layout.name(), firstRead, session.options().onBadRecord(), session.console());
     return sample;
   }

@@ -7,6 +7,7 @@ import dev.tidemark.fixtures.Result;
 import java.nio.file.Path;
 import java.util.List;
 import org.apache.commons.lang3.ArrayUtils;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -104,6 +105,22 @@ class ChangedColumnsIT {
     send(event("c", 20, 2, "c", "d"));
     assertThat(once().exits(1).err()).contains("home, work have changed places");
     assertThat(shop.rows("orders")).isEmpty();
+  }
+
+  @Test
+  void aNewTableStartsFromTheOldestColumnsWhicheverPartitionHasThem() throws Exception {
+    Message old = event("c", 10, 1, "a");
+    orders.alter("number", "number int32, note string");
+    List<Message> byPartition = List.of(event("c", 20, 2, "b"), old);
+    for (int partition = 0; partition < 2; partition++) {
+      Message each = byPartition.get(partition);
+      TestKafka.send(
+          new ProducerRecord<>(
+              orders.topic, partition, TestKafka.bytes(each.key()), TestKafka.bytes(each.value())));
+    }
+    Remedy.follow(once(), "--rename-column id=number");
+    once().exits(0);
+    assertThat(shop.rows("orders")).containsExactly("1 a", "2 b");
   }
 
   @Test

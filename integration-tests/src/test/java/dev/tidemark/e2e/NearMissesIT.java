@@ -67,6 +67,22 @@ class NearMissesIT {
     assertThat(rows()).isEmpty();
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"2 0", "2 0 1", "2 1 0", "1 2 0"})
+  void aRepeatedKeyIsSeenAlsoIfItsLaterRowComesFirst(String order) {
+    List<String> events =
+        List.of(
+            event("c", 1, "null", "{'id':1,'v':'a'}", 1, 10),
+            event("d", 1, "{'id':1,'v':'a'}", "null", 2, 20),
+            event("c", 1, "null", "{'id':1,'v':'b'}", 3, 30));
+    apply(
+            Stream.of(order.split(" "))
+                .map(Integer::parseInt)
+                .map(place -> events.get(place).replace("'key':{'id':1}", "'key':null"))
+                .toArray(String[]::new))
+        .exits(order.contains("1") ? 0 : 1);
+  }
+
   @Test
   void aRedeliveryFromAnotherServerDoesNotBeatAMuchLaterChange() {
     String event =

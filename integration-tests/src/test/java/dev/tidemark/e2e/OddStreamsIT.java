@@ -70,12 +70,7 @@ class OddStreamsIT {
   @MethodSource("streams")
   @Tag("slow")
   void throughKafka(Case stream) throws Exception {
-    // In these a row changes its partition, and what is told depends on which is read first.
-    boolean ordered = stream.name().matches("key-(dropped|column-renamed)");
-    String topic =
-        ordered
-            ? TestKafka.create(stream.name() + ".online_retail", 1, Map.of())
-            : TestKafka.newTopic();
+    String topic = TestKafka.newTopic();
     TestKafka.send(topic, stream.events());
     judge(stream, () -> once(topic, stream.options()));
     if (!TOLD.containsKey(stream.name()) && !STOPPED.containsKey(stream.name())) {

@@ -43,6 +43,7 @@ class StoredFormatsIT {
       "catalog: {warehouse: target/stored/warehouse, io-impl: dev.tidemark.table.LocalFileIo}\n";
   private static final Path ARCHIVES = Path.of("../fixtures/stored");
   private static final String QUEUE = "silver.queue";
+  private static final String ANSWERED = "silver.answered";
   private static final long HOUR = 3_600_000;
   private static final String PLACEHOLDER = "__debezium_unavailable_value";
 
@@ -100,6 +101,59 @@ class StoredFormatsIT {
     if (Integer.parseInt(release) >= 4) {
       assertQueueGoesOn();
     }
+    if (Integer.parseInt(release) >= 5) {
+      assertAnswersHold();
+    }
+  }
+
+  private void assertAnswersHold() throws IOException {
+    // A late row from before the column, and a late row that the stored snapshot has not read.
+    applyAnswered(answered("c", 15, "false", "{'id':3}"), answered("u", 25, "false", "{'id':4}"))
+        .exits(0);
+    assertThat(tool.rows(ANSWERED))
+        .extracting(row -> row.get("id") + " " + row.get("way").asText())
+        .containsExactlyInAnyOrder("1 shop", "2 web", "4 shop");
+    // The erased row has a mark under each key that the table has had.
+    assertThat(tool.rows("silver.revised__erased")).hasSize(2);
+    assertThat(
+            tool.run(
+                    "apply",
+                    tool.file("unversioned.csv", "InvoiceNo,Quantity\nA,5\n"),
+                    "--table",
+                    "silver.revised",
+                    "--config",
+                    settings(""))
+                .exits(2)
+                .err())
+        .contains("Revision");
+  }
+
+  /** A table with the marks of a snapshot, and a value for the rows from before a column. */
+  private Result applyAnswered(String... events) throws IOException {
+    return tool.run(
+        "apply",
+        tool.file("answered.jsonl", String.join("\n", events)),
+        "--table",
+        ANSWERED,
+        "--key",
+        "id",
+        "--config",
+        settings(events[0].contains("last") ? "accept: [whole-snapshot, column-default]" : ""));
+  }
+
+  private static String answered(String op, long lsn, String snapshot, String row) {
+    return ("{'schema':{'type':'struct','fields':[{'field':'after','type':'struct','fields':["
+            + "{'field':'id','type':'int32'}%s]}]},'payload':{'op':'%s','after':%s,'ts_ms':%d,"
+            + "'source':{'table':'t','snapshot':'%s','lsn':%d,'ts_ms':%d}}}")
+        .formatted(
+            row.contains("way") ? ",{'field':'way','type':'string','default':'shop'}" : "",
+            op,
+            row,
+            lsn,
+            snapshot,
+            lsn,
+            lsn)
+        .replace('\'', '"');
   }
 
   private void assertQueueGoesOn() throws IOException {
@@ -195,6 +249,10 @@ class StoredFormatsIT {
           .exits(0);
     }
     assertThat(tool.rows(Companions.deleted(QUEUE))).isEmpty();
+    applyAnswered(
+            answered("r", 20, "last", "{'id':1}"),
+            answered("c", 30, "false", "{'id':2,'way':'web'}"))
+        .exits(0);
     TestKafka.ADMIN.deleteTopics(List.of(topic)).all().get();
     Files.createDirectories(ARCHIVES);
     FileUtils.compressDirectory(flink(HOME), flink(ARCHIVES.resolve(release + ".zip")));
