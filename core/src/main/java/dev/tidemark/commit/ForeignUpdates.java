@@ -37,7 +37,7 @@ import org.slf4j.LoggerFactory;
  * Takes the version from the rows that another engine has changed. An {@code UPDATE} keeps it, so
  * the row would pass for the source's when the topic is read again.
  */
-public final class ForeignUpdates {
+final class ForeignUpdates {
   private final Table table;
   private final ByteWriter scratch = new ByteWriter();
   private final IdentityHashMap<DataFile, RoaringBitmap> changed = new IdentityHashMap<>();
@@ -47,7 +47,7 @@ public final class ForeignUpdates {
   }
 
   /** Does nothing unless the table's last write was another engine's. */
-  public static void disown(TableOpener lake, String name, @Nullable Table table) {
+  static void disown(TableOpener lake, String name, @Nullable Table table) {
     if (table == null
         || Ledger.isExact(table)
         || !TableChecks.isReady(table.schema())

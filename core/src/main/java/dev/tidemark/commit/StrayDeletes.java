@@ -34,7 +34,7 @@ import org.slf4j.LoggerFactory;
  * or their commit never landed. They would keep out rows that it should have. A topic's deletes
  * stay, since they are read again, and so do erased keys.
  */
-public final class StrayDeletes {
+final class StrayDeletes {
   private final Table deleted;
   private final Schema schema;
   private final ByteWriter scratch = new ByteWriter();
@@ -49,7 +49,7 @@ public final class StrayDeletes {
   }
 
   /** Only for the table's one writer, while it has no commit under way. */
-  public static void takeBack(TableOpener lake, String name, @Nullable Table table) {
+  static void takeBack(TableOpener lake, String name, @Nullable Table table) {
     Table deleted = table == null ? null : lake.find(Companions.deleted(name));
     if (table == null || deleted == null || deleted.currentSnapshot() == null) {
       return;

@@ -12,6 +12,7 @@ import dev.tidemark.commit.HistoryCommit;
 import dev.tidemark.commit.HistoryWrites;
 import dev.tidemark.commit.Hold;
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.OutsideChanges;
 import dev.tidemark.commit.Problem;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.Json;
@@ -147,6 +148,9 @@ public final class Alter {
           "keeps no key with a table's schemas, so the key of "
               + spec.name()
               + " cannot change. Take a new snapshot into a new topic and table.");
+    }
+    if (!dryRun) {
+      OutsideChanges.settleUnlessRunning(lake, spec.name(), table);
     }
     for (int attempt = 1; ; attempt++) {
       try (Hold unused = dryRun ? null : new Hold(table)) {

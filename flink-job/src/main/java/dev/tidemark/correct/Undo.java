@@ -13,6 +13,7 @@ import dev.tidemark.commit.ConcurrentCommitException;
 import dev.tidemark.commit.FileChanges;
 import dev.tidemark.commit.Hold;
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.OutsideChanges;
 import dev.tidemark.commit.TableCommitter;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.ByteReader;
@@ -101,6 +102,7 @@ public final class Undo {
     if (dryRun) {
       return attempt(table, to, true);
     }
+    OutsideChanges.settleUnlessRunning(lake, name, table);
     try (Hold unused = new Hold(table)) {
       Result result =
           ConcurrentCommitException.retried(

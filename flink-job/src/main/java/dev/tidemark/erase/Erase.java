@@ -9,6 +9,7 @@ import dev.tidemark.commit.ErasedTable;
 import dev.tidemark.commit.FileChanges;
 import dev.tidemark.commit.HistoryCommit;
 import dev.tidemark.commit.Hold;
+import dev.tidemark.commit.OutsideChanges;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.history.HistoryFiles;
@@ -107,6 +108,7 @@ public final class Erase {
     if (dryRun) {
       return attempt(true);
     }
+    OutsideChanges.settleUnlessRunning(lake, name, table);
     try (Hold unused = new Hold(table)) {
       Result result = ConcurrentCommitException.retried("erase from " + name, () -> attempt(false));
       if (!result.foundNothing()) {

@@ -1,8 +1,7 @@
 package dev.tidemark.run;
 
-import dev.tidemark.commit.ForeignUpdates;
 import dev.tidemark.commit.Lease;
-import dev.tidemark.commit.StrayDeletes;
+import dev.tidemark.commit.OutsideChanges;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.Remedies;
 import dev.tidemark.engine.ClusterEngine;
@@ -153,12 +152,8 @@ public final class Session implements AutoCloseable {
       ChangeSource source) {
     claimed.forEach(spec -> Tables.applyProperties(lake, spec.name(), spec.properties()));
     if (!isRecovering()) {
-      // The job would do these too, but then has to start again.
-      for (TableSpec spec : claimed) {
-        Table table = lake.find(spec.name());
-        StrayDeletes.takeBack(lake, spec.name(), table);
-        ForeignUpdates.disown(lake, spec.name(), table);
-      }
+      // The job would do it too, but then has to start again.
+      claimed.forEach(spec -> OutsideChanges.settle(lake, spec.name()));
     }
     Configuration settings = FlinkSettings.of(engine.settings(), options, mode);
     if (source.isOrdered()) {

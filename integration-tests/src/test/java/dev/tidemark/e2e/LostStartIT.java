@@ -66,6 +66,9 @@ class LostStartIT {
     Tool tool = new Tool(home);
     tool.once(topic, "--no-maintenance").exits(status);
     assertThat(tool.rows().isEmpty()).isEqualTo(status != 0);
+    if (status == 0) {
+      VerifyTopicIT.assertVerdict(tool.on(topic, "verify"), "equal");
+    }
   }
 
   /** The changes before a snapshot are deletes, so that it lacks no row. */

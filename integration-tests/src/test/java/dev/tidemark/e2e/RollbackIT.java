@@ -20,6 +20,8 @@ import org.apache.iceberg.types.Types.NestedField;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * A table ends up right after another engine has rolled it back, or changed what Tidemark keeps.
@@ -35,8 +37,9 @@ class RollbackIT {
     tool = new Tool(home);
   }
 
-  @Test
-  void aFilesDeleteThatWasRolledBackKeepsNoRowOut() {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aFilesDeleteThatWasRolledBackKeepsNoRowOut(boolean erasesFirst) {
     String topic = TestKafka.newTopic();
     TestKafka.send(topic, upsert("a", 1, 1));
     tool.once(topic).exits(0);
@@ -46,9 +49,13 @@ class RollbackIT {
     apply("op,InvoiceNo\nD,a\nD,b\n");
 
     rollBack(before);
+    if (erasesFirst) {
+      tool.run("erase", "--where", "InvoiceNo=a").exits(0);
+    }
     tool.once(topic).exits(0);
 
-    assertThat(Events.quantities(tool.rows())).containsOnlyKeys("a", "b");
+    assertThat(Events.quantities(tool.rows()))
+        .containsOnlyKeys(erasesFirst ? List.of("b") : List.of("a", "b"));
   }
 
   @Test

@@ -25,6 +25,11 @@ public final class TopicView {
     return layout;
   }
 
+  /** Whether a key may have a row of which no record is left. */
+  public boolean mayLackRows() {
+    return layout.hasExpiredStart() && !topics.hasWholeSnapshot(layout);
+  }
+
   /** By partition, the offset after the last committed record or transaction marker. */
   public Map<Integer, Long> ends() {
     return ends;

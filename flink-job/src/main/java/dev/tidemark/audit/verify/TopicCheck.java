@@ -241,7 +241,8 @@ public final class TopicCheck {
             .filter(e -> e.getValue() > 0)
             .map(Map.Entry::getKey)
             .toList();
-    if (topic.layout().hasExpiredStart()) {
+
+    if (topic.mayLackRows()) {
       findings.partial = true;
       findings.notes.add(
           "The start of the topic has expired (partitions "
@@ -256,6 +257,7 @@ public final class TopicCheck {
           "The table was also written from other topics, so a row that this one does not mention"
               + " cannot be judged.");
     }
+    // A snapshot that follows may have been filtered, so a row that it lacks is not judged.
     return !topic.layout().hasExpiredStart() && !shared;
   }
 
