@@ -82,6 +82,7 @@ final class SourceKeyCheck {
     if (table != null
         && rules.has(TableRules.SOURCE_KEY)
         && !kafkaKey.isEmpty()
+        && kafkaKey.stream().allMatch(name -> wanted.caseInsensitiveFindField(name) != null)
         && exceeds(wanted, kafkaKey)) {
       throw TidemarkException.failed(
               "The source's key has changed from "

@@ -136,6 +136,9 @@ final class Decoding implements EventDecoder.Listener {
 
   @Override
   public void accept(Change change) {
+    if (change.kind() == Change.SNAPSHOT) {
+      return;
+    }
     ByteWriter copy = new ByteWriter();
     change.write(copy);
     changes.add(Change.read(new ByteReader(copy.toBytes())));

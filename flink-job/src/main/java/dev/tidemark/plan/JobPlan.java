@@ -70,7 +70,7 @@ public record JobPlan(
 
   /**
    * Returns the failure if it ends only this attempt. Throws it if it is the whole job's, as every
-   * failure of a job's only table is.
+   * failure of a job's only table is, but for a question that a running job can wait on.
    */
   public TableFailure isolate(TableAttempt attempt, RuntimeException failure, boolean decoding) {
     if (Thread.currentThread().isInterrupted() || failure instanceof CancellationException) {
@@ -83,7 +83,8 @@ public record JobPlan(
           TableFailure.Sort.ALTERED, String.valueOf(failure.getMessage()), List.of());
     }
     TableFailure found = TableFailure.of(failure, decoding);
-    if (routing.hasSeveralTables()) {
+    boolean asks = failure instanceof TidemarkException known && known.awaitsAnswer();
+    if (routing.hasSeveralTables() || (asks && mode == Mode.STREAM)) {
       if (found.sort() == TableFailure.Sort.PASSING) {
         LoggerFactory.getLogger(JobPlan.class).warn("{} failed", attempt.table(), failure);
       }

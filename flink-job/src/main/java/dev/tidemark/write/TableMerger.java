@@ -10,27 +10,14 @@ import dev.tidemark.commit.Horizons;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Progress;
 import dev.tidemark.commit.TableWrites;
-import dev.tidemark.commit.Tables;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.common.IsoTimes;
 import dev.tidemark.common.Question;
-import dev.tidemark.decode.ColumnHistory;
-import dev.tidemark.decode.RejectRows;
-import dev.tidemark.history.HistoryStart;
-import dev.tidemark.history.HistoryWriter;
-import dev.tidemark.index.KeyIndex;
-import dev.tidemark.merge.AppendedRows;
 import dev.tidemark.merge.Horizon;
-import dev.tidemark.merge.IndexLoader;
-import dev.tidemark.merge.IndexSettings;
-import dev.tidemark.merge.KeepNewest;
 import dev.tidemark.merge.KeyShard;
-import dev.tidemark.merge.LoadedIndex;
 import dev.tidemark.merge.Reread;
-import dev.tidemark.merge.RowAddresses;
-import dev.tidemark.merge.SavedIndex;
 import dev.tidemark.merge.Truncates;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.TableAttempt;
@@ -39,39 +26,31 @@ import dev.tidemark.source.Signal;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Deletes;
 import dev.tidemark.table.FencingToken;
-import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableChecks;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
+import dev.tidemark.write.TableLoader.Open;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
 import org.apache.flink.util.IOUtils;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Passes one task's changes for one table through the merge, and sums each checkpoint up. */
 public final class TableMerger implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(TableMerger.class);
-
   private static final int CHANGES_AT_ONCE = 32;
 
   private final String topic;
   private final boolean streams;
   private final boolean ordered;
-  private final HistoryWriter.Source source;
+  private final boolean fromFile;
   private final TableSpec spec;
   private final Lake lake;
   private final KeyShard shard;
-  private final FlinkSinkOperators operators;
+  private final TableLoader loader;
   private final Counts counts = new Counts();
 
   private final RejectsWriter rejects;
@@ -89,33 +68,18 @@ public final class TableMerger implements AutoCloseable {
   /** Whether there is anything to report. An idle table costs the committer nothing. */
   private boolean news;
 
-  private record Open(
-      KeepNewest versions,
-      KeyIndex index,
-      TableWriter writer,
-      Horizon horizon,
-      SavedIndex saved,
-      Set<String> repeatedKeys,
-      @Nullable AppendedRows appended,
-      @Nullable HistoryWriter history) {}
-
   public TableMerger(
       JobPlan plan, TableAttempt attempt, KeyShard shard, FlinkSinkOperators operators) {
     this.topic = attempt.topic();
     this.spec = plan.spec(attempt);
     this.streams = plan.mode() == JobPlan.Mode.STREAM;
     this.ordered = plan.ordered();
-    this.source =
-        ordered
-            ? HistoryWriter.Source.DATABASE
-            : plan.mode() == JobPlan.Mode.FILE
-                ? HistoryWriter.Source.FILE
-                : HistoryWriter.Source.TOPIC;
+    this.fromFile = plan.mode() == JobPlan.Mode.FILE;
     this.lake = plan.lake();
     this.shard = shard;
-    this.operators = operators;
     this.rejects = new RejectsWriter(lake, spec, shard, operators, counts);
     this.questions = new Questions(lake, spec, rejects);
+    this.loader = new TableLoader(plan, attempt, shard, operators, counts, rejects, questions);
   }
 
   /** Loads the versions, if the table exists by now. */
@@ -124,120 +88,15 @@ public final class TableMerger implements AutoCloseable {
   }
 
   private @Nullable Open load() {
-    Table table = open == null ? lake.find(spec.name()) : null;
-    if (table != null
-        && TableChecks.isReady(table.schema())
-        && (!isOneTasks(table) || shard.ownsTable(spec.name()))) {
-      TableChecks.check(spec, table);
-      open = open(table);
-      prime(open, table);
+    Open loaded = open == null ? loader.load() : null;
+    if (loaded != null) {
+      open = loaded;
+      news = true;
+      liveRows = loaded.liveRows();
+      truncates = loaded.truncates();
+      earlyTruncates.forEach(loaded.versions()::apply);
     }
     return open;
-  }
-
-  private static boolean isOneTasks(Table table) {
-    return Companions.isAppendOnly(table.schema())
-        || table.properties().containsKey(TableRules.ONE_TASK);
-  }
-
-  private Open open(Table table) {
-    boolean appendOnly = Companions.isAppendOnly(table.schema());
-    Table deleted = Tables.deleted(lake, spec, table);
-    KeyShard keys = isOneTasks(table) ? shard.widened() : shard;
-    boolean keepsHistory = HistoryStart.run(lake, spec, table) != null;
-    LoadedIndex loaded = IndexLoader.load(keys, table, deleted);
-    news = true;
-    liveRows = loaded.live();
-    LOG.info(
-        "Task {} holds the versions of {} rows of {} in {} bytes, for which it read {} rows",
-        shard.task(),
-        liveRows,
-        spec.name(),
-        loaded.index().bytes(),
-        loaded.rowsRead());
-    truncates = new Truncates().addAll(Ledger.of(table).truncatedAt());
-    TableWriter writer =
-        new TableWriter(
-            lake,
-            spec,
-            keys,
-            questions,
-            table,
-            upserts(keys, table, loaded.rows()),
-            upserts(keys, deleted, loaded.deletedKeys()));
-    return new Open(
-        new KeepNewest(loaded.index(), truncates, shard.scratch(), writer, counts),
-        loaded.index(),
-        writer,
-        Horizons.of(lake, spec, table, topic),
-        new SavedIndex(keys, loaded, IndexSettings.of(table.properties())),
-        loaded.repeatedKeys(),
-        appendOnly
-            ? new AppendedRows(
-                loaded.index(),
-                table.schema().findField(Companions.ID_COLUMN).fieldId(),
-                () -> lake.find(spec.name()),
-                writer::anomaly)
-            : null,
-        keepsHistory ? historyWriter(FencingToken.of(table), keys, loaded.index()) : null);
-  }
-
-  /** Tells the merge what else the table knows, and applies what could not wait for it. */
-  private void prime(Open parts, Table table) {
-    KeepNewest versions = parts.versions();
-    Optional.ofNullable(parts.history()).ifPresent(versions::tell);
-    versions.keepTo(parts.horizon());
-    questions.open(table, topic);
-    if (table.properties().containsKey(TableRules.ONE_TASK)) {
-      versions.followMoves(shard.scratch());
-    }
-    versions.knowSourceTables(
-        new ColumnHistory(table.properties().get(ColumnHistory.PROPERTY)).sourceTables());
-    for (String key : parts.repeatedKeys()) {
-      rejects.addLate(
-          RejectRows.about(
-              spec.name(),
-              "The table holds the key "
-                  + key
-                  + " more than once, so another engine has written it. All those rows stay until"
-                  + " the key's next change replaces them. Change the row in the source, or"
-                  + " remove the extra rows with that engine."));
-    }
-    if (ordered) {
-      versions.trustOrder();
-      Optional.ofNullable(parts.appended()).ifPresent(AppendedRows::trustOrder);
-    } else if (!Ledger.isExact(table)) {
-      versions.repeatTruncates();
-    }
-    earlyTruncates.forEach(versions::apply);
-  }
-
-  /** After {@code erase}, no file may be written with what was read before it. */
-  private HistoryWriter historyWriter(String token, KeyShard keys, KeyIndex index) {
-    return new HistoryWriter(
-        () -> {
-          Table table = existing(spec.name());
-          if (FencingToken.isOfCommand(FencingToken.of(table))
-              && !FencingToken.of(table).equals(token)) {
-            throw FencingToken.overtaken(spec.name());
-          }
-          return table;
-        },
-        () -> existing(HistoryTable.name(spec.name())),
-        keys,
-        index,
-        source);
-  }
-
-  private Table existing(String name) {
-    return Optional.ofNullable(lake.find(name))
-        .orElseThrow(() -> new IllegalStateException(name + " was dropped; starting again"));
-  }
-
-  private Upserts upserts(KeyShard keys, Table table, RowAddresses addresses) {
-    return spec.deletes() == Deletes.EQUALITY
-        ? new EqualityUpserts(operators, keys, table)
-        : new PositionUpserts(operators, keys, table, addresses);
   }
 
   public void process(ChangeBatch batch) {
@@ -315,7 +174,7 @@ public final class TableMerger implements AutoCloseable {
   }
 
   private void append(Change change) {
-    Open table = open != null ? open : load();
+    Open table = load();
     if (table == null || table.appended() == null) {
       throw FencingToken.overtaken(spec.name());
     }
@@ -340,7 +199,7 @@ public final class TableMerger implements AutoCloseable {
               table.versions(),
               table.index(),
               shard.scratch(),
-              existing(spec.name()),
+              loader.existing(spec.name()),
               change.version());
     }
     return reread.holds(change.row());
@@ -362,7 +221,7 @@ public final class TableMerger implements AutoCloseable {
     if (truncate && ordered) {
       finish();
     }
-    Open table = open != null ? open : load();
+    Open table = load();
     if (truncate && ordered && table != null && table.appended() != null) {
       endReread(change.version());
       return;
@@ -457,10 +316,10 @@ public final class TableMerger implements AutoCloseable {
 
   private void moveHorizon(Horizon horizon) {
     if (horizon.mayAdvance()) {
-      Table table = existing(spec.name());
+      Table table = loader.existing(spec.name());
       Horizons.update(horizon, lake, spec.name(), table);
       // A file says nothing of how far a topic has been read.
-      if (source != HistoryWriter.Source.FILE || Ledger.of(table).topics().isEmpty()) {
+      if (!fromFile || Ledger.of(table).topics().isEmpty()) {
         horizon.propose(Instant.now()).ifPresent(time -> properties.put(Horizon.PROPERTY, time));
       }
     }

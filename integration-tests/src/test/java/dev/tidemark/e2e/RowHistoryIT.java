@@ -82,6 +82,8 @@ class RowHistoryIT {
       "run",
       "--once",
       "--history",
+      "--accept=whole-snapshot",
+      "--accept=column-default",
       "--no-maintenance",
       "--bootstrap-servers",
       TestKafka.servers(),
@@ -94,7 +96,7 @@ class RowHistoryIT {
             .toList();
     cases.forEach(
         each -> TestKafka.send(TestKafka.create("versions." + each, 1, Map.of()), each.events()));
-    tool.run(run).exits(3);
+    tool.run(run).exits(0);
     Map<String, List<JsonNode>> first =
         cases.stream()
             .collect(

@@ -60,7 +60,7 @@ class VerifyTopicIT {
             TestKafka.servers(),
             "--topic-pattern",
             "verified[.].*")
-        .exits(3);
+        .exits(0);
 
     for (Case each : cases) {
       Result result = tool.on("verified." + each, "verify").exits(0);

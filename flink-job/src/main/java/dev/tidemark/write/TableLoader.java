@@ -1,0 +1,215 @@
+package dev.tidemark.write;
+
+import dev.tidemark.commit.Horizons;
+import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.Tables;
+import dev.tidemark.common.Counts;
+import dev.tidemark.decode.ColumnHistory;
+import dev.tidemark.decode.RejectRows;
+import dev.tidemark.history.HistoryStart;
+import dev.tidemark.history.HistoryWriter;
+import dev.tidemark.index.KeyIndex;
+import dev.tidemark.merge.AppendedRows;
+import dev.tidemark.merge.Horizon;
+import dev.tidemark.merge.IndexLoader;
+import dev.tidemark.merge.IndexSettings;
+import dev.tidemark.merge.KeepNewest;
+import dev.tidemark.merge.KeyShard;
+import dev.tidemark.merge.LoadedIndex;
+import dev.tidemark.merge.RowAddresses;
+import dev.tidemark.merge.SavedIndex;
+import dev.tidemark.merge.Truncates;
+import dev.tidemark.plan.JobPlan;
+import dev.tidemark.plan.TableAttempt;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.Deletes;
+import dev.tidemark.table.FencingToken;
+import dev.tidemark.table.HistoryTable;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.TableChecks;
+import dev.tidemark.table.TableRules;
+import dev.tidemark.table.TableSpec;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.flink.util.IOUtils;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Loads one task's part of a table, and sets up the merge and the writers for it. */
+final class TableLoader {
+  private static final Logger LOG = LoggerFactory.getLogger(TableLoader.class);
+
+  private final String topic;
+  private final boolean ordered;
+  private final HistoryWriter.Source source;
+  private final TableSpec spec;
+  private final Lake lake;
+  private final KeyShard shard;
+  private final FlinkSinkOperators operators;
+  private final Counts counts;
+  private final RejectsWriter rejects;
+  private final Questions questions;
+
+  /** {@code liveRows} is how many rows the task's keys had when they were loaded. */
+  record Open(
+      KeepNewest versions,
+      KeyIndex index,
+      long liveRows,
+      Truncates truncates,
+      TableWriter writer,
+      Horizon horizon,
+      SavedIndex saved,
+      Set<String> repeatedKeys,
+      @Nullable AppendedRows appended,
+      @Nullable HistoryWriter history) {}
+
+  TableLoader(
+      JobPlan plan,
+      TableAttempt attempt,
+      KeyShard shard,
+      FlinkSinkOperators operators,
+      Counts counts,
+      RejectsWriter rejects,
+      Questions questions) {
+    this.topic = attempt.topic();
+    this.spec = plan.spec(attempt);
+    this.ordered = plan.ordered();
+    this.source =
+        ordered
+            ? HistoryWriter.Source.DATABASE
+            : plan.mode() == JobPlan.Mode.FILE
+                ? HistoryWriter.Source.FILE
+                : HistoryWriter.Source.TOPIC;
+    this.lake = plan.lake();
+    this.shard = shard;
+    this.operators = operators;
+    this.counts = counts;
+    this.rejects = rejects;
+    this.questions = questions;
+  }
+
+  /** Null if the table does not exist yet, or if another task has all its keys. */
+  @Nullable Open load() {
+    Table table = lake.find(spec.name());
+    if (table == null
+        || !TableChecks.isReady(table.schema())
+        || (isOneTasks(table) && !shard.ownsTable(spec.name()))) {
+      return null;
+    }
+    TableChecks.check(spec, table);
+    Open open = parts(table);
+    try {
+      prime(open, table);
+    } catch (RuntimeException e) {
+      IOUtils.closeAllQuietly(open.versions(), open.writer(), open.history(), open.appended());
+      throw e;
+    }
+    return open;
+  }
+
+  private static boolean isOneTasks(Table table) {
+    return Companions.isAppendOnly(table.schema())
+        || table.properties().containsKey(TableRules.ONE_TASK);
+  }
+
+  private Open parts(Table table) {
+    boolean appendOnly = Companions.isAppendOnly(table.schema());
+    Table deleted = Tables.deleted(lake, spec, table);
+    KeyShard keys = isOneTasks(table) ? shard.widened() : shard;
+    boolean keepsHistory = HistoryStart.run(lake, spec, table) != null;
+    LoadedIndex loaded = IndexLoader.load(keys, table, deleted);
+    LOG.info(
+        "Task {} holds the versions of {} rows of {} in {} bytes, for which it read {} rows",
+        shard.task(),
+        loaded.live(),
+        spec.name(),
+        loaded.index().bytes(),
+        loaded.rowsRead());
+    Truncates truncates = new Truncates().addAll(Ledger.of(table).truncatedAt());
+    TableWriter writer =
+        new TableWriter(
+            lake,
+            spec,
+            keys,
+            questions,
+            table,
+            upserts(keys, table, loaded.rows()),
+            upserts(keys, deleted, loaded.deletedKeys()));
+    return new Open(
+        new KeepNewest(loaded.index(), truncates, shard.scratch(), writer, counts),
+        loaded.index(),
+        loaded.live(),
+        truncates,
+        writer,
+        Horizons.of(lake, spec, table, topic),
+        new SavedIndex(keys, loaded, IndexSettings.of(table.properties())),
+        loaded.repeatedKeys(),
+        appendOnly
+            ? new AppendedRows(
+                loaded.index(),
+                table.schema().findField(Companions.ID_COLUMN).fieldId(),
+                () -> lake.find(spec.name()),
+                writer::anomaly)
+            : null,
+        keepsHistory ? historyWriter(FencingToken.of(table), keys, loaded.index()) : null);
+  }
+
+  /** Tells the merge what else the table knows. */
+  private void prime(Open parts, Table table) {
+    KeepNewest versions = parts.versions();
+    Optional.ofNullable(parts.history()).ifPresent(versions::tell);
+    versions.keepTo(parts.horizon());
+    questions.open(table, topic);
+    if (table.properties().containsKey(TableRules.ONE_TASK)) {
+      versions.followMoves(shard.scratch());
+    }
+    versions.knowSourceTables(
+        new ColumnHistory(table.properties().get(ColumnHistory.PROPERTY)).sourceTables());
+    for (String key : parts.repeatedKeys()) {
+      rejects.addLate(
+          RejectRows.about(
+              spec.name(),
+              "The table holds the key "
+                  + key
+                  + " more than once, so another engine has written it. All those rows stay until"
+                  + " the key's next change replaces them. Change the row in the source, or"
+                  + " remove the extra rows with that engine."));
+    }
+    if (ordered) {
+      versions.trustOrder();
+      Optional.ofNullable(parts.appended()).ifPresent(AppendedRows::trustOrder);
+    } else if (!Ledger.isExact(table)) {
+      versions.repeatTruncates();
+    }
+  }
+
+  /** After {@code erase}, no file may be written with what was read before it. */
+  private HistoryWriter historyWriter(String token, KeyShard keys, KeyIndex index) {
+    return new HistoryWriter(
+        () -> {
+          Table table = existing(spec.name());
+          if (FencingToken.isOfCommand(FencingToken.of(table))
+              && !FencingToken.of(table).equals(token)) {
+            throw FencingToken.overtaken(spec.name());
+          }
+          return table;
+        },
+        () -> existing(HistoryTable.name(spec.name())),
+        keys,
+        index,
+        source);
+  }
+
+  Table existing(String name) {
+    return Optional.ofNullable(lake.find(name))
+        .orElseThrow(() -> new IllegalStateException(name + " was dropped; starting again"));
+  }
+
+  private Upserts upserts(KeyShard keys, Table table, RowAddresses addresses) {
+    return spec.deletes() == Deletes.EQUALITY
+        ? new EqualityUpserts(operators, keys, table)
+        : new PositionUpserts(operators, keys, table, addresses);
+  }
+}
