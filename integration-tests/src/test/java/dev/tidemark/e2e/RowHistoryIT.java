@@ -57,11 +57,12 @@ class RowHistoryIT {
     for (int part = 0; part < 3; part++) {
       TestKafka.send(
           topic, events.subList(events.size() * part / 3, events.size() * (part + 1) / 3));
-      // An update that comes before the value which it leaves out is told as a reject.
+      // An update that comes before the value which it leaves out is let through as a reject.
       assertThat(
               tool.once(
                       topic,
                       "--history",
+                      "--accept=missing-value",
                       "--parallelism",
                       String.valueOf(1 + random.nextInt(3)),
                       "--commit-interval",

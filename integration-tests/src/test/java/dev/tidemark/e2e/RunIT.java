@@ -174,11 +174,12 @@ class RunIT {
   }
 
   @Test
-  void aDeleteThatCannotNameAWiderKeyIsNotLostSilently() {
+  void aDeleteThatCannotNameAWiderKeyIsNotLostSilently() throws Exception {
     TestKafka.send(
         topic,
         Events.event("c", "a", "null", "{\"InvoiceNo\":\"a\",\"Quantity\":5}", 1),
         Events.event("d", "a", "{\"InvoiceNo\":\"a\",\"Quantity\":0}", "null", 2));
+    Remedy.follow(tool.once(topic, "--key", "InvoiceNo,Quantity"), "delete matched no row");
     tool.once(topic, "--key", "InvoiceNo,Quantity").exits(3);
     assertThat(tool.rows(REJECTS)).singleElement().asString().contains("REPLICA IDENTITY FULL");
   }
