@@ -50,13 +50,14 @@ final class ErasedEvents implements EventDecoder.Listener {
     boolean old = false;
     boolean restated = false;
     for (Erasures.Group group : erasures.groups()) {
-      OptionalLong digest = digests.of(group.identity(), image);
+      OptionalLong digest = digests.of(group.identity(), image, change.kind() == Change.APPEND);
       for (Mark mark :
           digest.isEmpty()
               ? List.<Mark>of()
               : group.marks().getOrDefault(digest.getAsLong(), List.of())) {
         Version erased = mark.version();
-        if (erased != null) {
+        if (erased != null
+            && (mark.check() != Erasures.LACKING || digests.of(mark.compared(), image).isEmpty())) {
           old |=
               !Origin.isOfDatabase(change.version()) && !Ordering.isNewer(change.version(), erased);
           restated |= !deletes && restates(change, image, mark, erased);

@@ -43,13 +43,18 @@ final class ImageDigests {
 
   /** Empty if the image lacks one of the columns, or has what that could not hold. */
   OptionalLong of(List<NestedField> columns, Image image) {
+    return of(columns, image, false);
+  }
+
+  /** With {@code lackingIsNull}, a column that the image lacks counts as null. */
+  OptionalLong of(List<NestedField> columns, Image image, boolean lackingIsNull) {
     if (image.json().kind(image.object()) != JsonTape.OBJECT) {
       return OptionalLong.empty();
     }
     List<byte[]> values = new ArrayList<>(columns.size());
     try {
       for (NestedField column : columns) {
-        byte[] value = valueOf(column, image);
+        byte[] value = valueOf(column, image, lackingIsNull);
         if (value == null) {
           return OptionalLong.empty();
         }
@@ -64,7 +69,7 @@ final class ImageDigests {
   /** Null if it is to be hashed, and the secret is not there. */
   byte @Nullable [] ofText(NestedField column, String text) {
     if (ColumnType.of(column).form() != Form.HASHED) {
-      return text.getBytes(UTF_8);
+      return Erasures.plain(column, text.getBytes(UTF_8));
     }
     if (ColumnHash.isMarked(text)) {
       return text.substring(ColumnHash.MARK.length()).getBytes(UTF_8);
@@ -73,7 +78,7 @@ final class ImageDigests {
   }
 
   @SuppressWarnings("ReferenceEquality")
-  private byte @Nullable [] valueOf(NestedField column, Image image) {
+  private byte @Nullable [] valueOf(NestedField column, Image image, boolean lackingIsNull) {
     JsonTape json = image.json();
     Field field = fields.get(column.name());
     if (field == null
@@ -81,7 +86,7 @@ final class ImageDigests {
         || json.member(image.object(), field.name) == JsonTape.MISSING) {
       field = find(column.name(), image);
       if (field == null) {
-        return null;
+        return lackingIsNull ? new byte[] {Cells.NULL} : null;
       }
       fields.put(column.name(), field);
     }
@@ -97,7 +102,7 @@ final class ImageDigests {
       return null;
     }
     ValueCells.write(cell.clear(), json, value, field.type, field.name, type);
-    return Erasures.plain(cell.view());
+    return Erasures.plain(column, cell.view());
   }
 
   private @Nullable Field find(String column, Image image) {

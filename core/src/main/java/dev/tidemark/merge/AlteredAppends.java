@@ -18,11 +18,11 @@ import dev.tidemark.table.scan.LiveRows;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
@@ -46,8 +46,7 @@ final class AlteredAppends implements AutoCloseable {
   private final Supplier<@Nullable Table> table;
   private final RowIds ids = new RowIds();
 
-  /** The columns in which a stored row may differ from its own event. */
-  private final Set<Integer> altered = new HashSet<>();
+  private final Set<Integer> altered;
 
   private @Nullable KeyIndex rows;
   private long newestMicros = -1;
@@ -61,16 +60,23 @@ final class AlteredAppends implements AutoCloseable {
     this.table = table;
     Table now = table.get();
     TableRules rules = new TableRules(now == null ? Map.of() : now.properties());
-    for (NestedField column : now == null ? List.<NestedField>of() : now.schema().columns()) {
-      if (rules.has(TableRules.RETYPED + column.name())
-          || rules.has(TableRules.FILLED + column.name())) {
-        altered.add(column.fieldId());
-      }
-    }
+    altered = now == null ? Set.of() : columnsOf(now);
     if (rules.has(TableRules.REWRITTEN) || !altered.isEmpty()) {
       index.forEach(state -> newestMicros = Math.max(newestMicros, state.version().sourceMicros()));
     }
     readFromMicros = newestMicros + 1;
+  }
+
+  /** The columns in which a stored row may differ from its own event. */
+  static Set<Integer> columnsOf(Table table) {
+    TableRules rules = new TableRules(table.properties());
+    return table.schema().columns().stream()
+        .filter(
+            column ->
+                rules.has(TableRules.RETYPED + column.name())
+                    || rules.has(TableRules.FILLED + column.name()))
+        .map(NestedField::fieldId)
+        .collect(Collectors.toSet());
   }
 
   /** The versions of those rows that may be this one, or a twin of it. */

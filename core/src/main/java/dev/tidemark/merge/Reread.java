@@ -1,9 +1,8 @@
 package dev.tidemark.merge;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.Change;
+import dev.tidemark.change.JsonSpelling;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
@@ -22,7 +21,6 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.regex.Pattern;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
@@ -34,10 +32,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The rows have no key, so they are counted by their values. A row that was read and is stored
  * as it is changes nothing. One that differs from a stored row only in columns that the source has
- * added or dropped since takes that row's place.
+ * added or dropped since, or that {@code alter} has filled or retyped, takes that row's place.
  */
 public final class Reread implements Closeable {
-  private static final Pattern AFTER_SEPARATOR = Pattern.compile("(?<=[,:]) +");
 
   private final KeepNewest versions;
   private final KeyIndex index;
@@ -56,6 +53,7 @@ public final class Reread implements Closeable {
   /** The columns in which the snapshot has had a value. */
   private final Set<Integer> sourceFields = new HashSet<>();
 
+  private final Set<Integer> altered;
   private boolean added;
 
   /** How many rows have the same values. It can outgrow the heap. */
@@ -89,6 +87,7 @@ public final class Reread implements Closeable {
     this.idField = table.schema().findField(Companions.ID_COLUMN).fieldId();
     this.firstFields =
         table.schemas().values().stream().mapToInt(Schema::highestFieldId).min().orElseThrow();
+    this.altered = AlteredAppends.columnsOf(table);
     this.rows = index.size() == 0 ? key -> null : versions.awaitRows();
     this.unread = new Tally(new KeyIndex(scratch, 0));
     forEachRow(key -> unread.add(digest(cells(key), Integer.MAX_VALUE)));
@@ -132,6 +131,7 @@ public final class Reread implements Closeable {
           key -> {
             if (isNew(key)) {
               Map<Integer, byte[]> cells = cells(key);
+              cells.keySet().removeAll(altered);
               for (int width : widths.descendingSet()) {
                 byte[] part = digest(cells, width);
                 if (wanted.take(part)) {
@@ -182,6 +182,7 @@ public final class Reread implements Closeable {
   private byte[] sharedPart(NavigableMap<Integer, byte[]> stored) {
     int width = width(stored);
     stored.keySet().retainAll(sourceFields);
+    stored.keySet().removeAll(altered);
     return digest(stored, width);
   }
 
@@ -189,25 +190,19 @@ public final class Reread implements Closeable {
     ByteWriter out = new ByteWriter();
     out.writeUnsigned(width);
     Map<Integer, byte[]> compared = new TreeMap<>(cells).headMap(width, true);
-    compared.replaceAll((id, cell) -> withoutJsonSpaces(cell));
+    compared.replaceAll((id, cell) -> comparable(cell));
     byte[] values = Cells.withoutNulls(compared);
     out.writeRaw(values, 0, values.length);
     return DigestUtils.sha256(out.toBytes());
   }
 
-  /** MySQL's snapshots put a space after each comma and colon of a JSON value, and its log none. */
-  private static byte[] withoutJsonSpaces(byte[] cell) {
+  private static byte[] comparable(byte[] cell) {
     ByteReader in = new ByteReader(cell);
     if (in.readByte() != Cells.BLOCK) {
       return cell;
     }
-    String text = new String(in.readBlock().remaining(), ISO_8859_1);
-    if (!(text.startsWith("{") && text.endsWith("}"))
-        && !(text.startsWith("[") && text.endsWith("]"))) {
-      return cell;
-    }
     ByteWriter out = new ByteWriter();
-    Cells.writeBlock(out, AFTER_SEPARATOR.matcher(text).replaceAll("").getBytes(ISO_8859_1));
+    Cells.writeBlock(out, JsonSpelling.comparable(in.readBlock().remaining()));
     return out.toBytes();
   }
 

@@ -3,6 +3,7 @@ package dev.tidemark.table;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.change.Cells;
+import dev.tidemark.change.JsonSpelling;
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
@@ -29,6 +30,9 @@ public final class Erasures {
   /** In place of a check, for a row that the source is known to have deleted. */
   public static final int GONE = -1;
 
+  /** In place of a check, for a mark that counts only if a row lacks its compared column. */
+  public static final int LACKING = -2;
+
   /** Enough to tell a changed row, and too little to tell anything about the erased one. */
   private static final int CHECK_MASK = 0xffff;
 
@@ -48,6 +52,14 @@ public final class Erasures {
     /** Of a row whose other values are not known. */
     public static Mark of(List<NestedField> identity, long digest, @Nullable Version version) {
       return new Mark(identity, digest, version, List.of(), 0);
+    }
+
+    /** Of a row without a key, as it looks once the source has dropped or renamed this column. */
+    public static Mark without(
+        List<NestedField> identity, Record row, NestedField lost, Version version) {
+      long digest =
+          digestOf(identity, each -> each.equals(lost) ? null : row.getField(each.name()));
+      return new Mark(identity, digest, version, List.of(lost), LACKING);
     }
 
     /** Of a key that no row has any more, so that a later row with it is another. */
@@ -84,29 +96,28 @@ public final class Erasures {
         .toList();
   }
 
-  /** Whether an erased row had these values. Only those of texts and whole numbers are found. */
-  public boolean hasRow(Function<NestedField, @Nullable String> textOf) {
+  /** Whether an erased row had these values. */
+  public boolean hasRow(Function<NestedField, @Nullable Object> valueOf) {
     return groups.values().stream()
-        .anyMatch(
-            group -> {
-              List<byte[]> values = new ArrayList<>();
-              for (NestedField column : group.identity) {
-                String text = textOf.apply(column);
-                values.add(text == null ? new byte[] {Cells.NULL} : text.getBytes(UTF_8));
-              }
-              return group.marks.getOrDefault(digest(values), List.of()).stream()
-                  .anyMatch(mark -> mark.version != null);
-            });
+        .flatMap(
+            group ->
+                group.marks.getOrDefault(digestOf(group.identity, valueOf), List.of()).stream())
+        .anyMatch(mark -> mark.version != null);
   }
 
   /** A cell as it goes into a digest. A text or a whole number is spelled as in an event. */
-  public static byte[] plain(ByteReader cell) {
+  public static byte[] plain(NestedField column, ByteReader cell) {
     ByteReader in = cell.copy();
     return switch (in.readByte()) {
-      case Cells.BLOCK -> in.readBlock().remaining();
+      case Cells.BLOCK -> plain(column, in.readBlock().remaining());
       case Cells.WHOLE -> Long.toString(in.readSigned()).getBytes(UTF_8);
       default -> cell.remaining();
     };
+  }
+
+  /** A key's columns are required, and there each spelling is another row's. */
+  public static byte[] plain(NestedField column, byte[] text) {
+    return column.isRequired() ? text : JsonSpelling.comparable(text);
   }
 
   public static long digest(List<byte[]> values) {
@@ -126,7 +137,7 @@ public final class Erasures {
     List<byte[]> values = new ArrayList<>();
     for (NestedField column : columns) {
       RecordCells.write(cell.clear(), column.type(), valueOf.apply(column));
-      values.add(plain(cell.view()));
+      values.add(plain(column, cell.view()));
     }
     return digest(values);
   }

@@ -2,6 +2,7 @@ package dev.tidemark.alter;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.common.IsoTimes;
@@ -9,17 +10,20 @@ import dev.tidemark.common.Limits;
 import dev.tidemark.query.RowJson;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
+import java.time.DateTimeException;
 import java.time.LocalTime;
 import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import org.apache.commons.lang3.BooleanUtils;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
 
 /** Gives a stored value another type, by way of its text. What would not be exact throws. */
-final class Conversion {
+public final class Conversion {
   private Conversion() {}
 
   static Object of(Type from, Object value, ColumnType to) {
@@ -34,6 +38,23 @@ final class Conversion {
     boolean counts =
         from.typeId() == Type.TypeID.BOOLEAN && to.type().typeId() != Type.TypeID.STRING;
     return parse(counts ? (text.equals("true") ? "1" : "0") : text, to);
+  }
+
+  /** The value that {@link RowJson#value} spells so. Null if the type has no such value. */
+  public static @Nullable Object ofJson(Type type, @Nullable JsonNode json) {
+    if (json == null || json.isNull()) {
+      return null;
+    }
+    try {
+      return switch (type.typeId()) {
+        case LIST ->
+            json.valueStream().map(each -> ofJson(type.asListType().elementType(), each)).toList();
+        case BINARY -> ByteBuffer.wrap(HexFormat.of().parseHex(json.asText()));
+        default -> parse(RowJson.text(json), ColumnType.of(type));
+      };
+    } catch (IllegalArgumentException | ArithmeticException | DateTimeException misfit) {
+      return null;
+    }
   }
 
   static String text(Type type, Object value) {

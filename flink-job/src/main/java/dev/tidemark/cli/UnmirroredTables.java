@@ -35,7 +35,8 @@ record UnmirroredTables(DatabaseLogin login, ConfigFile config, List<String> sou
       mirrored.forEach(name -> known.add(qualified(name, schema)));
       Predicate<QualifiedName> chosen = chosen(schema, known, prefixes);
       return database.tablesWithRows(name -> !known.contains(name) && chosen.test(name)).stream()
-          .map(UnmirroredTables::line)
+          .map(
+              name -> line(name.toString(), "name the tables that you mirror with --source-table."))
           .toList();
     }
   }
@@ -85,18 +86,16 @@ record UnmirroredTables(DatabaseLogin login, ConfigFile config, List<String> sou
     return QualifiedName.parse(text).orIn(defaultSchema);
   }
 
-  private static AllTables.Line line(QualifiedName name) {
+  static AllTables.Line line(String name, String otherwise) {
     ObjectNode json =
         Json.MAPPER
             .createObjectNode()
-            .put("table", name.toString())
+            .put("table", name)
             .put("verdict", "incomplete")
             .put("reason", "the source table has no mirror");
     return new AllTables.Line(
         json,
-        name
-            + " has no mirror. Run the job for it, or name the tables that you mirror with"
-            + " --source-table.",
+        name + " has no mirror. Run the job for it, or " + otherwise,
         ExitCode.NEEDS_A_LOOK,
         1);
   }

@@ -140,9 +140,12 @@ final class VerifyCommand extends BaseCommand {
   }
 
   private List<AllTables.Line> unmirrored(Lake lake) {
-    List<String> names = database.isGiven() ? lake.mirroredNames() : List.of();
+    List<String> names = lake.mirroredNames();
     if (names.isEmpty()) {
       return List.of();
+    }
+    if (!database.isGiven()) {
+      return new UnmirroredTopics(kafka, config).lines(lake);
     }
     List<String> mirrored = new ArrayList<>();
     Set<String> prefixes = new HashSet<>();

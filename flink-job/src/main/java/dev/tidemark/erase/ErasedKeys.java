@@ -2,6 +2,7 @@ package dev.tidemark.erase;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.tidemark.alter.Conversion;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Ordering;
 import dev.tidemark.change.RecordCells;
@@ -129,7 +130,11 @@ public final class ErasedKeys implements AutoCloseable {
             JsonNode value = row.get(rules.columnOf(column.name(), List.of()));
             return value == null || value.isNull() ? null : RowJson.text(value);
           };
-      return keys.contains(key.stream().map(textOf).toList()) || erasures.hasRow(textOf);
+      return keys.contains(key.stream().map(textOf).toList())
+          || erasures.hasRow(
+              column ->
+                  Conversion.ofJson(
+                      column.type(), row.get(rules.columnOf(column.name(), List.of()))));
     };
   }
 

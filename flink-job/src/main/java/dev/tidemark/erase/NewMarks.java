@@ -75,8 +75,14 @@ final class NewMarks {
     rows.forEachLive(
         schema,
         row -> {
+          Version version = versionOf(row).erased();
           if (!columns.isEmpty()) {
-            marks.add(Mark.of(columns, Erasures.digest(columns, row), versionOf(row).erased()));
+            marks.add(Mark.of(columns, Erasures.digest(columns, row), version));
+          }
+          List<NestedField> held =
+              columns.stream().filter(column -> row.getField(column.name()) != null).toList();
+          if (held.size() > 1) {
+            held.forEach(lost -> marks.add(Mark.without(columns, row, lost, version)));
           }
         });
   }

@@ -68,6 +68,19 @@ class NewSnapshotsIT extends DatabaseScene {
   }
 
   @Test
+  void norOneThatAlterHasFilled() throws Exception {
+    open(
+        POSTGRES,
+        "CREATE TABLE t (name text, tier text)",
+        "INSERT INTO t VALUES ('ann', NULL), ('bob', 'x')");
+    once("t", "--append-only").exits(0);
+    tool.run("alter", "--table", "silver.t", "--fill", "tier=gold").exits(0);
+    once("t", "--resnapshot").exits(0);
+
+    assertMirrored("t", "name");
+  }
+
+  @Test
   void aRowFromMySqlsLogIsKnownAgainInASnapshot() throws Exception {
     open(
         MYSQL,
@@ -187,7 +200,10 @@ class NewSnapshotsIT extends DatabaseScene {
 
   @Test
   void verifyAllNamesTheSourceTablesThatHaveRowsAndNoMirror() throws Exception {
-    open(POSTGRES, "CREATE TABLE a (id int PRIMARY KEY); INSERT INTO a VALUES (1)");
+    open(
+        POSTGRES,
+        "CREATE TABLE a (id int PRIMARY KEY, never_mirrored int GENERATED ALWAYS AS (id) STORED)",
+        "INSERT INTO a VALUES (1)");
     once("*").exits(0);
     database.execute("CREATE TABLE b (id int PRIMARY KEY)");
     tool.run(database.command("verify", "--all")).exits(0);

@@ -77,6 +77,47 @@ class StaysErasedIT {
     assertNothingPrivate();
   }
 
+  @Tag("slow")
+  @Test
+  void norDoesOneThatSpellsJsonOtherwiseThanTheLog() throws Exception {
+    LoggedDatabase database = new LoggedDatabase(LoggedDatabase.Kind.MYSQL);
+    database.execute(
+        "CREATE TABLE people (id int PRIMARY KEY, j json)", "INSERT INTO people VALUES (2, NULL)");
+    String[] run = database.command("run", "--once", "--source-table", "people");
+    shop.tool.run(run).exits(0);
+    database.execute(
+        "INSERT INTO people VALUES (1, JSON_OBJECT('name', 'private-é/\"x\", y', 'paid', 2.50,"
+            + " 'at', now(3), 'day', now(), 'n', CAST('[1.0, 1e20, 1e-7, {}]' AS JSON)))");
+    shop.tool.run(run).exits(0);
+    List<String> logged = shop.rows("people");
+    erase("id = 1");
+    shop.tool.run(ArrayUtils.add(run, "--resnapshot")).exits(0);
+
+    assertThat(shop.rows("people")).as("after erasing from %s", logged).containsExactly("2 null");
+  }
+
+  @Tag("slow")
+  @Test
+  void aRowWithoutAKeyIsKnownToVerifyAndAfterTheSourceHasDroppedAColumn() throws Exception {
+    LoggedDatabase database = new LoggedDatabase(LoggedDatabase.Kind.POSTGRES);
+    database.execute(
+        "CREATE TABLE people (name text, at timestamptz, paid numeric(9,2), r real, b bytea, tags"
+            + " int[], gone int)",
+        "INSERT INTO people SELECT name, now(), 1.5, 0.1, 'x', '{1,2}', 7"
+            + " FROM unnest('{private-ann,private-al,bob}'::text[]) name");
+    String[] run = database.command("run", "--once", "--append-only", "--source-table", "people");
+    shop.tool.run(run).exits(0);
+    erase("name = private-ann");
+    database.execute("ALTER TABLE people DROP gone");
+    shop.tool.run(run).exits(0);
+    assertThat(StoredText.filesWith(home, "private-ann")).isEmpty();
+
+    erase("name = private-al");
+    shop.tool.run(ArrayUtils.add(run, "--resnapshot")).exits(0);
+    assertNothingPrivate();
+    assertThat(shop.tool.run(database.command("verify")).exits(0).count("erased")).isEqualTo(2);
+  }
+
   @Test
   void norDoesALaterExportOfTheSameRow() throws IOException {
     apply("id,name\n1,private-ann\n2,bob\n");

@@ -169,6 +169,8 @@ class VerifyDatabaseIT {
     tool.run(
             "apply",
             Files.writeString(folder.resolve("events.jsonl"), events).toString(),
+            "--accept=partial-snapshot",
+            "--accept=unfilled-column",
             "--table",
             "silver.mirror")
         .exits(0);

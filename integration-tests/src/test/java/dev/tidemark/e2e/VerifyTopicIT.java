@@ -45,6 +45,20 @@ class VerifyTopicIT {
   }
 
   @Test
+  void allNamesTheChosenTopicsThatHaveRecordsAndNoTable() {
+    Shop shop = new Shop(folder);
+    shop.table("people", "id", "id int32").send("c", 1);
+    shop.once("--no-maintenance").exits(0);
+    SourceTable orders = shop.table("orders", "id", "id int32");
+    String settings = shop.tool.file("shop.yaml", "topic-pattern: " + shop.prefix + "[.].*\n");
+    shop.withKafka("verify", "--all", "--config", settings).exits(0);
+
+    orders.send("c", 1);
+    assertThat(shop.withKafka("verify", "--all", "--config", settings).exits(3).out())
+        .contains(orders.topic, "incomplete");
+  }
+
+  @Test
   void agreesWithTheJobOnTypesColumnsPlaceholdersAndTruncates() {
     List<Case> cases =
         List.of("pg-types", "pg-add-column", "pg-toast-key-change", "pg-truncate", "pg-unwrapped")

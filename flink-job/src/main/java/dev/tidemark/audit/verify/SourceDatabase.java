@@ -6,6 +6,7 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.QualifiedName;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
@@ -27,6 +28,12 @@ import org.jspecify.annotations.Nullable;
 /** One table of PostgreSQL, MySQL or MariaDB, read in a read-only session and never held whole. */
 public final class SourceDatabase {
   private static final int FETCH_ROWS = 1_000;
+
+  /** Before version 12, there is no such attribute. */
+  private static final String GENERATED =
+      "SELECT attname FROM pg_attribute a WHERE attrelid = ?::regclass"
+          + " AND to_jsonb(a) ->> 'attgenerated' <> '' ORDER BY attnum";
+
   private final DatabaseLogin login;
   private final boolean postgres;
   private final String name;
@@ -105,6 +112,11 @@ public final class SourceDatabase {
     types
         .keySet()
         .removeIf(column -> shape.rules().isLeftOut(column) || shape.rules().isPrivate(column));
+    List<String> generated = types.isEmpty() ? List.of() : generatedAmong(types.keySet());
+    for (String column : generated) {
+      types.remove(column);
+      notes.add("Column " + column + " was not compared: it is generated, and so not mirrored.");
+    }
     if (!types.isEmpty()) {
       findings.missingColumns.addAll(types.keySet());
       notes.add(
@@ -156,6 +168,27 @@ public final class SourceDatabase {
       throw TidemarkException.failed(
           "Reading " + name + " failed: " + DatabaseLogin.said(e) + ". Try again.");
     }
+  }
+
+  /** MySQL logs its generated columns, so only PostgreSQL's are left out of a mirror. */
+  private List<String> generatedAmong(Set<String> columns) {
+    List<String> generated = new ArrayList<>();
+    if (postgres) {
+      try (Connection connection = connect();
+          PreparedStatement query = connection.prepareStatement(GENERATED)) {
+        query.setString(1, quotedName);
+        try (ResultSet result = query.executeQuery()) {
+          while (result.next()) {
+            generated.add(result.getString(1));
+          }
+        }
+      } catch (SQLException e) {
+        throw TidemarkException.failed(
+            "Reading " + name + " failed: " + DatabaseLogin.said(e) + ". Try again.");
+      }
+    }
+    generated.retainAll(columns);
+    return generated;
   }
 
   private Map<String, String> columnTypes() {
