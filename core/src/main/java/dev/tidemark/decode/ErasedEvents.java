@@ -35,6 +35,11 @@ final class ErasedEvents implements EventDecoder.Listener {
   }
 
   @Override
+  public void noted(String property) {
+    next.noted(property);
+  }
+
+  @Override
   public void read(Operation operation) {
     next.read(operation);
   }

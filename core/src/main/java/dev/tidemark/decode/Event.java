@@ -4,6 +4,7 @@ import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.decode.json.JsonTape;
 import dev.tidemark.decode.json.MemberNames;
+import io.debezium.connector.AbstractSourceInfo;
 import io.debezium.data.Envelope.FieldName;
 import io.debezium.data.Envelope.Operation;
 import java.nio.ByteBuffer;
@@ -71,6 +72,9 @@ final class Event {
   /** Whether the event itself says that it is an update, which a flattened one need not. */
   boolean saysUpdate;
 
+  /** Whether the envelope's schema gives {@code source.snapshot} a default, as Debezium's does. */
+  boolean snapshotHasDefault;
+
   int before;
   int after;
   SourceType rowType = SourceType.BARE;
@@ -136,6 +140,13 @@ final class Event {
     after = afterImage;
     if (type != envelopeType) {
       envelopeType = type;
+      snapshotHasDefault =
+          type.field(FieldName.SOURCE).fields().stream()
+              .anyMatch(
+                  field ->
+                      field.name().equals(AbstractSourceInfo.SNAPSHOT_KEY)
+                          && !field.required()
+                          && "false".equals(field.defaultValue()));
       SourceType afterType = envelopeType.field(FieldName.AFTER);
       envelopeRowType =
           afterType.fields().isEmpty() ? envelopeType.field(FieldName.BEFORE) : afterType;

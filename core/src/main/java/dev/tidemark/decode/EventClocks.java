@@ -165,6 +165,11 @@ final class EventClocks {
     return fields[FILE] != JsonTape.MISSING;
   }
 
+  /** Whether {@code source.snapshot} has arrived as Debezium leaves it in a streamed event. */
+  boolean keepsNull() {
+    return json.isNull(fields[SNAPSHOT]);
+  }
+
   boolean saysSnapshot() {
     return !json.isNull(fields[SNAPSHOT]) && !json.text(fields[SNAPSHOT]).equals("false");
   }

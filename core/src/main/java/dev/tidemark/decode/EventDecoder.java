@@ -36,6 +36,9 @@ public final class EventDecoder {
   public interface Listener {
     void accept(Change change);
 
+    /** The table is to remember, under this property, that something was seen. */
+    default void noted(String property) {}
+
     default void read(Operation operation) {}
 
     default void rejected(RejectCause about, String reason) {}

@@ -21,6 +21,7 @@ import dev.tidemark.table.OlderValue;
 import dev.tidemark.table.TableRules;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.BitSet;
 import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -30,6 +31,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
@@ -49,6 +51,10 @@ final class RowBinding {
   private final int[] cellEnds;
   private final Map<Integer, OlderValue> olderValues;
   private @Nullable Map<String, ColumnHistory.Default> defaults;
+
+  /** The fields that allow null and have a default, which no row has had yet. */
+  private final BitSet unseenDefaults = new BitSet();
+
   private long presence;
   private @Nullable ColumnHash hash;
 
@@ -135,6 +141,10 @@ final class RowBinding {
             .toArray();
     olderValues = OlderValue.of(rules);
     olderValues.keySet().removeIf(id -> table.findField(id) == null);
+    for (int i = 0; i < fields.length; i++) {
+      SourceType.Field field = fields[i].sent();
+      unseenDefaults.set(i, field.hasDefault() && !field.required() && !fields[i].inKey());
+    }
     values = new int[fields.length + leftOut.size()];
     cellStarts = new int[fields.length];
     cellEnds = new int[fields.length];
@@ -255,6 +265,16 @@ final class RowBinding {
     byte[] bytes = Cells.withoutNulls(cells);
     row.clear().writeRaw(bytes, 0, bytes.length);
     return true;
+  }
+
+  /** Names each field that allows null, the first time that a row has its default in it. */
+  void takeDefaultsSent(JsonTape json, Consumer<String> names) {
+    for (int i = unseenDefaults.nextSetBit(0); i >= 0; i = unseenDefaults.nextSetBit(i + 1)) {
+      if (!json.isNull(values[i]) && json.text(values[i]).equals(fields[i].sent().defaultValue())) {
+        unseenDefaults.clear(i);
+        names.accept(fields[i].name());
+      }
+    }
   }
 
   private boolean wasSent(int id) {

@@ -24,6 +24,7 @@ final class UpsertDecoder {
 
   private final ColumnWatch columns = new ColumnWatch();
 
+  private final ReplacedNulls nulls;
   private final ByteWriter oldKey = new ByteWriter();
   private final RowIds ids = new RowIds();
 
@@ -38,6 +39,7 @@ final class UpsertDecoder {
     this.deletes = deletes;
     this.placeholders = placeholders;
     this.listener = listener;
+    this.nulls = new ReplacedNulls(listener::noted);
   }
 
   void flush() {
@@ -83,6 +85,7 @@ final class UpsertDecoder {
       }
       columns.saw(after, binding, version, record);
     }
+    nulls.saw(event, after.json(), binding);
     if (images.isAppendOnly(record)) {
       listener.accept(
           ids.append(

@@ -25,7 +25,7 @@ final class HeldCommit {
 
   private final Map<Integer, Question> byTask = new TreeMap<>();
   private final Map<Integer, Long> read = new HashMap<>();
-  private final AvroDefaults defaults = new AvroDefaults();
+  private final NullDefaults defaults = new NullDefaults();
   private Instant since = Instant.MIN;
   private @Nullable Map<Integer, Long> ends;
 

@@ -1,11 +1,14 @@
 package dev.tidemark.source;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.change.Change;
+import dev.tidemark.change.Version;
 import dev.tidemark.commit.CatalogSchema;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Progress;
+import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
@@ -18,6 +21,7 @@ import dev.tidemark.table.OvertakenException;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import io.debezium.data.Envelope.Operation;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -177,6 +181,25 @@ public final class ChangeBatcher implements EventDecoder.Listener {
             oneOfSeveral || changes.array().length > KEPT_BYTES ? null : changes.clear();
       }
     }
+  }
+
+  @Override
+  public void noted(String property) {
+    if (!schema.properties().containsKey(property)) {
+      noteTime(property, Instant.now().toString());
+    }
+  }
+
+  /** Has a table property hold this time, unless it has a later one. */
+  public void noteTime(String property, String time) {
+    accept(
+        new Change(
+            Change.PROPERTY,
+            0,
+            new ByteReader(property.getBytes(UTF_8)),
+            Version.UNKNOWN,
+            new ByteReader(time.getBytes(UTF_8)),
+            Change.NOTHING));
   }
 
   @Override

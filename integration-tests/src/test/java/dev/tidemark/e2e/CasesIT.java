@@ -48,7 +48,9 @@ class CasesIT {
               assertThat(result.json().get("paused").findValuesAsText("table"))
                   .as(result.err())
                   .containsExactlyInAnyOrder(
-                      "silver.pg-add-column-default", "silver.pg-resnapshot");
+                      "silver.pg-add-column-default",
+                      "silver.pg-null-with-default-lossy",
+                      "silver.pg-resnapshot");
               result.json().get("paused").findValuesAsText("remedy").forEach(CasesIT::follow);
               once(tool, order).exits(0);
             }

@@ -3,6 +3,7 @@ package dev.tidemark.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.fixtures.Result;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -81,6 +82,17 @@ class NearMissesIT {
                 .map(place -> events.get(place).replace("'key':{'id':1}", "'key':null"))
                 .toArray(String[]::new))
         .exits(order.contains("1") ? 0 : 1);
+  }
+
+  @Test
+  void aDefaultIsInDoubtOnlyOnceTheConverterIsSeenToReplaceNulls() throws Exception {
+    List<String> lossy = Files.readAllLines(new Case("pg-null-with-default-lossy").eventsFile());
+    tool.run("apply", tool.file("snapshot.jsonl", String.join("\n", lossy.subList(0, 3)))).exits(0);
+    String update = lossy.get(6).replaceFirst("(\"Country\": ?)\"Unknown\"", "$1\"Peru\"");
+    String file = tool.file("update.jsonl", update);
+    Remedy.follow(tool.run("apply", file), "default of Country", "replace.null.with.default");
+    tool.run("apply", file).exits(0);
+    assertThat(rows()).anyMatch(row -> row.contains("Peru"));
   }
 
   @Test

@@ -85,6 +85,7 @@ class RowHistoryIT {
       "--history",
       "--accept=whole-snapshot",
       "--accept=column-default",
+      "--accept=defaults-for-nulls",
       "--no-maintenance",
       "--bootstrap-servers",
       TestKafka.servers(),

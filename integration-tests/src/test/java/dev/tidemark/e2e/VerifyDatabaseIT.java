@@ -171,6 +171,7 @@ class VerifyDatabaseIT {
             Files.writeString(folder.resolve("events.jsonl"), events).toString(),
             "--accept=partial-snapshot",
             "--accept=unfilled-column",
+            "--accept=defaults-for-nulls",
             "--table",
             "silver.mirror")
         .exits(0);

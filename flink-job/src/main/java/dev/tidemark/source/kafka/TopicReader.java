@@ -1,13 +1,9 @@
 package dev.tidemark.source.kafka;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.avro.AvroRecords;
-import dev.tidemark.change.Change;
-import dev.tidemark.change.Version;
 import dev.tidemark.commit.Ledger;
-import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Counts;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
@@ -131,18 +127,6 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
       Ledger.Mark stored =
           split.known() == null ? null : split.known().marks().get(split.partition());
       this.mark = stored != null && stored.offset() + 1 == next ? stored : null;
-    }
-
-    /** Has a table property hold this time, unless it has a later one. */
-    void noteTime(String property, String time) {
-      batcher.accept(
-          new Change(
-              Change.PROPERTY,
-              0,
-              new ByteReader(property.getBytes(UTF_8)),
-              Version.UNKNOWN,
-              new ByteReader(time.getBytes(UTF_8)),
-              Change.NOTHING));
     }
 
     TopicPartition partition() {
@@ -385,12 +369,12 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
           reading.batcher.decode(raw);
         }
         for (Map.Entry<String, String> file : Records.filesEndedBy(record).entrySet()) {
-          reading.noteTime(file.getKey(), file.getValue());
+          reading.batcher.noteTime(file.getKey(), file.getValue());
         }
         if (!reading.table.toldOfAvro.containsAll(avro.seen())) {
           reading.table.toldOfAvro.addAll(avro.seen());
           for (String property : avro.seen()) {
-            reading.noteTime(property, Instant.now().toString());
+            reading.batcher.noteTime(property, Instant.now().toString());
           }
         }
         reading.next = record.offset() + 1;
