@@ -2,9 +2,18 @@ package dev.tidemark.commit;
 
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Question;
+import dev.tidemark.table.Deletion;
+import dev.tidemark.table.HistoryTable;
+import dev.tidemark.table.TableOpener;
+import dev.tidemark.table.scan.SnapshotFiles;
 import java.io.Serializable;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * What one merge task has done for one topic since its last report. It is never stored.
@@ -29,4 +38,27 @@ public record Committable(
     Map<String, String> properties,
     HistoryWrites history,
     @Nullable Question question)
-    implements Serializable {}
+    implements Serializable {
+
+  /**
+   * Deletes its files, which no commit may have named. They can hold values that a command has
+   * since removed from the table.
+   */
+  public void discard(TableOpener lake, String table) {
+    writes.forEach((name, written) -> delete(lake, name, written.files()));
+    delete(lake, HistoryTable.name(table), history.files().stream());
+  }
+
+  private static void delete(
+      TableOpener lake, String name, Stream<? extends ContentFile<?>> files) {
+    List<String> paths = files.map(SnapshotFiles::path).toList();
+    try {
+      Table table = paths.isEmpty() ? null : lake.find(name);
+      if (table != null) {
+        Deletion.delete(table.io(), paths);
+      }
+    } catch (RuntimeException e) {
+      LoggerFactory.getLogger(Committable.class).warn("Cannot delete unused files of {}", name, e);
+    }
+  }
+}

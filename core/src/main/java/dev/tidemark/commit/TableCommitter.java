@@ -45,6 +45,7 @@ public final class TableCommitter {
   private final Map<String, String> properties;
   private final Map<String, BatchCommitter> committers = new HashMap<>();
   private final OffsetTracker offsets;
+  private boolean keepsFiles;
 
   /**
    * What one call of {@link #commit} did.
@@ -143,7 +144,13 @@ public final class TableCommitter {
   public Result commit(long checkpoint, List<Committable> committables) {
     PendingCommit pending = new PendingCommit(committables, checkpoint);
     BatchCommitter main = main();
-    checkFences(pending);
+    try {
+      checkFences(pending);
+    } catch (RuntimeException overtaken) {
+      discard(committables);
+      throw overtaken;
+    }
+    keepsFiles = true;
     Ledger before = offsets.current();
     offsets.advance(pending, commitCompanions(pending));
     OptionalLong lagMillis =
@@ -174,7 +181,16 @@ public final class TableCommitter {
         written.add(HistoryTable.name(name));
       }
     }
+    keepsFiles = false;
     return new Result(pending.counts, written, main == null ? null : main.table(), lagMillis);
+  }
+
+  /** Deletes the files of an attempt that is over, unless a commit of them may have landed. */
+  public void discard(List<Committable> committables) {
+    if (!keepsFiles) {
+      keepsFiles = true;
+      committables.forEach(each -> each.discard(lake, name));
+    }
   }
 
   private void checkFences(PendingCommit pending) {

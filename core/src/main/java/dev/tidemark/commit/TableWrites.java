@@ -26,7 +26,7 @@ public record TableWrites(
     return !batches.isEmpty() || !replaced.positions().isEmpty();
   }
 
-  Stream<ContentFile<?>> files() {
+  public Stream<ContentFile<?>> files() {
     return batches.stream()
         .flatMap(
             batch -> Stream.concat(Stream.of(batch.dataFiles()), Stream.of(batch.deleteFiles())));

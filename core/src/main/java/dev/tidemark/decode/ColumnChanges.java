@@ -176,9 +176,17 @@ final class ColumnChanges {
   private boolean isSettled(String name, String successor) {
     return told.test("renamed " + name + " " + successor)
         || rules.has(TableRules.RENAMED + name)
-        || rules.isLeftOut(name)
-        || schema.caseInsensitiveFindField(name) == null
+        || ((rules.isLeftOut(name) || schema.caseInsensitiveFindField(name) == null)
+            && !wouldReveal(name, successor))
         || rules.accepts(Doubt.REPLACED_COLUMN, name);
+  }
+
+  /** The table may have got the successor, in a pause, before the column was excluded. */
+  private boolean wouldReveal(String name, String successor) {
+    return rules.isExcluded(name)
+        && rules.missingPrivate(List.of()).stream().anyMatch(name::equalsIgnoreCase)
+        && !rules.isPrivate(successor)
+        && !rules.isLeftOut(successor);
   }
 
   /**

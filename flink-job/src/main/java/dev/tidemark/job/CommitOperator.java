@@ -2,6 +2,7 @@ package dev.tidemark.job;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tidemark.commit.Committable;
 import dev.tidemark.commit.LeaseKeeper;
 import dev.tidemark.commit.Problem;
 import dev.tidemark.maintenance.Maintenance;
@@ -118,6 +119,15 @@ final class CommitOperator extends AbstractStreamOperator<String>
       } else {
         reports.add(report);
       }
+    } else {
+      discard(report);
+    }
+  }
+
+  private void discard(TaskReport report) {
+    Committable written = report.written();
+    if (written != null) {
+      written.discard(plan.lake(), report.attempt().table());
     }
   }
 
@@ -173,10 +183,13 @@ final class CommitOperator extends AbstractStreamOperator<String>
   private void commitUpTo(long checkpointId, boolean last)
       throws IOException, InterruptedException {
     Map<Long, List<TaskReport>> due = beforeBarrier.headMap(checkpointId, true);
-    due.values().stream()
-        .flatMap(List::stream)
-        .filter(report -> table(report.attempt()).accepts(report.attempt()))
-        .forEach(report -> table(report.attempt()).add(report));
+    for (TaskReport report : due.values().stream().flatMap(List::stream).toList()) {
+      if (table(report.attempt()).accepts(report.attempt())) {
+        table(report.attempt()).add(report);
+      } else {
+        discard(report);
+      }
+    }
     due.clear();
     exchange();
     Set<CommittedTable> idle = idleTablesInTurn();

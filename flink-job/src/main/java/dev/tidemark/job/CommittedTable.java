@@ -274,6 +274,9 @@ final class CommittedTable {
   }
 
   private void drop() {
+    if (committer != null) {
+      committer.discard(due);
+    }
     due.clear();
     ends.clear();
     held = new HeldCommit();

@@ -2,12 +2,14 @@ package dev.tidemark.write;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tidemark.commit.TableWrites;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.table.Deletion;
 import dev.tidemark.table.HadoopDefaults;
 import dev.tidemark.table.scan.SnapshotFiles;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -22,6 +24,7 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.WriteResult;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** Hands one task's rows for one table to FlinkSink's writer, and cuts them into batches. */
 final class BatchWriter implements AutoCloseable {
@@ -45,6 +48,7 @@ final class BatchWriter implements AutoCloseable {
   private long bytes;
   private long charged;
   private boolean replacesRows;
+  private boolean abandoned;
 
   /** Whether the writer has files open. They take much heap, so they are opened only for a row. */
   private boolean started;
@@ -82,7 +86,7 @@ final class BatchWriter implements AutoCloseable {
         || open.schemaId() != table.schema().schemaId()
         || open.specId() != table.spec().specId()) {
       cut();
-      close();
+      closeWriter();
       try {
         open =
             new Open(
@@ -204,7 +208,9 @@ final class BatchWriter implements AutoCloseable {
     if (rows == 0) {
       return;
     }
-    onClosed.accept(List.of(result.dataFiles()));
+    if (!abandoned) {
+      onClosed.accept(List.of(result.dataFiles()));
+    }
     if (replacesRows) {
       batches.add(result);
       return;
@@ -227,8 +233,24 @@ final class BatchWriter implements AutoCloseable {
         : new IllegalStateException("Cannot write a data file", cause);
   }
 
+  /** Deletes the files that were not taken, since they may hold values that have been erased. */
   @Override
   public void close() {
+    abandoned = true;
+    try {
+      if (open != null && (rows > 0 || !batches.isEmpty())) {
+        FileIO io = open.io();
+        Deletion.delete(
+            io, TableWrites.of(take(), Set.of()).files().map(SnapshotFiles::path).toList());
+      }
+    } catch (RuntimeException e) {
+      LoggerFactory.getLogger(BatchWriter.class).debug("A file is left as an orphan", e);
+    } finally {
+      closeWriter();
+    }
+  }
+
+  private void closeWriter() {
     try {
       if (open != null) {
         open.writer().close();

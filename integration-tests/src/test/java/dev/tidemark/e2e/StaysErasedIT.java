@@ -245,6 +245,42 @@ class StaysErasedIT {
     assertNothingPrivate();
   }
 
+  /** The job looks at its idle tables in turn, so it mostly learns of a command by a record. */
+  @Tag("slow")
+  @Test
+  void aJobThatHasNotYetNoticedLeavesNoFileWithTheValues() throws Exception {
+    people.send("c", 1, "private-a", "ann", 30);
+    people.send("c", 2, "b", "bob", 40);
+    for (int i = 0; i < 2; i++) {
+      shop.table("other" + i, "id", "id int32").send("c", 1);
+    }
+    try (Running job = shop.start("--history", "--no-maintenance")) {
+      shop.awaitRows("people", "1 private-a ann 30", "2 b bob 40");
+      erase("id = 1");
+      people.send("u", 1, "private-a", "ann", "no number");
+      people.send("c", 3, "c", "cy", 50);
+      shop.awaitRows("people", "2 b bob 40", "3 c cy 50");
+      job.stop();
+    }
+    assertNothingPrivate();
+  }
+
+  @Tag("slow")
+  @Test
+  void aColumnThatIsExcludedWhileItsRenameIsOpenIsNotStoredUnderItsNewName() throws Exception {
+    people.send("c", 1, "private-a", "ann", 30);
+    once("--no-maintenance").exits(0);
+    people.alter("id", "id int32, mail string, name string, age int32");
+    people.send("c", 2, "private-b", "bob", 40);
+    once().exits(1);
+    shop.alter("people", "--exclude-column", "email").exits(0);
+
+    Remedy.follow(once(), "has taken the place of email");
+    once().exits(0);
+    assertThat(shop.rows("people")).containsExactly("1 ann 30", "2 bob 40");
+    assertNothingPrivate();
+  }
+
   private Result once(String... more) {
     return shop.tool.once(people.topic, more);
   }
