@@ -163,8 +163,10 @@ final class CommittedTable {
       return List.of();
     }
     TableCommitter.Result result = open.commit(checkpoint, due);
-    metrics.committed(due, result);
+    // What is still due when an attempt ends is deleted, so nothing may fail before this.
+    List<Committable> committed = List.copyOf(due);
     due.clear();
+    metrics.committed(committed, result);
     total = Counts.of(open.total().byLabel());
     Totals.warnings(attempt.table(), result.counts()).forEach(LOG::warn);
     boolean moved = result.counts().get(Kind.EVENTS) > 0;
