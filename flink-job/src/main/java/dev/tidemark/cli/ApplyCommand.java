@@ -1,11 +1,18 @@
 package dev.tidemark.cli;
 
+import dev.tidemark.commit.Ledger;
+import dev.tidemark.common.Nearest;
 import dev.tidemark.plan.Routing;
 import dev.tidemark.run.FileRun;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -25,13 +32,17 @@ final class ApplyCommand extends JobCommand {
   @Override
   public Integer call() {
     String name = Objects.requireNonNullElse(givenTable(), TableSpec.DEFAULT_NAME);
-    TableSpec target =
-        privacy.applyTo(
-            shape.spec(name, config),
-            config,
-            config.topics().stream().filter(topic -> usualTableFor(topic).equals(name)).toList());
-    Routing.of("", target).checkNamed();
+    TableSpec named = shape.spec(name, config);
+    Routing.of("", named).checkNamed();
     try (Lake lake = openLake()) {
+      Predicate<String> leadsHere = topic -> usualTableFor(topic).equals(name);
+      TableSpec target =
+          privacy.applyTo(
+              named,
+              config,
+              config.topics().stream().filter(leadsHere).toList(),
+              likelyTopics(name).filter(leadsHere).toList(),
+              column -> mayAdd(column, named, lake.find(name)));
       FileRun run =
           new FileRun(
               lake, target, files.paths, files.readings(), files.again, files.guards(), console());
@@ -43,6 +54,41 @@ final class ApplyCommand extends JobCommand {
       print(report.json(), report.text());
       return files.dryRun ? report.status() : statusFor(Map.of(target.name(), report.sum()));
     }
+  }
+
+  /** Whether the files may give the table a column of this name, or of nearly this one. */
+  private boolean mayAdd(String column, TableSpec spec, @Nullable Table table) {
+    if (table != null
+        && (table.schema().caseInsensitiveFindField(column) != null
+            || !Ledger.topicsEverRead(table).isEmpty())) {
+      return false;
+    }
+    return files.paths.stream()
+        .map(path -> files.readings().inspect(path, spec, table))
+        .anyMatch(
+            file ->
+                file.plainRows()
+                    ? file.columns().stream().anyMatch(column::equalsIgnoreCase)
+                        || (table == null && Nearest.mistyped(column, file.columns()).isPresent())
+                    : table == null);
+  }
+
+  /** For each pattern of the settings file, topics that it matches and that end as the table. */
+  private Stream<String> likelyTopics(String table) {
+    String last = StringUtils.substringAfterLast(table, '.');
+    return config.patterns().keySet().stream()
+        .flatMap(
+            pattern -> {
+              String text =
+                  pattern
+                      .pattern()
+                      .replaceAll("\\\\[QE]", "")
+                      .replaceAll("(\\.|\\[\\^\\.])[*+]", "*")
+                      .replaceAll("\\[\\.]|\\\\\\.", ".");
+              String start = StringUtils.substringBefore(text, "*");
+              return Stream.of(last, start + last, start + "any." + last, start + "any.any." + last)
+                  .filter(pattern.asMatchPredicate());
+            });
   }
 
   @Override

@@ -63,16 +63,28 @@ final class PrivateOptions {
         .applyTo(spec, topic);
   }
 
-  /** A table that no topic is given for, with the rules of the topics that lead to it. */
-  TableSpec applyTo(TableSpec spec, ConfigFile config, List<String> topics) {
-    Predicate<Rule> covers =
-        rule -> rule.entry().isEmpty() || topics.stream().anyMatch(rule::covers);
-    return PrivateRules.of(
-            all(config).stream()
-                .filter(covers)
-                .map(rule -> new Rule(ANY, rule.entry(), rule.own(), rule.prefix(), rule.column()))
-                .toList())
-        .applyTo(spec, "");
+  /**
+   * A table that no topic is given for, with the rules of the topics that lead to it.
+   *
+   * @param likely topics that may come to do so. Their rules count for the columns that {@code
+   *     arrives}.
+   */
+  TableSpec applyTo(
+      TableSpec spec,
+      ConfigFile config,
+      List<String> topics,
+      List<String> likely,
+      Predicate<String> arrives) {
+    List<Rule> rules = new ArrayList<>();
+    for (Rule rule : all(config)) {
+      boolean sure = rule.entry().isEmpty() || topics.stream().anyMatch(rule::covers);
+      if (sure
+          || (likely.stream().anyMatch(rule::covers)
+              && (!rule.hides() || arrives.test(rule.column())))) {
+        rules.add(new Rule(ANY, rule.entry(), rule.own(), rule.prefix(), rule.column()));
+      }
+    }
+    return PrivateRules.of(rules).applyTo(spec, "");
   }
 
   private List<Rule> all(ConfigFile config) {

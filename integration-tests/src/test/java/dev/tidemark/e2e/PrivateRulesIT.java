@@ -139,6 +139,23 @@ class PrivateRulesIT {
     assertNothingPrivate();
   }
 
+  @Test
+  void aFileThatStartsATableFollowsThePatternThatWillFeedIt() throws IOException {
+    String settings =
+        settings(
+            """
+            tables:
+              - {topic-pattern: '.*[.]people', exclude-column: email}
+              - {topic-pattern: 'shop[.]public[.].*', exclude-column: [phone, fax]}
+              - {topic-pattern: '.*[.]stock', exclude-column: name}
+            """);
+    String file = shop.tool.file("a.csv", "id,name,email,phone\n1,Ann,private-a,private-b\n");
+    shop.tool
+        .run("apply", file, "--table", "silver.people", "--key", "id", "--config", settings)
+        .exits(0);
+    assertThat(shop.rows("people")).containsExactly("1 Ann");
+  }
+
   @Tag("slow")
   @Test
   void entriesNameADatabasesTablesAsTheOptionDoes() throws Exception {
