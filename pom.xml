@@ -6,7 +6,7 @@
 
   <groupId>dev.tidemark</groupId>
   <artifactId>tidemark-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>Tidemark</name>
   <description>Keeps an Iceberg table equal to a database table, from Debezium events on Kafka.</description>
@@ -20,13 +20,16 @@
 
   <modules>
     <module>core</module>
-    <module>file-formats</module>
+    <module>formats</module>
+    <module>kafka</module>
+    <module>databases</module>
+    <module>operations</module>
     <module>flink-job</module>
     <module>database-source</module>
     <module>launcher</module>
     <module>dist</module>
-    <module>integration-tests</module>
-    <module>readers</module>
+    <module>tests/integration</module>
+    <module>tests/readers</module>
     <module>benchmarks</module>
   </modules>
 

@@ -7,7 +7,7 @@
   <parent>
     <groupId>dev.tidemark</groupId>
     <artifactId>tidemark-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>tidemark-database-source</artifactId>

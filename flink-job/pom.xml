@@ -7,7 +7,7 @@
   <parent>
     <groupId>dev.tidemark</groupId>
     <artifactId>tidemark-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>tidemark-flink-job</artifactId>
@@ -21,7 +21,7 @@
     </dependency>
     <dependency>
       <groupId>dev.tidemark</groupId>
-      <artifactId>tidemark-file-formats</artifactId>
+      <artifactId>tidemark-operations</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
@@ -120,27 +120,6 @@
       <artifactId>commons-text</artifactId>
     </dependency>
     <dependency>
-      <groupId>org.jline</groupId>
-      <artifactId>jline-terminal</artifactId>
-      <version>3.30.6</version>
-      <exclusions>
-        <exclusion>
-          <groupId>org.jline</groupId>
-          <artifactId>jline-native</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>org.postgresql</groupId>
-      <artifactId>postgresql</artifactId>
-      <version>42.7.15</version>
-    </dependency>
-    <dependency>
-      <groupId>org.mariadb.jdbc</groupId>
-      <artifactId>mariadb-java-client</artifactId>
-      <version>3.5.6</version>
-    </dependency>
-    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-reload4j</artifactId>
       <scope>test</scope>
@@ -148,6 +127,13 @@
     <dependency>
       <groupId>dev.tidemark</groupId>
       <artifactId>tidemark-core</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.tidemark</groupId>
+      <artifactId>tidemark-operations</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
       <scope>test</scope>

@@ -7,7 +7,7 @@
   <parent>
     <groupId>dev.tidemark</groupId>
     <artifactId>tidemark-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>tidemark-launcher</artifactId>
@@ -35,7 +35,7 @@
     </dependency>
     <dependency>
       <groupId>dev.tidemark</groupId>
-      <artifactId>tidemark-file-formats</artifactId>
+      <artifactId>tidemark-formats</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

@@ -1,6 +1,7 @@
 package dev.tidemark.cli;
 
 import dev.tidemark.avro.RegistryProblem;
+import dev.tidemark.common.Durations;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.Nearest;
@@ -16,7 +17,6 @@ import dev.tidemark.print.Console;
 import dev.tidemark.print.EscapingWriter;
 import dev.tidemark.print.TextTable;
 import dev.tidemark.settings.ConfigFile;
-import dev.tidemark.settings.Durations;
 import dev.tidemark.table.Lake;
 import java.io.PrintWriter;
 import java.nio.file.Path;

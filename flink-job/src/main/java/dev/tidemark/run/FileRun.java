@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.correct.CheckedFiles;
+import dev.tidemark.correct.FileInput;
 import dev.tidemark.correct.Guards;
 import dev.tidemark.correct.KnownFiles;
 import dev.tidemark.correct.Preview;
@@ -14,7 +15,7 @@ import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.Routing;
 import dev.tidemark.print.Console;
-import dev.tidemark.source.file.FileInput;
+import dev.tidemark.source.file.FileReading;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
@@ -134,7 +135,7 @@ public final class FileRun {
               JobPlan.Mode.FILE,
               Map.of(file.name(), spec.name()),
               KnownFiles.properties(file, input.firstApplied()),
-              input);
+              FileReading.of(input));
       if (outcome.ending() != Outcome.Ending.FINISHED) {
         throw TidemarkException.failed(
             outcome.ending() == Outcome.Ending.DETACHED

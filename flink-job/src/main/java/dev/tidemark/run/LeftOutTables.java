@@ -1,11 +1,11 @@
 package dev.tidemark.run;
 
 import dev.tidemark.database.Advice;
+import dev.tidemark.database.Bookmark;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.PostgresDatabase;
 import dev.tidemark.plan.Routing;
-import dev.tidemark.source.database.Bookmark;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

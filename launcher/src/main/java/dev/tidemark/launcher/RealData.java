@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Hash;
+import dev.tidemark.correct.FileInput;
 import dev.tidemark.decode.json.JsonTape;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.print.Figures;
-import dev.tidemark.source.file.FileInput;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

@@ -3,6 +3,7 @@ package dev.tidemark.source.database;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
+import dev.tidemark.database.Bookmark;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.plan.Routing;

@@ -2,25 +2,38 @@ package dev.tidemark.source.file;
 
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.correct.FileInput;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.TableAttempt;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeBatcher;
+import dev.tidemark.source.ChangeSource;
 import dev.tidemark.source.ReadCounters;
 import dev.tidemark.source.Signal;
 import org.apache.flink.api.common.functions.RichFlatMapFunction;
 import org.apache.flink.util.Collector;
 
 /** Reads and decodes a whole file when its single input arrives. */
-final class FileReading extends RichFlatMapFunction<Long, byte[]> {
+public final class FileReading extends RichFlatMapFunction<Long, byte[]> {
   private static final long serialVersionUID = 1L;
 
   private final JobPlan plan;
   private final FileInput input;
 
-  FileReading(JobPlan plan, FileInput input) {
+  private FileReading(JobPlan plan, FileInput input) {
     this.plan = plan;
     this.input = input;
+  }
+
+  public static ChangeSource of(FileInput input) {
+    return (env, plan) ->
+        env.fromSequence(0, 0)
+            .setParallelism(1)
+            .uid("tidemark-start")
+            .flatMap(new FileReading(plan, input), ChangeBatch.TYPE)
+            .setParallelism(1)
+            .name("read")
+            .uid("tidemark-read-file");
   }
 
   @Override

@@ -1,0 +1,255 @@
+package dev.tidemark.database;
+
+import dev.tidemark.common.Pause;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.kafka.common.utils.Utils;
+
+/** A session with a source database. A position is a number that grows along the database's log. */
+public abstract class Database implements AutoCloseable {
+  private static final int SILENCE_MILLIS = 600_000;
+
+  private static final String LOCK_NOT_AVAILABLE = "55P03";
+  private static final int LOCK_WAIT_TIMEOUT = 1205;
+  private static final Duration BETWEEN_TRIES = Duration.ofMillis(1500);
+
+  final DatabaseLogin login;
+  private final Connection connection;
+
+  /** Reads one row of a result. */
+  interface Row<T> {
+    T read(ResultSet row) throws SQLException;
+  }
+
+  private interface Work<T> {
+    T run() throws SQLException;
+  }
+
+  Database(DatabaseLogin login) {
+    this.login = login;
+    try {
+      connection = login.connect();
+      connection.setNetworkTimeout(Runnable::run, SILENCE_MILLIS);
+      // A statement that waits for a lock holds up everyone who comes after it.
+      run(login.isPostgres() ? PostgresDatabase.BRIEF_LOCKS : MySqlDatabase.BRIEF_LOCKS, 0);
+    } catch (SQLException e) {
+      throw new DatabaseProblem(DatabaseLogin.cannotConnect(e));
+    }
+  }
+
+  public static Database open(DatabaseLogin login) {
+    return login.isPostgres() ? new PostgresDatabase(login) : new MySqlDatabase(login);
+  }
+
+  /** The database that the URL names. */
+  public abstract String name();
+
+  /** The schema of a table whose name has none. */
+  public abstract String defaultSchema();
+
+  /** Names the log. Positions in one log mean nothing in another. */
+  public abstract String logId();
+
+  /** About the server and the user. */
+  public abstract List<Advice> advice();
+
+  /** The tables whose names are {@code wanted}, in the order of their names. */
+  public abstract List<DatabaseTable> tables(Predicate<QualifiedName> wanted, String slot);
+
+  /** A position after all that is committed by now, which a reader of the log is sure to reach. */
+  public abstract long markEnd();
+
+  /** About how many bytes of the log come after this position. */
+  public abstract long bytesAfter(long position);
+
+  /** Gives, for a position, why the log can no longer be read from there. */
+  public abstract Function<Long, Optional<String>> gaps(String slot);
+
+  /** Debezium's settings for reaching this database, with the password as a reference. */
+  public abstract Map<String, String> connectorSettings();
+
+  /**
+   * What has to be run before the database logs all that a mirror of the table needs. If that would
+   * harm the application, it is only the problems, which block.
+   *
+   * @param hasOwnKey whether the mirror's key is not the table's primary key
+   */
+  public List<Advice> preparation(DatabaseTable table, String slot, boolean hasOwnKey) {
+    return List.of();
+  }
+
+  /** What has to be run because the database refuses the table's updates on the job's account. */
+  public List<Advice> relief(DatabaseTable table, String slot) {
+    return List.of();
+  }
+
+  /** The statements after which the database logs the table for the job no more. */
+  public List<String> retirement(DatabaseTable table, String slot) {
+    return List.of();
+  }
+
+  /** These statements for someone to run, after one that keeps them from holding up others. */
+  public final String[] impatiently(String... statements) {
+    return ArrayUtils.insert(
+        0,
+        statements,
+        login.isPostgres() ? PostgresDatabase.BRIEF_LOCKS : MySqlDatabase.BRIEF_LOCKS);
+  }
+
+  /** The {@code wanted} tables that are not known to be empty. It needs no right to the log. */
+  public final List<QualifiedName> tablesWithRows(Predicate<QualifiedName> wanted) {
+    return tableNames().stream().filter(wanted).filter(this::mayHaveRows).toList();
+  }
+
+  abstract List<QualifiedName> tableNames();
+
+  private boolean mayHaveRows(QualifiedName table) {
+    try {
+      return !text("SELECT 1 FROM " + table.inSql(login) + " LIMIT 1").isEmpty();
+    } catch (DatabaseProblem e) {
+      if (!isConnected()) {
+        throw e;
+      }
+      return true;
+    }
+  }
+
+  /** Whether this user has the rights to run the {@link #preparation} of these tables. */
+  public boolean mayPrepare(List<DatabaseTable> tables, String slot) {
+    return true;
+  }
+
+  /** A statement that gives a table a primary key. */
+  public final String addingKey(QualifiedName table) {
+    return "ALTER TABLE "
+        + table.inSql(login)
+        + " ADD row_id bigint "
+        + (login.isPostgres() ? "GENERATED ALWAYS AS IDENTITY" : "AUTO_INCREMENT")
+        + " PRIMARY KEY";
+  }
+
+  /** How many bytes of the log the slot keeps the database from removing. */
+  public OptionalLong heldBytes(String slot) {
+    return OptionalLong.empty();
+  }
+
+  /** Has the log kept from now on, and clears away what an earlier snapshot has left. */
+  public void beforeSnapshot(String slot) {}
+
+  public void afterSnapshot(String slot) {}
+
+  /** Lets go of the log before this position, unless a connector is reading from the slot. */
+  public void release(String slot, long position) {}
+
+  public final void execute(String sql) {
+    execute(sql, Duration.ZERO);
+  }
+
+  /** A statement that does not get its locks at once gives way, and is tried again for so long. */
+  public final void execute(String sql, Duration patience) {
+    retrying(patience, () -> run(sql, 0));
+  }
+
+  /** For a statement that takes several locks, for each of which it might wait anew. */
+  final void executeForASecond(String sql) throws SQLException {
+    run(sql, 1);
+  }
+
+  private boolean run(String sql, int seconds) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      statement.setEscapeProcessing(false);
+      statement.setQueryTimeout(seconds);
+      return statement.execute(sql);
+    }
+  }
+
+  private static <T> T retrying(Duration patience, Work<T> work) {
+    Instant deadline = Instant.now().plus(patience);
+    while (true) {
+      try {
+        return work.run();
+      } catch (SQLException e) {
+        if (!LOCK_NOT_AVAILABLE.equals(e.getSQLState()) && e.getErrorCode() != LOCK_WAIT_TIMEOUT) {
+          throw failed(e);
+        }
+        if (Instant.now().isAfter(deadline)) {
+          throw new DatabaseProblem(
+              "Another session keeps a table locked, and to wait for it would hold up the"
+                  + " application. Try again when its transaction has ended.");
+        }
+        Pause.of(BETWEEN_TRIES);
+      }
+    }
+  }
+
+  final <T> List<T> query(String sql, Row<T> reader, String... values) {
+    return retrying(Duration.ofMillis(SILENCE_MILLIS), () -> rows(sql, reader, values));
+  }
+
+  private <T> List<T> rows(String sql, Row<T> reader, String... values) throws SQLException {
+    try (PreparedStatement statement = connection.prepareStatement(sql)) {
+      for (int i = 0; i < values.length; i++) {
+        statement.setString(i + 1, values[i]);
+      }
+      List<T> rows = new ArrayList<>();
+      try (ResultSet result = statement.executeQuery()) {
+        while (result.next()) {
+          rows.add(reader.read(result));
+        }
+      }
+      return rows;
+    }
+  }
+
+  /** The first value of the result; empty if there is none. */
+  final String text(String sql, String... values) {
+    return query(sql, row -> Objects.requireNonNullElse(row.getString(1), ""), values).stream()
+        .findFirst()
+        .orElse("");
+  }
+
+  /** Whether a statement that failed was refused, and not cut off. */
+  public final boolean isConnected() {
+    try {
+      return connection.isValid(5);
+    } catch (SQLException e) {
+      return false;
+    }
+  }
+
+  final Map<String, String> loginSettings(String connector, String host, String port, String user) {
+    Map<String, String> settings = new LinkedHashMap<>();
+    settings.put("connector.class", connector);
+    settings.put("database.hostname", host);
+    settings.put("database.port", port);
+    settings.put("database.user", user);
+    settings.put("database.password", Objects.requireNonNullElse(login.password(), ""));
+    settings.put("skipped.operations", "none");
+    settings.put("decimal.handling.mode", "precise");
+    return settings;
+  }
+
+  private static DatabaseProblem failed(SQLException failure) {
+    return new DatabaseProblem("The database answered: " + DatabaseLogin.said(failure) + ".");
+  }
+
+  @Override
+  public final void close() {
+    Utils.closeQuietly(connection, "the connection to the database");
+  }
+}
