@@ -30,6 +30,10 @@ import picocli.CommandLine.Option;
     description =
         "Rename, retype or drop a column, or change the key or the partitioning. It lands whole or"
             + " not at all, and a job may be running. A paused table goes on by itself afterwards.",
+    exitCodeList = {
+      "3:Values became null under --null-misfits, or the catalog keeps old files with the clear"
+          + " values of a private column."
+    },
     footerHeading = "%nExamples:%n",
     footer = {
       "  tidemark alter --table silver.orders --rename-column note=comment --dry-run",
@@ -42,7 +46,8 @@ final class AlterCommand extends BaseCommand {
       paramLabel = "OLD=NEW",
       order = 11,
       description =
-          "Keeps its values. If the job has already added NEW, the two become one. Repeatable.")
+          "Rename a column and keep its values. If the job has already added NEW, the two become"
+              + " one. Repeatable.")
   Map<String, String> renames = new LinkedHashMap<>();
 
   @Option(
@@ -50,7 +55,8 @@ final class AlterCommand extends BaseCommand {
       paramLabel = "NAME=TYPE",
       order = 12,
       description =
-          "Converts the stored values and those of later events, or adds the column. Repeatable.")
+          "Convert a column's stored values and those of later events, or add the column. A value"
+              + " that does not fit refuses the change. Repeatable.")
   Map<String, String> retypes = new LinkedHashMap<>();
 
   @Option(
@@ -63,7 +69,7 @@ final class AlterCommand extends BaseCommand {
       names = {"--drop-column", "--drop"},
       paramLabel = "NAME",
       order = 14,
-      description = "Removes it, and leaves it out of later events. Repeatable.")
+      description = "Remove a column, and leave it out of later events. Repeatable.")
   List<String> drops = new ArrayList<>();
 
   @Option(
@@ -71,7 +77,8 @@ final class AlterCommand extends BaseCommand {
       paramLabel = "NAME",
       order = 15,
       description =
-          "Drops it, and removes it from the rejects. All older snapshots and tags go. Repeatable.")
+          "Drop a column, and remove its values from the rejects and from every file. All older"
+              + " snapshots and tags go. Repeatable.")
   List<String> excludes = new ArrayList<>();
 
   @Option(
@@ -79,8 +86,8 @@ final class AlterCommand extends BaseCommand {
       paramLabel = "NAME",
       order = 16,
       description =
-          "Replaces its stored and later values by keyed hashes. All older snapshots and tags go."
-              + " Repeatable.")
+          "Replace a column's stored and later values by keyed hashes. All older snapshots and tags"
+              + " go. Repeatable.")
   List<String> hashes = new ArrayList<>();
 
   @Option(
@@ -96,14 +103,14 @@ final class AlterCommand extends BaseCommand {
       paramLabel = "A,B",
       split = ",",
       order = 17,
-      description = "The new key.")
+      description = "Change the key, if no two rows would share the new one.")
   List<String> key = new ArrayList<>();
 
   @Option(
       names = "--fill",
       paramLabel = "NAME=VALUE",
       order = 18,
-      description = "Gives this value to the rows that have null in the column. Repeatable.")
+      description = "Give this value to the rows that have null in the column. Repeatable.")
   Map<String, String> fills = new LinkedHashMap<>();
 
   @Option(
@@ -112,8 +119,8 @@ final class AlterCommand extends BaseCommand {
       order = 18,
       mapFallbackValue = Option.NULL_VALUE,
       description =
-          "After a pause for a new column: gives this value, or else the column's default, to the"
-              + " rows from before it. Repeatable.")
+          "After a pause for a new column, give this value, or else the column's default, to the"
+              + " rows from before the column, also to those that arrive late. Repeatable.")
   Map<String, @Nullable String> olderFills = new LinkedHashMap<>();
 
   @Option(
@@ -121,13 +128,13 @@ final class AlterCommand extends BaseCommand {
       paramLabel = "TERM",
       order = 19,
       description =
-          "The partitioning of the rows that are written from now on, or none. Repeatable.")
+          "Partition the rows that are written from now on, or stop that with none. Repeatable.")
   @Nullable List<String> partitionBy;
 
   @Option(
       names = "--accept-gap",
       order = 20,
-      description = "Go on although the records at the table's present offsets have expired.")
+      description = "Go on although changes after the table's position have expired or were lost.")
   boolean acceptGap;
 
   @Option(
@@ -155,14 +162,15 @@ final class AlterCommand extends BaseCommand {
   @Option(
       names = "--append-only",
       order = 22,
-      description = "For a paused table that does not exist yet: keep every insert.")
+      description =
+          "Keep every insert of a table that has paused before its first write, for lack of a key.")
   boolean appendOnly;
 
   @Option(
       names = "--topic",
       paramLabel = "TOPIC",
       order = 23,
-      description = "Take this table for a topic whose usual one is another's.")
+      description = "Give this table to a topic whose usual table belongs to another topic.")
   @Nullable String topic;
 
   @Option(

@@ -19,7 +19,12 @@ import picocli.CommandLine.Mixin;
 @Command(
     name = "apply",
     description =
-        "Merge change-set files into a table, in the order given. Each lands whole or not at all.",
+        "Merge files of rows or events into a table, in the order given. Each lands whole or not at"
+            + " all.",
+    exitCodeList = {
+      "1:The table has paused, or the maintenance at the end has failed.",
+      "3:Records were rejected."
+    },
     footerHeading = "%nExamples:%n",
     footer = {
       "  tidemark apply seeds/invoices.csv seeds/update.csv",

@@ -35,7 +35,7 @@ public abstract class BaseCommand implements Callable<Integer> {
       paramLabel = "DIR",
       order = 90,
       description =
-          "Folder of the embedded catalog, the warehouse, checkpoints and the log (default:"
+          "The folder of the embedded catalog, the warehouse, checkpoints and the log (default:"
               + " .tidemark).")
   Path home = DEFAULT_HOME;
 
@@ -44,8 +44,9 @@ public abstract class BaseCommand implements Callable<Integer> {
       paramLabel = "NS.NAME",
       order = 10,
       description =
-          "The Iceberg table (default: silver. and the topic's last dotted part, or"
-              + " silver.online_retail).")
+          "The Iceberg table. A command that brings rows creates it and its namespace (default: the"
+              + " name that --table-name gives the topic or source table; without one,"
+              + " silver.online_retail, or the only table if the command needs one that exists).")
   @Nullable String table;
 
   @Option(
@@ -53,8 +54,8 @@ public abstract class BaseCommand implements Callable<Integer> {
       paramLabel = "TEMPLATE",
       order = 10,
       description =
-          "Names each topic's table from its last three parts, as in silver.{schema}_{table}. It"
-              + " may use {database} too.")
+          "Names each table after the last three dotted parts of its topic or source table:"
+              + " {database}, {schema} and {table} (default: silver.{table}).")
   String tableNames = TableNames.DEFAULT;
 
   @Option(
@@ -62,8 +63,8 @@ public abstract class BaseCommand implements Callable<Integer> {
       paramLabel = "FILE",
       order = 91,
       description =
-          "YAML with any option, and the sections kafka, registry, debezium, catalog,"
-              + " table-properties, flink and tables.")
+          "The settings file: YAML with any option, and the sections kafka, registry, debezium,"
+              + " catalog, table-properties, flink and tables.")
   @Nullable Path configFile;
 
   @Option(names = "--json", order = 92, description = "Print the result as one JSON object.")

@@ -39,14 +39,17 @@ final class ChangesCommand extends BaseCommand {
       names = "--from",
       paramLabel = "WHEN",
       order = 18,
-      description = "A snapshot id, a tag, a time or an age; or start, for the empty table.")
+      description =
+          "Where the changes start: a snapshot id, a tag, a time, an age, or start for the empty"
+              + " table.")
   @Nullable String from;
 
   @Option(
       names = "--to",
       paramLabel = "WHEN",
       order = 19,
-      description = "The same (default: the current snapshot).")
+      description =
+          "Where they end: a snapshot id, a tag, a time or an age (default: the current snapshot).")
   @Nullable String to;
 
   private boolean comparing;

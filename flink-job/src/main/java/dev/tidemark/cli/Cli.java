@@ -33,6 +33,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.UsageMessageSpec;
 import picocli.CommandLine.ParseResult;
 
 /** Parses a command line and its settings file, runs the command and explains any failure. */
@@ -154,20 +155,17 @@ public final class Cli {
     }
   }
 
-  private CommandLine parser() {
+  CommandLine parser() {
     CommandLine parser = new CommandLine(new TidemarkCommand());
     host.commands().forEach(parser::addSubcommand);
     parser.registerConverter(Duration.class, new Time());
-    parser
-        .getSubcommands()
-        .values()
-        .forEach(
-            sub ->
-                sub.getCommandSpec()
-                    .usageMessage()
-                    .sortOptions(false)
-                    .abbreviateSynopsis(true)
-                    .width(100));
+    for (CommandLine sub : parser.getSubcommands().values()) {
+      UsageMessageSpec usage = sub.getCommandSpec().usageMessage();
+      usage.sortOptions(false).abbreviateSynopsis(true).width(100);
+      if (!usage.exitCodeList().isEmpty()) {
+        usage.exitCodeListHeading("%nExit status, beyond those in 'tidemark --help':%n");
+      }
+    }
     return parser
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExpandAtFiles(false)

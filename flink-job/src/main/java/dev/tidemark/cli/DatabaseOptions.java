@@ -15,7 +15,7 @@ final class DatabaseOptions {
       order = 7,
       description =
           "The source database, as in jdbc:postgresql://localhost/shop or"
-              + " jdbc:mysql://localhost/shop.")
+              + " jdbc:mysql://localhost/shop. A URL that holds a password is refused.")
   @Nullable String url;
 
   @Option(

@@ -18,6 +18,7 @@ import picocli.CommandLine.Option;
     description =
         "Remove the values of some keys from the table, its history, its rejects and every file"
             + " that held them. All older snapshots and tags go too. A job may be running.",
+    exitCodeList = {"3:Nothing that the table stores meets the condition."},
     footerHeading = "%nExamples:%n",
     footer = {
       "  tidemark erase --table silver.customers --where 'id = 17850' --dry-run",
@@ -29,7 +30,8 @@ final class EraseCommand extends BaseCommand {
       paramLabel = "CONDITION",
       order = 11,
       description =
-          "As for show. A key is erased if any stored version of its row meets it. Repeatable.")
+          "Erase each key of which any stored version meets this condition, written as for show."
+              + " Repeatable.")
   List<String> where = new ArrayList<>();
 
   @Option(names = "--dry-run", order = 12, description = "Say what would go, and write nothing.")

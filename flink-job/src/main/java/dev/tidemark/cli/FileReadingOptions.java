@@ -22,42 +22,50 @@ final class FileReadingOptions {
       names = "--number-lines",
       paramLabel = "COLUMN",
       order = 20,
-      description = "Adds each row's number among those that share the rest of the key.")
+      description =
+          "Add this column, which numbers the rows that share the rest of the key, so that all are"
+              + " kept.")
   @Nullable String numberLines;
 
   @Option(
       names = "--repeated-keys",
       paramLabel = "refuse|last",
       order = 21,
-      description = "What to do when plain rows repeat a key (default: refuse).")
+      description =
+          "Whether plain rows that repeat a key refuse the file, or the last of them wins (default:"
+              + " refuse).")
   RepeatedKeys repeatedKeys = RepeatedKeys.REFUSE;
 
   @Option(
       names = "--encoding",
       paramLabel = "NAME",
       order = 22,
-      description = "The character set (default: detected).")
+      description = "The character set of the text (default: detected).")
   @Nullable String encoding;
 
   @Option(
       names = "--date-order",
       paramLabel = "dmy|mdy",
       order = 23,
-      description = "For dates that read either way.")
+      description =
+          "The order of day and month, if no date in the file shows whether 1/2/2024 is in"
+              + " January.")
   @Nullable String dateOrder;
 
   @Option(
       names = "--decimal-mark",
       paramLabel = "point|comma",
       order = 24,
-      description = "For numbers that read either way.")
+      description = "The decimal mark, if no number in the file shows whether 1.234 is a fraction.")
   @Nullable String decimalMark;
 
   @Option(
       names = "--sheet",
       paramLabel = "NAME",
       order = 25,
-      description = "The sheet of a workbook that has several.")
+      description =
+          "The name of a workbook's sheet, or its number from 1, if several have the key's"
+              + " columns.")
   @Nullable String sheet;
 
   @Option(
@@ -116,7 +124,8 @@ final class FileReadingOptions {
       names = "--max-deletes",
       paramLabel = "N|N%",
       order = 31,
-      description = "Refuse a file that would delete more rows.")
+      description =
+          "Refuse a file that would delete more rows than this, or a greater share of the table.")
   @Nullable String maxDeletes;
 
   @Option(

@@ -31,8 +31,8 @@ import picocli.CommandLine.Option;
     name = "init",
     description =
         "Look at a database, say what would go wrong with its mirror, and write the settings for"
-            + " one. It changes nothing in the database. Exits 3 if something has to be mended"
-            + " first.",
+            + " one. It changes nothing in the database.",
+    exitCodeList = {"3:Something in the database has to be mended first."},
     footerHeading = "%nExample:%n",
     footer = {
       "  tidemark init --jdbc-url jdbc:postgresql://localhost/shop --jdbc-user me"

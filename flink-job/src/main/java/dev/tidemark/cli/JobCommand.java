@@ -41,7 +41,9 @@ abstract class JobCommand extends BaseCommand {
       names = "--parallelism",
       paramLabel = "N",
       order = 40,
-      description = "Tasks per step (default: the cluster's; embedded, the cores up to 4).")
+      description =
+          "The number of tasks for each step (default: the cluster's; embedded, the cores up to"
+              + " 4).")
   @Nullable Integer parallelism;
 
   @Option(
@@ -49,8 +51,8 @@ abstract class JobCommand extends BaseCommand {
       paramLabel = "TIME",
       order = 41,
       description =
-          "Time between commits. Shorter is fresher, and makes more snapshots (default: the"
-              + " cluster's checkpoint interval, else 10s).")
+          "The time between commits. A shorter one gives fresher tables and more snapshots"
+              + " (default: the cluster's checkpoint interval, else 10s).")
   @Nullable Duration commitInterval;
 
   @Option(
@@ -65,8 +67,9 @@ abstract class JobCommand extends BaseCommand {
       order = 43,
       converter = Policy.class,
       description =
-          "reject: store it in <table>__rejects, but stop if the whole stream is wrong (default);"
-              + " always-reject; or stop.")
+          "What to do with a record that cannot be used. With reject it goes to <table>__rejects,"
+              + " but a stream that is wrong as a whole stops the table. With always-reject nothing"
+              + " stops it, and with stop the first such record does (default: reject).")
   OnBadRecord onBadRecord = OnBadRecord.REJECT;
 
   @Option(

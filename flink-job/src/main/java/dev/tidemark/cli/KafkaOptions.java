@@ -25,7 +25,7 @@ final class KafkaOptions {
       names = "--topic",
       paramLabel = "TOPIC",
       order = 2,
-      description = "The topic of Debezium events.")
+      description = "The topic of Debezium events. The command run takes several.")
   List<String> topics = new ArrayList<>();
 
   @Option(
@@ -33,8 +33,8 @@ final class KafkaOptions {
       paramLabel = "URL",
       order = 2,
       description =
-          "For Avro: Confluent's or Apicurio's registry. Its login and TLS go into the settings"
-              + " file's registry section.")
+          "Confluent's or Apicurio's registry, for events in Avro. Its login and TLS go into the"
+              + " settings file's registry section.")
   @Nullable String registry;
 
   boolean isGiven(ConfigFile config) {

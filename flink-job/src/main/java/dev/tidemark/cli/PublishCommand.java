@@ -32,8 +32,9 @@ import picocli.CommandLine.Option;
 @Command(
     name = "publish",
     description =
-        "Send change-set files to a topic as Debezium events. Events keep their clocks; plain rows"
-            + " are new changes, stamped now, unless the table has had them before.",
+        "Send files of rows or events to a topic as Debezium events. Events keep their clocks."
+            + " Plain rows count as changes made now, unless the table has had them before.",
+    exitCodeList = {"3:Some records could not be read, and were not sent."},
     footerHeading = "%nExample:%n",
     footer =
         "  tidemark publish seeds/invoices.csv --bootstrap-servers localhost:9092 --topic"

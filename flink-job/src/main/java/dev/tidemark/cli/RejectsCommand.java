@@ -57,8 +57,8 @@ final class RejectsCommand extends BaseCommand {
       paramLabel = "CONDITION",
       order = 22,
       description =
-          "Only those that meet it, as for show, by topic, partition, offset, reason or"
-              + " rejected_at.")
+          "Take only those that meet this condition on topic, partition, offset, reason or"
+              + " rejected_at, written as for show. Repeatable.")
   List<String> where = new ArrayList<>();
 
   @Option(

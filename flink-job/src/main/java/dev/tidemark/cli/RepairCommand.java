@@ -19,6 +19,7 @@ import picocli.CommandLine.Option;
     description =
         "Make a table readable again whose newest snapshots have lost files, by going back to the"
             + " newest whole one.",
+    exitCodeList = {"3:A write is undone, so its changes have to be read or applied again."},
     footerHeading = "%nExample:%n",
     footer = "  tidemark repair --table silver.orders --dry-run")
 final class RepairCommand extends BaseCommand {

@@ -21,8 +21,9 @@ import picocli.CommandLine.Option;
 @Command(
     name = "replay",
     description =
-        "Apply a topic again from its start, or read a database's table again, and show that no row"
-            + " changes. Exits 3 if one does.",
+        "Apply a topic again from its start, or read a database's table again, and compare the"
+            + " table before and after.",
+    exitCodeList = {"3:A row has changed. Rejected records alone give 0."},
     footerHeading = "%nExamples:%n",
     footer = {
       "  tidemark replay --bootstrap-servers localhost:9092 --topic retail.public.online_retail",

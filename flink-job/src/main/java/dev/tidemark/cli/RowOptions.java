@@ -25,7 +25,7 @@ final class RowOptions {
       names = "--format",
       paramLabel = "FORMAT",
       order = 20,
-      description = "table (the default), csv or jsonl.")
+      description = "The output format: table, csv or jsonl (default: table).")
   Format format = Format.TABLE;
 
   @Option(
@@ -33,15 +33,16 @@ final class RowOptions {
       paramLabel = "CONDITION",
       order = 21,
       description =
-          "Only rows that meet it: = != < <= > >=, IN (...) or IS [NOT] NULL, joined by AND and OR."
-              + " Repeatable.")
+          "Print only the rows that meet this condition. It takes = != < <= > >=, IN (...) and IS"
+              + " [NOT] NULL, joined by AND and OR. Repeatable.")
   List<String> where = new ArrayList<>();
 
   @Option(
       names = "--limit",
       paramLabel = "N",
       order = 22,
-      description = "At most N rows (default: " + ALIGNED_ROWS + " in a table, else all).")
+      description =
+          "Print at most N rows (default: " + ALIGNED_ROWS + " in an aligned table, else all).")
   @Nullable Long limit;
 
   @Option(names = "--count", order = 23, description = "Print only the number of rows.")

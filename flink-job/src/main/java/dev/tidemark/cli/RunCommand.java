@@ -29,6 +29,10 @@ import picocli.CommandLine.Option;
     description =
         "Mirror topics of Debezium events, or the tables of a database. Ctrl-C stops it, and the"
             + " same command goes on where it stopped.",
+    exitCodeList = {
+      "1:With --once, a table is left paused, or the run was stopped before the end.",
+      "3:Records were rejected, or a job without --once was stopped while a table was paused."
+    },
     footerHeading = "%nExamples:%n",
     footer = {
       "  tidemark run --bootstrap-servers localhost:9092 --topic retail.public.online_retail",
@@ -47,7 +51,8 @@ final class RunCommand extends JobCommand {
       names = "--resnapshot",
       order = 8,
       description =
-          "Read every table of the database anew, and remove the rows that it no longer has.")
+          "Take a new source snapshot of every table that the run reads from the database, and"
+              + " remove the rows that it no longer has.")
   boolean resnapshot;
 
   private @Nullable Routing routing;
@@ -63,13 +68,17 @@ final class RunCommand extends JobCommand {
       names = "--exclude-topic",
       paramLabel = "REGEX",
       order = 3,
-      description = "Leave the topics whose whole name matches out of the pattern. Repeatable.")
+      description =
+          "Leave the topics or source tables whose whole name matches out of the pattern. The"
+              + " topics of Debezium and Kafka Connect themselves are left out anyway, under their"
+              + " usual names. Repeatable.")
   List<Pattern> excluded = new ArrayList<>();
 
   @Option(
       names = "--once",
       order = 4,
-      description = "Stop at what is the end of the topics, or of the database's log, now.")
+      description =
+          "Stop once everything is read that the topics, or the database's log, held at the start.")
   boolean once;
 
   @Option(
@@ -82,8 +91,9 @@ final class RunCommand extends JobCommand {
       names = "--accept-gap",
       order = 6,
       description =
-          "Go on although records expired unread or the topic was recreated. A table that is read"
-              + " from a database gets a new snapshot.")
+          "Go on although records that a table needs have expired or were lost, or the topic was"
+              + " recreated. A table whose position the database's log no longer has gets a new"
+              + " source snapshot.")
   boolean acceptGap;
 
   @Override

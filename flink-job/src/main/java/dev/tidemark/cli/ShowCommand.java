@@ -46,20 +46,22 @@ final class ShowCommand extends BaseCommand {
       paramLabel = "WHEN",
       order = 24,
       description =
-          "A snapshot id, a tag, a time (UTC unless it has an offset) or an age such as 10m.")
+          "Read the table as it was at a snapshot id, a tag, a time (UTC unless it has an offset)"
+              + " or an age such as 10m.")
   @Nullable String asOf;
 
   @Option(
       names = "--history",
       order = 24,
-      description = "Every version of each row, with the times from and to which it was valid.")
+      description =
+          "Print every version of each row, with the times from and to which it was valid.")
   boolean history;
 
   @Option(
       names = "--valid-at",
       paramLabel = "TIME",
       order = 24,
-      description = "The rows as the source had them at this time or age, from the history.")
+      description = "Print the rows as the source had them at this time or age, from the history.")
   @Nullable String validAt;
 
   @Option(names = "--bookkeeping", order = 25, description = "Print the _cdc columns too.")

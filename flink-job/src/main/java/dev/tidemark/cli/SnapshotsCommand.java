@@ -47,7 +47,7 @@ final class SnapshotsCommand extends BaseCommand {
       names = "--limit",
       paramLabel = "N",
       order = 12,
-      description = "At most N (default: all).")
+      description = "List at most N snapshots (default: no limit).")
   long limit = Long.MAX_VALUE;
 
   @Override

@@ -20,6 +20,10 @@ import picocli.CommandLine.Option;
     name = "status",
     description =
         "Say whether a table is healthy, idle, lagging, stalled, stopped or paused, and why.",
+    exitCodeList = {
+      "3:The table is paused or stalled, its job was killed or has failed, or --max-lag is"
+          + " exceeded."
+    },
     footer = {
       "",
       "Examples:",

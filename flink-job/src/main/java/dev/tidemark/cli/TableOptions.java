@@ -36,7 +36,7 @@ final class TableOptions {
   @Option(
       names = "--key-is-unique",
       order = 12,
-      description = "The key is unique although it lacks a field of the Kafka key.")
+      description = "State that the key is unique although it lacks a field of the Kafka key.")
   boolean keyIsUnique;
 
   @Option(
@@ -44,8 +44,8 @@ final class TableOptions {
       paramLabel = "NAME=TYPE",
       order = 13,
       description =
-          "The Iceberg type of a column that the input does not type. The table remembers it."
-              + " Repeatable.")
+          "The type of a column that the input does not type. The table remembers it (default: the"
+              + " table's, else inferred). Repeatable.")
   List<String> columnTypes = new ArrayList<>();
 
   @Option(
@@ -53,8 +53,8 @@ final class TableOptions {
       paramLabel = "TERM",
       order = 14,
       description =
-          "Partitions a new table, as in Country, day(InvoiceDate) or bucket(16,InvoiceNo)."
-              + " Repeatable.")
+          "Partition a new table by a column, or by bucket(N,COL), truncate(N,COL), year(COL),"
+              + " month(COL), day(COL) or hour(COL). Repeatable.")
   List<String> partitionBy = new ArrayList<>();
 
   @Option(
@@ -62,8 +62,8 @@ final class TableOptions {
       paramLabel = "KIND",
       order = 15,
       description =
-          "position, which every engine reads (default); or equality, which commits FlinkSink's"
-              + " files as they are.")
+          "How a commit removes rows: position, which every engine reads, or equality, which"
+              + " commits FlinkSink's files as they are (default: position).")
   Deletes deletes = Deletes.POSITION;
 
   @Option(
@@ -71,16 +71,16 @@ final class TableOptions {
       paramLabel = "TEXT",
       order = 15,
       description =
-          "The connector's unavailable.value.placeholder, if it has its own. The table remembers"
-              + " it.")
+          "The connector's unavailable.value.placeholder, if it has its own, written as there, also"
+              + " as hex:DIGITS. The table remembers it.")
   @Nullable String unavailableValue;
 
   @Option(
       names = "--append-only",
       order = 16,
       description =
-          "For a table that has no key: keep every insert. Among several tables, it applies to"
-              + " those whose events have no Kafka key.")
+          "Keep every insert of a table that has no key. Among several tables, it applies to those"
+              + " whose events have no Kafka key.")
   boolean appendOnly;
 
   @Option(
@@ -95,8 +95,8 @@ final class TableOptions {
       order = 19,
       converter = Cli.Time.class,
       description =
-          "Keep the history, and remove a version once it has been over for this long (default:"
-              + " never, as with 0s).")
+          "Keep the history, and remove a version once it has been over for this long. The table"
+              + " remembers it (default: never, as with 0s).")
   @Nullable Duration historyRetention;
 
   @Option(
@@ -105,8 +105,8 @@ final class TableOptions {
       order = 19,
       converter = Cli.Time.class,
       description =
-          "Forget a deleted key after this long, and reject older changes to keys without a row"
-              + " (default: never, as with 0s). The table remembers it.")
+          "Forget a deleted key after this long, and reject older changes to keys without a row."
+              + " The table remembers it (default: never, as with 0s).")
   @Nullable Duration deletedKeyRetention;
 
   @Option(

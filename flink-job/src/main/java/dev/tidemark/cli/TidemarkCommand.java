@@ -1,6 +1,10 @@
 package dev.tidemark.cli;
 
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.Objects;
+import java.util.Properties;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -13,13 +17,14 @@ import picocli.CommandLine.Command;
     description =
         "Keeps an Iceberg table equal to a database table, from Debezium events on Kafka or from"
             + " the database itself.",
-    footer = {
-      "",
-      "Exit status: 0 done; 1 failed; 2 refused before anything was written;",
-      "3 done, but something needs a look.",
-      "",
-      "Start with: tidemark demo"
+    exitCodeListHeading = "%nExit status:%n",
+    exitCodeList = {
+      "0:Done.",
+      "1:Failed, also for lack of memory.",
+      "2:Refused before any table was changed, because of the usage, a setting, a file or the key.",
+      "3:Done, but something needs a look, such as rejected records or differences."
     },
+    footer = "%nStart with: tidemark demo",
     subcommands = {
       InitCommand.class,
       RunCommand.class,
@@ -44,9 +49,24 @@ import picocli.CommandLine.Command;
 final class TidemarkCommand {
   static final class Release implements CommandLine.IVersionProvider {
     @Override
-    public String[] getVersion() {
-      String version = TidemarkCommand.class.getPackage().getImplementationVersion();
-      return new String[] {"tidemark " + Objects.requireNonNullElse(version, "(not packaged)")};
+    public String[] getVersion() throws IOException {
+      Properties git = new Properties();
+      // Only a build in a Git checkout writes this file.
+      try (InputStream file = Release.class.getResourceAsStream("git.properties")) {
+        if (file != null) {
+          git.load(file);
+        }
+      }
+      return new String[] {describe(Release.class.getPackage().getImplementationVersion(), git)};
+    }
+
+    static String describe(@Nullable String version, Properties git) {
+      String release = "tidemark " + Objects.requireNonNullElse(version, "(not packaged)");
+      String commit = git.getProperty("git.commit.id.abbrev");
+      boolean changed = Boolean.parseBoolean(git.getProperty("git.dirty"));
+      return commit == null
+          ? release
+          : release + " (commit " + commit + (changed ? ", with uncommitted changes)" : ")");
     }
   }
 }

@@ -34,14 +34,17 @@ final class UndoCommand extends BaseCommand {
       paramLabel = "WHEN",
       order = 11,
       description =
-          "A snapshot id, a tag, a time (UTC unless it has an offset) or an age such as 10m.")
+          "The state to go back to: a snapshot id, a tag, a time (UTC unless it has an offset) or"
+              + " an age such as 10m.")
   @Nullable String to;
 
   @Option(
       names = "--where",
       paramLabel = "CONDITION",
       order = 12,
-      description = "Only the keys whose row met it then or does now, as for show. Repeatable.")
+      description =
+          "Undo only the keys whose row met this condition then or does now, written as for show."
+              + " Repeatable.")
   List<String> where = new ArrayList<>();
 
   @Option(

@@ -41,8 +41,8 @@ import picocli.CommandLine.Option;
 @Command(
     name = "verify",
     description =
-        "Compare a table with its topic or its source database. Exit 3 if they differ, or could be"
-            + " compared only in part.",
+        "Compare a table with its topic or its source database, key by key. It writes to neither.",
+    exitCodeList = {"3:They differ, or could be compared only in part."},
     footer = {
       "",
       "Examples:",
@@ -60,16 +60,19 @@ final class VerifyCommand extends BaseCommand {
       paramLabel = "SCHEMA.TABLE",
       order = 24,
       description =
-          "The database's table, in its exact case (default: the one that the table was read from;"
-              + " else its name without the namespace; with --all, or if the table is named after"
-              + " them, the topic's last two parts).")
+          "The database's table, in its exact case. Put double quotes around a part that holds a"
+              + " dot (default: the one that the table was read from; else the topic's last two"
+              + " parts, with --all or if the table is named after them; else the table's name"
+              + " without its namespace).")
   List<String> sourceTables = new ArrayList<>();
 
   @Option(
       names = "--wait",
       paramLabel = "TIME",
       order = 25,
-      description = "How long to wait for the table to catch up with the database (default: 1m).")
+      description =
+          "How long to wait for the table to catch up with the database. With 0s it looks once"
+              + " (default: 1m).")
   Duration wait = Duration.ofMinutes(1);
 
   @Option(
@@ -83,7 +86,7 @@ final class VerifyCommand extends BaseCommand {
       names = "--examples",
       paramLabel = "N",
       order = 27,
-      description = "How many keys of each kind to name (default: 20). All are counted.")
+      description = "How many keys of each kind to name. All are counted (default: 20).")
   int examples = 20;
 
   @Option(
@@ -99,14 +102,16 @@ final class VerifyCommand extends BaseCommand {
       order = 29,
       description =
           "Leave this column out of the comparison and the fixes, as for one that the connector"
-              + " masks. Repeatable.")
+              + " leaves out. The table's private columns and the masked ones need not be named."
+              + " Repeatable.")
   List<String> excluded = new ArrayList<>();
 
   @Option(
       names = "--hash-column",
       paramLabel = "NAME",
       order = 30,
-      description = "The same, unless the table holds it as Tidemark's hash. Repeatable.")
+      description =
+          "Leave this column out too, unless the table holds it as Tidemark's hash. Repeatable.")
   List<String> hashed = new ArrayList<>();
 
   @Mixin AllTables all;

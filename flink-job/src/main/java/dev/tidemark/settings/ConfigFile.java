@@ -42,7 +42,7 @@ public record ConfigFile(
     List<Map<String, List<String>>> tables) {
   public static final ConfigFile NONE = new ConfigFile(Map.of(), Map.of(), List.of());
 
-  private static final Set<String> SECTIONS =
+  public static final Set<String> SECTIONS =
       Set.of("kafka", "registry", "debezium", "catalog", "table-properties", "flink");
   private static final String TABLES = "tables";
   private static final String SOURCE_TABLE = "source-table";

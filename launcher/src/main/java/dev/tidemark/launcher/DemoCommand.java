@@ -23,8 +23,9 @@ import picocli.CommandLine.Option;
 @Command(
     name = "demo",
     description =
-        "Show the whole story on an embedded Kafka broker, with nothing else installed. Each run"
-            + " replaces the last one's table, in .tidemark/demo unless --home is given.",
+        "Show changes, a crash, a replay, time travel and a history on an embedded Kafka broker,"
+            + " with nothing else installed. Each run replaces the last one's table, in"
+            + " .tidemark/demo unless --home is given.",
     footerHeading = "%nExamples:%n",
     footer = {"  tidemark demo", "  tidemark demo --data online_retail.csv.gz"})
 final class DemoCommand extends BaseCommand {
@@ -48,7 +49,7 @@ final class DemoCommand extends BaseCommand {
       names = "--number-lines",
       paramLabel = "COLUMN",
       order = 3,
-      description = "Adds each line's number among those that share the rest of the key.")
+      description = "Add this column, which numbers the lines that share the rest of the key.")
   @Nullable String numberLines;
 
   @Option(
@@ -62,7 +63,7 @@ final class DemoCommand extends BaseCommand {
       names = "--date-order",
       paramLabel = "dmy|mdy",
       order = 5,
-      description = "For dates that read either way.")
+      description = "The order of day and month, for dates that read either way.")
   @Nullable String dateOrder;
 
   @Override

@@ -19,7 +19,7 @@ public final class Launcher implements Cli.Host {
 
   private final OutOfMemory memory;
 
-  private Launcher(OutOfMemory memory) {
+  Launcher(OutOfMemory memory) {
     this.memory = memory;
   }
 

@@ -19,8 +19,9 @@ import picocli.CommandLine.Command;
 @Command(
     name = "prepare",
     description =
-        "Rehearse a job in a temporary folder and archive its classes beside the launcher's jar,"
-            + " so that later commands start sooner. A build in a checkout does this by itself.",
+        "Rehearse a job and archive its classes beside the launcher's jar (about 150 MB), so that"
+            + " later commands start sooner. A build in a checkout does this by itself. Run it"
+            + " after unpacking the distribution, and after a change of JDK.",
     footerHeading = "%nExamples:%n",
     footer = {"  tidemark prepare"})
 final class PrepareCommand extends BaseCommand {
