@@ -9,6 +9,15 @@ public final class Ordering {
 
   private Ordering() {}
 
+  /**
+   * Whether a change that arrives takes the place of what its key holds. A database's own log is
+   * read on from the position that the table has committed, so each of its changes does, also after
+   * a restore has turned the positions back or a correction has put the clocks ahead.
+   */
+  public static boolean replaces(Version change, Version stored) {
+    return change.isDirect() || isNewer(change, stored);
+  }
+
   /** Neither the same record nor an identical copy is ever newer. */
   public static boolean isNewer(Version change, Version stored) {
     if (stored.isUnknown()) {
@@ -43,7 +52,10 @@ public final class Ordering {
 
   /** For a change that won: whether the database's log seems to have been reset or restored. */
   public static boolean positionWentBack(Version change, Version stored) {
-    return isStreamed(change) && isStreamed(stored) && byPosition(change, stored) < 0;
+    return !change.isDirect()
+        && isStreamed(change)
+        && isStreamed(stored)
+        && byPosition(change, stored) < 0;
   }
 
   /**

@@ -9,7 +9,8 @@ import dev.tidemark.common.TidemarkException;
  *
  * @param position1 with the next two, the place in the database's log, as {@code log} lays it out
  * @param row MySQL's place within one log event, from 1
- * @param stream a hash of the topic partition, or of the file and the time it was first applied
+ * @param stream a hash of the topic partition, or of the file and the time it was first applied;
+ *     zero for a database's own log
  * @param content a hash of the change, which tells an identical copy from a tie
  * @param sourceTable a hash of the name of the table that was changed, or zero if it is not known
  */
@@ -106,6 +107,11 @@ public record Version(
    */
   public static long binlogServer(long names, long transaction) {
     return names << GTID_BITS | (transaction & ((1L << GTID_BITS) - 1));
+  }
+
+  /** Whether the change was read from its database's log, with no topic or file in between. */
+  public boolean isDirect() {
+    return stream == 0 && hasPosition();
   }
 
   public boolean isUnknown() {

@@ -63,8 +63,7 @@ final class ErasedEvents implements EventDecoder.Listener {
         Version erased = mark.version();
         if (erased != null
             && (mark.check() != Erasures.LACKING || digests.of(mark.compared(), image).isEmpty())) {
-          old |=
-              !Origin.isOfDatabase(change.version()) && !Ordering.isNewer(change.version(), erased);
+          old |= !Ordering.replaces(change.version(), erased);
           restated |= !deletes && restates(change, image, mark, erased);
         }
       }

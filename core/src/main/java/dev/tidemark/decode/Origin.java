@@ -1,6 +1,5 @@
 package dev.tidemark.decode;
 
-import dev.tidemark.change.Version;
 import dev.tidemark.common.Hash;
 import java.time.Instant;
 
@@ -23,11 +22,6 @@ public record Origin(
 
   public static Origin file(String name, String sha256, Instant firstApplied) {
     return new Origin(name, -1, sha256, (int) Hash.of(sha256 + "/" + firstApplied), false, false);
-  }
-
-  /** Whether a change was read from its database, with no topic or file in between. */
-  public static boolean isOfDatabase(Version version) {
-    return version.stream() == 0 && version.hasPosition();
   }
 
   public boolean isFile() {

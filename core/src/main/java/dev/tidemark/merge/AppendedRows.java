@@ -42,7 +42,6 @@ public final class AppendedRows implements AutoCloseable {
   /** By partition and offset, the last two rows. */
   private final Map<Integer, NavigableMap<Long, Version>> newest = new HashMap<>();
 
-  private boolean ordered;
   private @Nullable Version snapshot;
   private @Nullable Version firstInsert;
 
@@ -59,26 +58,21 @@ public final class AppendedRows implements AutoCloseable {
     index.forEach(state -> note(state.version()));
   }
 
-  /** From now on, no row is taken for one that has come before. */
-  public void trustOrder() {
-    ordered = true;
-  }
-
   /** The change that stores the row; null if the table has it already, or if it became a reject. */
   public @Nullable Change resolve(Change append) {
     Version version = append.version();
     String id = new String(append.key().remaining(), UTF_8);
     ByteWriter key = new ByteWriter();
     boolean unsure = false;
-    List<Version> twins = new ArrayList<>(ordered ? List.of() : altered.twinsOf(append));
+    boolean mayRepeat = !version.isDirect();
+    List<Version> twins = new ArrayList<>(mayRepeat ? altered.twinsOf(append) : List.of());
     for (int number = 0; ; number++) {
       Cells.writeBlock(key.clear(), (number == 0 ? id : id + "-" + number).getBytes(UTF_8));
       KeyState state = index.get(key.view());
       if (state == null || !state.is(KeyState.KNOWN)) {
         break;
       }
-      if (!ordered) {
-
+      if (mayRepeat) {
         twins.add(state.version());
       }
     }
@@ -113,7 +107,7 @@ public final class AppendedRows implements AutoCloseable {
         }
       }
     }
-    if (unsure || (!ordered && overlapsSnapshot(version))) {
+    if (unsure || (mayRepeat && overlapsSnapshot(version))) {
       rejects.accept(append.reject(), unsure ? Anomaly.TWIN_OR_REPEAT : Anomaly.SECOND_SNAPSHOT);
       return null;
     }

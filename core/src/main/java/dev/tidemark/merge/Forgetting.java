@@ -36,10 +36,10 @@ final class Forgetting {
   /**
    * Takes note of a change, and keeps it out if only a forgotten delete could tell what it does.
    */
-  Verdict admit(Change change, boolean ordered) {
+  Verdict admit(Change change) {
     horizon.note(change);
     Version version = change.version();
-    if (ordered || !horizon.covers(version)) {
+    if (!horizon.covers(version)) {
       return Verdict.JUDGE;
     }
     KeyState state = index.get(change.key());

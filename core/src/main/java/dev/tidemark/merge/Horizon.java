@@ -156,7 +156,7 @@ public final class Horizon {
 
   /** Whether a forgotten delete could be newer than this change. */
   boolean covers(Version change) {
-    return micros != NONE && earliest(change) < micros;
+    return micros != NONE && !change.isDirect() && earliest(change) < micros;
   }
 
   /** Whether the table has judged this very record before, as it has in a replay. */

@@ -37,7 +37,6 @@ public final class KeepNewest implements Closeable {
   private Horizon horizon = Horizon.none();
   private Forgetting forgetting;
   private int lastSourceTable;
-  private boolean ordered;
   private @Nullable MovedValues moves;
   private @Nullable Version lastTruncate;
 
@@ -90,18 +89,11 @@ public final class KeepNewest implements Closeable {
     listener = other;
   }
 
-  /** From now on, each change is taken to be newer than all before it, whatever its clocks say. */
-  public void trustOrder() {
-    ordered = true;
-  }
-
   /** Carries values over changes of key, for which this has to see all of the table's keys. */
   public void followMoves(Path scratch) {
     moves =
         new MovedValues(
-            scratch,
-            index,
-            change -> !ordered && (truncates.cover(change) || horizon.covers(change)));
+            scratch, index, change -> truncates.cover(change) || horizon.covers(change));
   }
 
   /** Speeds up the {@link #apply} of each of a few dozen changes. */
@@ -116,7 +108,7 @@ public final class KeepNewest implements Closeable {
       lastSourceTable = version.sourceTable();
       sourceTables.add(lastSourceTable);
     }
-    if (change.kind() == Change.TRUNCATE && ordered) {
+    if (change.kind() == Change.TRUNCATE && version.isDirect()) {
       return removeAll(version);
     }
     if (change.kind() == Change.TRUNCATE) {
@@ -130,12 +122,12 @@ public final class KeepNewest implements Closeable {
     if (moves != null && moves.takes(change)) {
       return true;
     }
-    if (!ordered && change.kind() != Change.TOMBSTONE && truncates.cover(version)) {
+    if (change.kind() != Change.TOMBSTONE && truncates.cover(version)) {
       KeyState covered = index.get(change.key());
       listener.lost(change, covered == null ? Version.UNKNOWN : covered.version());
       return false;
     }
-    Forgetting.Verdict verdict = forgetting.admit(change, ordered);
+    Forgetting.Verdict verdict = forgetting.admit(change);
     if (verdict != Forgetting.Verdict.JUDGE) {
       return verdict == Forgetting.Verdict.REJECTED;
     }
@@ -148,8 +140,7 @@ public final class KeepNewest implements Closeable {
     if (change.kind() == Change.TOMBSTONE) {
       version = stored.arrivingAs(version);
     }
-    boolean wins =
-        ordered || (Ordering.isNewer(version, stored) && !KeyShifts.isRedelivery(change, stored));
+    boolean wins = Ordering.replaces(version, stored) && !KeyShifts.isRedelivery(change, stored);
     if (change.kind() == Change.UNSEEN) {
       if (wins) {
         anomalies.suspect(change, Anomaly.NO_DOCUMENT, version);
@@ -182,7 +173,7 @@ public final class KeepNewest implements Closeable {
       }
       return change.kind() == Change.UPSERT && state.is(KeyState.INHERITS) && fill(change, stored);
     }
-    if (!ordered && Ordering.positionWentBack(version, stored)) {
+    if (Ordering.positionWentBack(version, stored)) {
       counts.add(Kind.POSITION_WENT_BACK, 1);
     }
     if (change.kind() == Change.UPSERT) {

@@ -81,6 +81,7 @@ final class KeyShifts {
   static boolean isRedelivery(Change change, Version stored) {
     return stored.log() == Version.OUTLIVED
         && change.kind() == Change.DELETE
+        && !change.version().isDirect()
         && Ordering.isSamePlace(change.version(), stored);
   }
 

@@ -65,6 +65,6 @@ public final class Truncates {
 
   private boolean isPast(Version change, int sourceTable) {
     Version truncate = bySourceTable.get(sourceTable);
-    return truncate == null || Ordering.isNewer(change, truncate);
+    return truncate == null || Ordering.replaces(change, truncate);
   }
 }

@@ -15,6 +15,15 @@ class OrderingTest {
         origin, position, position, 0, sourceTime, emission, 0, 7, offset, 0, content);
   }
 
+  @Test
+  void aChangeFromTheDatabasesOwnLogReplacesARowWithLaterClocks() {
+    Version stored = version(Version.STREAMED, 900, 900, 900, 1, 1);
+    Version direct = new Version(Version.STREAMED, 5, 5, 0, 5, 5, 1, 0, 0, 5, 2);
+    assertThat(Ordering.replaces(direct, stored)).isTrue();
+    assertThat(Ordering.positionWentBack(direct, stored)).isFalse();
+    assertThat(Ordering.replaces(version(Version.STREAMED, 5, 5, 5, 2, 2), stored)).isFalse();
+  }
+
   @ParameterizedTest(name = "{0}")
   @CsvSource({
     "position and time agree against emission, 0,2,2,1, 0,1,1,9",

@@ -201,7 +201,7 @@ class HistoryTest {
             event.time(),
             offset + 1L,
             0,
-            0,
+            7,
             offset,
             0,
             event.step());

@@ -59,7 +59,7 @@ class WriteQueueTest {
         row == null ? Change.DELETE : Change.UPSERT,
         0,
         new ByteReader(key.getBytes(UTF_8)),
-        new Version(Version.STREAMED, step, 0, 0, step, 0, 0, 0, step, 0, step),
+        new Version(Version.STREAMED, step, 0, 0, step, 0, 0, 7, step, 0, step),
         row == null ? Change.NOTHING : new ByteReader(row.getBytes(UTF_8)),
         Change.NOTHING);
   }

@@ -29,7 +29,7 @@ public final class ClusterEngine implements Engine {
   @Override
   public Outcome run(
       JobPlan plan, Configuration jobSettings, Consumer<StreamExecutionEnvironment> pipeline) {
-    if (plan.ordered()) {
+    if (plan.readsDatabase()) {
       addDatabaseJar(jobSettings);
     }
     StreamExecutionEnvironment env =

@@ -25,7 +25,8 @@ import org.slf4j.LoggerFactory;
  * @param shards how many parts the keys are divided into; see {@code ChangeBatch}
  * @param loadAtStart by topic, the tables that are loaded before the first checkpoint is due
  * @param properties to set on the table together with the rows
- * @param ordered whether the source gives each change once and in its order
+ * @param readsDatabase whether the source is a database's own log, so that no commit may cut a
+ *     transaction
  */
 public record JobPlan(
     Lake lake,
@@ -42,7 +43,7 @@ public record JobPlan(
     Map<String, String> loadAtStart,
     Map<String, String> properties,
     Remedies remedies,
-    boolean ordered)
+    boolean readsDatabase)
     implements Serializable {
 
   private static final int LEAST_SHARDS = 60;

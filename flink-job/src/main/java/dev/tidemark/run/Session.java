@@ -156,7 +156,7 @@ public final class Session implements AutoCloseable {
       claimed.forEach(spec -> OutsideChanges.settle(lake, spec.name()));
     }
     Configuration settings = FlinkSettings.of(engine.settings(), options, mode);
-    if (source.isOrdered()) {
+    if (source.isDatabase()) {
       // A barrier waits for the end of a transaction, or of a whole snapshot of the database.
       settings.setString("execution.checkpointing.timeout", "365 d");
     }
@@ -181,7 +181,7 @@ public final class Session implements AutoCloseable {
             Map.copyOf(loadAtStart),
             properties,
             remedies,
-            source.isOrdered());
+            source.isDatabase());
     Outcome outcome = engine.run(plan, settings, env -> Pipeline.build(env, plan, source));
     outcome
         .totals()

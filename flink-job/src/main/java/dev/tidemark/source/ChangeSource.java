@@ -15,11 +15,7 @@ public interface ChangeSource {
     return (topic, read) -> Map.of();
   }
 
-  /**
-   * Whether each change comes once and in its order, so that it is newer than whatever a table
-   * holds.
-   */
-  default boolean isOrdered() {
+  default boolean isDatabase() {
     return false;
   }
 }

@@ -42,7 +42,6 @@ final class TableLoader {
   private static final Logger LOG = LoggerFactory.getLogger(TableLoader.class);
 
   private final String topic;
-  private final boolean ordered;
   private final HistoryWriter.Source source;
   private final TableSpec spec;
   private final Lake lake;
@@ -75,9 +74,8 @@ final class TableLoader {
       Questions questions) {
     this.topic = attempt.topic();
     this.spec = plan.spec(attempt);
-    this.ordered = plan.ordered();
     this.source =
-        ordered
+        plan.readsDatabase()
             ? HistoryWriter.Source.DATABASE
             : plan.mode() == JobPlan.Mode.FILE
                 ? HistoryWriter.Source.FILE
@@ -177,10 +175,7 @@ final class TableLoader {
                   + " the key's next change replaces them. Change the row in the source, or"
                   + " remove the extra rows with that engine."));
     }
-    if (ordered) {
-      versions.trustOrder();
-      Optional.ofNullable(parts.appended()).ifPresent(AppendedRows::trustOrder);
-    } else if (!Ledger.isExact(table)) {
+    if (!Ledger.isExact(table)) {
       versions.repeatTruncates();
     }
   }

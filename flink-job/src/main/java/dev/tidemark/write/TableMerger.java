@@ -45,7 +45,7 @@ public final class TableMerger implements AutoCloseable {
 
   private final String topic;
   private final boolean streams;
-  private final boolean ordered;
+  private final boolean wholeTransactions;
   private final boolean fromFile;
   private final TableSpec spec;
   private final Lake lake;
@@ -73,7 +73,7 @@ public final class TableMerger implements AutoCloseable {
     this.topic = attempt.topic();
     this.spec = plan.spec(attempt);
     this.streams = plan.mode() == JobPlan.Mode.STREAM;
-    this.ordered = plan.ordered();
+    this.wholeTransactions = plan.readsDatabase();
     this.fromFile = plan.mode() == JobPlan.Mode.FILE;
     this.lake = plan.lake();
     this.shard = shard;
@@ -121,11 +121,11 @@ public final class TableMerger implements AutoCloseable {
           rejects.add(change);
         } else if (change.kind() == Change.COLUMNS) {
           // Where the database itself is read, such a change of the columns brings a new snapshot.
-          if (!ordered) {
+          if (!change.version().isDirect()) {
             questions.columns().add(change);
           }
         } else if (change.kind() == Change.SNAPSHOT) {
-          if (!ordered && load() != null) {
+          if (!change.version().isDirect() && load() != null) {
             questions.mark(change, shard.ownsTable(spec.name()));
           }
         } else if (change.kind() == Change.PROPERTY) {
@@ -189,7 +189,7 @@ public final class TableMerger implements AutoCloseable {
 
   /** Whether this is a row of a database's snapshot that the append-only table has already. */
   private boolean isReadAgain(Open table, Change change) {
-    if (!ordered || change.version().origin() != Version.SNAPSHOT) {
+    if (!change.version().isDirect() || change.version().origin() != Version.SNAPSHOT) {
       return false;
     }
     if (reread == null || !reread.hasRead(change.version())) {
@@ -218,11 +218,12 @@ public final class TableMerger implements AutoCloseable {
 
   private void apply(Change change) {
     boolean truncate = change.kind() == Change.TRUNCATE;
-    if (truncate && ordered) {
+    boolean direct = change.version().isDirect();
+    if (truncate && direct) {
       finish();
     }
     Open table = load();
-    if (truncate && ordered && table != null && table.appended() != null) {
+    if (truncate && direct && table != null && table.appended() != null) {
       endReread(change.version());
       return;
     }
@@ -230,9 +231,7 @@ public final class TableMerger implements AutoCloseable {
       throw new IllegalStateException(spec.name() + " was dropped; starting again");
     }
     boolean applied =
-        table != null
-            ? table.versions().apply(change)
-            : !ordered && truncates.add(change.version());
+        table != null ? table.versions().apply(change) : !direct && truncates.add(change.version());
     truncated |= applied && truncate;
     if (applied && table == null) {
       earlyTruncates.add(
@@ -244,7 +243,7 @@ public final class TableMerger implements AutoCloseable {
               Change.NOTHING,
               Change.NOTHING));
     }
-    if (table != null && !ordered) {
+    if (table != null && !direct) {
       questions.applied(change, applied, table.versions());
     }
     if (applied && change.version().sourceMicros() > 0) {
@@ -266,7 +265,7 @@ public final class TableMerger implements AutoCloseable {
     questions.refresh();
     resume(Duration.ZERO);
     releaseMoves();
-    if (ordered) {
+    if (wholeTransactions) {
       // A change that waited for a later commit would cut its transaction.
       finish();
     }

@@ -4,7 +4,6 @@ import dev.tidemark.change.Version;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Json;
-import dev.tidemark.decode.Origin;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.TableRules;
 import java.util.ArrayList;
@@ -34,7 +33,7 @@ final class KeyEras {
    */
   private record End(long micros, Map<Integer, Long> offsets, long position) {
     boolean isAfter(Version version) {
-      if (position > 0 && Origin.isOfDatabase(version)) {
+      if (position > 0 && version.isDirect()) {
         return version.position1() < position
             || (version.position1() == position && version.origin() == Version.SNAPSHOT);
       }

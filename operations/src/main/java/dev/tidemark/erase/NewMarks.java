@@ -8,7 +8,6 @@ import dev.tidemark.change.Change;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.decode.ErasedRecords;
-import dev.tidemark.decode.Origin;
 import dev.tidemark.merge.KeyShard;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.Companions;
@@ -97,7 +96,7 @@ final class NewMarks {
           if (!version.isUnknown() && !version.isUndone()) {
             // A null may only mean that the column came later, with a default. Where the database
             // itself is read, that brings a new snapshot.
-            boolean exact = Origin.isOfDatabase(version);
+            boolean exact = version.isDirect();
             List<NestedField> compared =
                 shared.computeIfAbsent(
                     comparable.stream()

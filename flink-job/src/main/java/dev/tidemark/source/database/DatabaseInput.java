@@ -42,7 +42,7 @@ public record DatabaseInput(
   }
 
   @Override
-  public boolean isOrdered() {
+  public boolean isDatabase() {
     return true;
   }
 }
