@@ -1,11 +1,12 @@
 package dev.tidemark.commit;
 
-import dev.tidemark.common.Pause;
+import dev.tidemark.common.Patience;
 import dev.tidemark.table.FencingToken;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.iceberg.BaseTable;
@@ -18,6 +19,7 @@ import org.apache.iceberg.encryption.EncryptionManager;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,13 +34,27 @@ import org.slf4j.LoggerFactory;
  * sent commit names may be deleted, and Iceberg's own clean-up never sees the failure. What really
  * did not land is left to the search for orphans.
  */
-public final class Commits {
+public final class Commits<T> {
   private static final Logger LOG = LoggerFactory.getLogger(Commits.class);
   private static final int MOST_CONFLICTS = 30;
   private static final int MOST_FAILURES = 3;
   private static final int CONFLICTS_BEFORE_CLAIM = 2;
 
-  private Commits() {}
+  private final String name;
+  private final TableOperations catalog;
+  private final String uuid;
+  private final Function<Table, T> change;
+  private final Map<Long, T> sent = new HashMap<>();
+  private @Nullable RuntimeException failure;
+  private int conflicts;
+  private int failures;
+
+  private Commits(Table table, Function<Table, T> change) {
+    this.name = table.name();
+    this.catalog = ((HasTableOperations) table).operations();
+    this.uuid = catalog.current().uuid();
+    this.change = change;
+  }
 
   /** As {@link #compute}, for a change that has no result. */
   public static void apply(Table table, Consumer<Table> change) {
@@ -58,58 +74,59 @@ public final class Commits {
    * @throws ConcurrentCommitException if other commits keep getting in first
    */
   public static <T> T compute(Table table, Function<Table, T> change) {
-    TableOperations catalog = ((HasTableOperations) table).operations();
-    String uuid = catalog.current().uuid();
-    Map<Long, T> sent = new HashMap<>();
-    RuntimeException failure = null;
-    int conflicts = 0;
-    int failures = 0;
+    Commits<T> commit = new Commits<>(table, change);
     try (Turn turn = new Turn(table)) {
-      while (true) {
-        turn.await(conflicts >= CONFLICTS_BEFORE_CLAIM);
-        TableMetadata base = catalog.refresh();
-        if (base == null || !Objects.equals(uuid, base.uuid())) {
-          throw new IllegalStateException(table.name() + " was dropped; starting again");
-        }
-        for (Map.Entry<Long, T> earlier : sent.entrySet()) {
-          if (base.snapshot(earlier.getKey()) != null) {
-            LOG.info("A commit to {} landed although it was reported as failed", table.name());
-            return earlier.getValue();
-          }
-        }
-        if (failure != null && failures == MOST_FAILURES) {
-          throw failure;
-        }
-        if (conflicts == MOST_CONFLICTS) {
-          throw new ConcurrentCommitException(
-              "other commits to "
-                  + table.name()
-                  + " got in first "
-                  + conflicts
-                  + " times in a row");
-        }
-        Staging staging = new Staging(catalog, base);
-        T result = change.apply(new BaseTable(staging, table.name()));
-        if (staging.current().changes().isEmpty()) {
-          return result;
-        }
-        TableMetadata next = FencingToken.withHead(staging.current());
-        Snapshot head = next.currentSnapshot();
-        if (head != null && base.snapshot(head.snapshotId()) == null) {
-          sent.put(head.snapshotId(), result);
-        }
-        try {
-          catalog.commit(base, next);
-          return result;
-        } catch (CommitFailedException e) {
-          conflicts++;
-        } catch (RuntimeException e) {
-          failure = e;
-          failures++;
-        }
-        Pause.of(Duration.ofMillis(Math.min(500, 10L * conflicts + 100L * failures)));
+      return Patience.every(commit::backOff).untilPresent(() -> commit.send(turn)).orElseThrow();
+    }
+  }
+
+  private Duration backOff() {
+    return Duration.ofMillis(Math.min(500, 10L * conflicts + 100L * failures));
+  }
+
+  /**
+   * Empty unless the change is known to have landed. It gives up only after a look at the table,
+   * since the last failure proves no more than the others.
+   */
+  private Optional<T> send(Turn turn) {
+    turn.await(conflicts >= CONFLICTS_BEFORE_CLAIM);
+    TableMetadata base = catalog.refresh();
+    if (base == null || !Objects.equals(uuid, base.uuid())) {
+      throw new IllegalStateException(name + " was dropped; starting again");
+    }
+    for (Map.Entry<Long, T> earlier : sent.entrySet()) {
+      if (base.snapshot(earlier.getKey()) != null) {
+        LOG.info("A commit to {} landed although it was reported as failed", name);
+        return Optional.of(earlier.getValue());
       }
     }
+    if (failure != null && failures == MOST_FAILURES) {
+      throw failure;
+    }
+    if (conflicts == MOST_CONFLICTS) {
+      throw new ConcurrentCommitException(
+          "other commits to " + name + " got in first " + conflicts + " times in a row");
+    }
+    Staging staging = new Staging(catalog, base);
+    T result = change.apply(new BaseTable(staging, name));
+    if (staging.current().changes().isEmpty()) {
+      return Optional.of(result);
+    }
+    TableMetadata next = FencingToken.withHead(staging.current());
+    Snapshot head = next.currentSnapshot();
+    if (head != null && base.snapshot(head.snapshotId()) == null) {
+      sent.put(head.snapshotId(), result);
+    }
+    try {
+      catalog.commit(base, next);
+      return Optional.of(result);
+    } catch (CommitFailedException e) {
+      conflicts++;
+    } catch (RuntimeException e) {
+      failure = e;
+      failures++;
+    }
+    return Optional.empty();
   }
 
   /** Collects commits in memory. */

@@ -1,6 +1,6 @@
 package dev.tidemark.commit;
 
-import dev.tidemark.common.Pause;
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.SideFile;
@@ -73,15 +73,13 @@ public record Lease(
   }
 
   static Optional<Lease> read(SideFile file) {
-    for (int attempt = 0; attempt < READ_ATTEMPTS && file.exists(); attempt++) {
-      Optional<Lease> lease = file.read(Lease.class);
-      if (lease.isPresent()) {
-        return lease;
-      }
-      // On a file system the writer may be halfway through replacing it.
-      Pause.of(Duration.ofMillis(25));
+    if (!file.exists()) {
+      return Optional.empty();
     }
-    return Optional.empty();
+    // On a file system the writer may be halfway through replacing it.
+    return Patience.every(Duration.ofMillis(25))
+        .atMost(READ_ATTEMPTS)
+        .untilPresent(() -> file.read(Lease.class));
   }
 
   public boolean isLive(Instant now) {
@@ -123,11 +121,13 @@ public record Lease(
           .filter(seen -> seen.isLive(Instant.now().minus(CLOCK_SKEW)))
           .ifPresent(seen -> watched.put(table, seen));
     }
-    long deadline = System.nanoTime() + LAPSE.toNanos();
-    while (!watched.isEmpty() && System.nanoTime() < deadline) {
-      Pause.of(Duration.ofMillis(250));
-      watched.entrySet().removeIf(seen -> isGivenBack(seen.getKey(), seen.getValue()));
-    }
+    Patience.every(Duration.ofMillis(250))
+        .within(LAPSE)
+        .until(
+            () -> {
+              watched.entrySet().removeIf(seen -> isGivenBack(seen.getKey(), seen.getValue()));
+              return watched.isEmpty();
+            });
     watched.keySet().forEach(Lease::giveBack);
   }
 

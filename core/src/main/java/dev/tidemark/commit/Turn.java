@@ -1,6 +1,6 @@
 package dev.tidemark.commit;
 
-import dev.tidemark.common.Pause;
+import dev.tidemark.common.Patience;
 import dev.tidemark.table.SideFile;
 import java.time.Duration;
 import java.util.Map;
@@ -43,10 +43,7 @@ final class Turn implements AutoCloseable {
     if (claim) {
       claim();
     }
-    long deadline = System.nanoTime() + CLAIM.toNanos();
-    while (!claimed && isClaimed() && System.nanoTime() < deadline) {
-      Pause.of(Duration.ofMillis(25));
-    }
+    Patience.every(Duration.ofMillis(25)).within(CLAIM).until(() -> claimed || !isClaimed());
     try {
       if (!lock.isHeldByCurrentThread() && !lock.tryLock(1, TimeUnit.SECONDS)) {
         LOG.debug("Committing to {} out of turn", table.name());

@@ -4,7 +4,7 @@ import java.time.Duration;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.locks.LockSupport;
 
-/** How polling loops wait between looks, and how long work notices an interrupt. */
+/** A wait that an interrupt ends, and how long work notices one. */
 public final class Pause {
   private Pause() {}
 

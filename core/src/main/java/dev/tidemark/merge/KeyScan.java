@@ -7,6 +7,7 @@ import dev.tidemark.change.RecordCells;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.Pause;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.SideFile;
@@ -127,38 +128,40 @@ final class KeyScan {
     }
     readers.forEach(
         (file, reader) -> {
-          while (others.contains(reader) && isPending(reader, file)) {
-            Pause.of(LOOK);
-            renewClaim();
-          }
+          Patience.every(LOOK)
+              .until(
+                  () -> {
+                    renewClaim();
+                    return !others.contains(reader) || !isPending(reader, file);
+                  });
           receive(file);
         });
   }
 
   /** The tasks that are reading too, once all are or the time is up. */
   private Set<Integer> awaitOthers(long millis) {
-    long deadline = System.currentTimeMillis() + millis;
     Set<Integer> others = new HashSet<>();
-    while (true) {
-      IntStream.range(0, shard.tasks())
-          .filter(
-              task -> task != shard.task() && !others.contains(task) && liveClaim(task).isPresent())
-          .forEach(others::add);
-      if (others.size() + 1 == shard.tasks() || System.currentTimeMillis() > deadline) {
-        return others;
-      }
-      Pause.of(LOOK);
-    }
+    Patience.every(LOOK)
+        .within(Duration.ofMillis(millis))
+        .until(
+            () -> {
+              IntStream.range(0, shard.tasks())
+                  .filter(
+                      task ->
+                          task != shard.task()
+                              && !others.contains(task)
+                              && liveClaim(task).isPresent())
+                  .forEach(others::add);
+              return others.size() + 1 == shard.tasks();
+            });
+    return others;
   }
 
   private boolean isPending(int task, DataFile file) {
     // A claim cannot be read while it is replaced.
-    return liveClaim(task)
-        .or(
-            () -> {
-              Pause.of(LOOK);
-              return liveClaim(task);
-            })
+    return Patience.every(LOOK)
+        .atMost(2)
+        .untilPresent(() -> liveClaim(task))
         .filter(claim -> claim.pending().contains(idOf(file)))
         .isPresent();
   }

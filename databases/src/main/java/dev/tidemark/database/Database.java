@@ -1,13 +1,12 @@
 package dev.tidemark.database;
 
-import dev.tidemark.common.Pause;
+import dev.tidemark.common.Patience;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -179,21 +178,24 @@ public abstract class Database implements AutoCloseable {
   }
 
   private static <T> T retrying(Duration patience, Work<T> work) {
-    Instant deadline = Instant.now().plus(patience);
-    while (true) {
-      try {
-        return work.run();
-      } catch (SQLException e) {
-        if (!LOCK_NOT_AVAILABLE.equals(e.getSQLState()) && e.getErrorCode() != LOCK_WAIT_TIMEOUT) {
-          throw failed(e);
-        }
-        if (Instant.now().isAfter(deadline)) {
-          throw new DatabaseProblem(
-              "Another session keeps a table locked, and to wait for it would hold up the"
-                  + " application. Try again when its transaction has ended.");
-        }
-        Pause.of(BETWEEN_TRIES);
+    return Patience.every(BETWEEN_TRIES)
+        .within(patience)
+        .untilPresent(() -> unlessLocked(work))
+        .orElseThrow(
+            () ->
+                new DatabaseProblem(
+                    "Another session keeps a table locked, and to wait for it would hold up the"
+                        + " application. Try again when its transaction has ended."));
+  }
+
+  private static <T> Optional<T> unlessLocked(Work<T> work) {
+    try {
+      return Optional.of(work.run());
+    } catch (SQLException e) {
+      if (!LOCK_NOT_AVAILABLE.equals(e.getSQLState()) && e.getErrorCode() != LOCK_WAIT_TIMEOUT) {
+        throw failed(e);
       }
+      return Optional.empty();
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.tidemark.database;
 
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.Pause;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -112,13 +113,9 @@ final class MySqlSnapshots {
 
   /** Empty if the commits that are under way do not finish in time. */
   private Optional<SnapshotStart> attempt(Duration patience) {
-    Instant deadline = Instant.now().plus(patience);
     End before = end();
-    while (!isVisible(before)) {
-      if (Instant.now().isAfter(deadline)) {
-        return Optional.empty();
-      }
-      Pause.of(BETWEEN_LOOKS);
+    if (!Patience.every(BETWEEN_LOOKS).within(patience).until(() -> isVisible(before))) {
+      return Optional.empty();
     }
     open.run();
     End after = end();

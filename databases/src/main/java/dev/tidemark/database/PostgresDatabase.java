@@ -2,7 +2,7 @@ package dev.tidemark.database;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tidemark.common.Pause;
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -240,11 +240,9 @@ public final class PostgresDatabase extends Database {
   @Override
   public void afterSnapshot(String slot) {
     String own = " FROM pg_replication_slots WHERE slot_name = ? AND database = current_database()";
-    for (int looks = 0;
-        looks < 100 && !text("SELECT 1" + own + " AND active", snapshotSlot(slot)).isEmpty();
-        looks++) {
-      Pause.of(Duration.ofMillis(50));
-    }
+    Patience.every(Duration.ofMillis(50))
+        .atMost(100)
+        .until(() -> text("SELECT 1" + own + " AND active", snapshotSlot(slot)).isEmpty());
     text("SELECT pg_drop_replication_slot(slot_name)" + own, snapshotSlot(slot));
   }
 

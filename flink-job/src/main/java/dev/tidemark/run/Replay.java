@@ -3,7 +3,7 @@ package dev.tidemark.run;
 import dev.tidemark.commit.Lease;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.Counts;
-import dev.tidemark.common.Pause;
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.engine.Outcome;
 import dev.tidemark.kafka.KafkaSettings;
@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.BiFunction;
@@ -141,30 +142,33 @@ public record Replay(State before, State after, long dataFilesWritten, Counts co
 
   private static void awaitCommitted(
       Table table, TopicLayout topic, Map<Integer, Long> ends, Duration patience) {
-    Map<Integer, Long> reached = Map.of();
-    for (long deadline = System.nanoTime() + patience.toNanos(); ; Pause.of(LOOK_EVERY)) {
-      table.refresh();
-      Ledger.Topic read = Ledger.of(table).topics().get(topic.name());
-      Map<Integer, Long> offsets = read == null ? Map.of() : read.offsets();
-      if (ends.entrySet().stream()
-          .allMatch(
-              end ->
-                  offsets.getOrDefault(end.getKey(), topic.start(end.getKey()))
-                      >= end.getValue())) {
-        return;
-      }
-      if (!offsets.equals(reached)) {
-        reached = offsets;
-        deadline = System.nanoTime() + patience.toNanos();
-      } else if (System.nanoTime() > deadline) {
-        throw TidemarkException.failed(
-            "The job has committed nothing of "
-                + topic.name()
-                + " for "
-                + Figures.time(patience)
-                + ". Look at it with status, or allow more with --timeout.");
-      }
+    Map<Integer, Long> reached = offsets(table, topic);
+    while (!covers(reached, topic, ends)) {
+      Map<Integer, Long> before = reached;
+      reached =
+          Patience.every(LOOK_EVERY)
+              .within(patience)
+              .untilPresent(
+                  () -> Optional.of(offsets(table, topic)).filter(now -> !now.equals(before)))
+              .orElseThrow(
+                  () ->
+                      TidemarkException.failed(
+                          "The job has committed nothing of %s for %s. Look at it with status, or allow more with --timeout."
+                              .formatted(topic.name(), Figures.time(patience))));
     }
+  }
+
+  private static boolean covers(
+      Map<Integer, Long> offsets, TopicLayout topic, Map<Integer, Long> ends) {
+    return ends.keySet().stream()
+        .allMatch(
+            each -> offsets.getOrDefault(each, topic.start(each)) >= ends.getOrDefault(each, 0L));
+  }
+
+  private static Map<Integer, Long> offsets(Table table, TopicLayout topic) {
+    table.refresh();
+    Ledger.Topic read = Ledger.of(table).topics().get(topic.name());
+    return read == null ? Map.of() : read.offsets();
   }
 
   /** A snapshot never changes, so the first is read beside the work, and none is read twice. */

@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.tidemark.common.Durations;
 import dev.tidemark.common.Json;
-import dev.tidemark.common.Pause;
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.Secrets;
 import dev.tidemark.common.TidemarkException;
 import java.io.IOException;
@@ -25,6 +25,7 @@ import java.util.concurrent.CancellationException;
 import javax.net.ssl.SSLHandshakeException;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.commons.lang3.mutable.MutableBoolean;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.config.AbstractConfig;
 import org.apache.kafka.common.config.ConfigDef;
@@ -81,60 +82,59 @@ final class RegistryClient {
   }
 
   private JsonNode get(String address, boolean optional) {
-    long deadline = System.nanoTime() + patience.toNanos();
-    for (boolean first = true; ; first = false) {
-      String trouble;
-      try {
-        HttpResponse<byte[]> response =
-            client.send(request(address), HttpResponse.BodyHandlers.ofByteArray());
-        if (optional && DECLINED.contains(response.statusCode())) {
-          return MissingNode.getInstance();
-        }
-        switch (response.statusCode()) {
-          case 200 -> {
-            return parse(response.body());
-          }
-          case 404 -> {
-            return MissingNode.getInstance();
-          }
-          case 401, 403 ->
-              throw TidemarkException.failed(
-                  "The registry at "
-                      + url
-                      + " refused the login. Check username and password, or token, in the settings"
-                      + " file's registry section.");
-          default -> trouble = "it answered with status " + response.statusCode();
-        }
-      } catch (SSLHandshakeException e) {
-        if (ExceptionUtils.indexOfType(e, GeneralSecurityException.class) < 0) {
-          trouble = "the TLS handshake was cut off";
-        } else {
-          throw TidemarkException.failed(
-              "The registry at "
-                  + url
-                  + " is not trusted. Set ssl.truststore.location in the settings file's registry"
-                  + " section, and check that the certificate names this host.");
-        }
-      } catch (IOException e) {
-        trouble = e.getClass().getSimpleName();
-      } catch (InterruptedException e) {
-        Thread.currentThread().interrupt();
-        throw new CancellationException("Interrupted");
+    MutableBoolean warned = new MutableBoolean();
+    return Patience.every(BETWEEN_TRIES)
+        .within(patience)
+        .despite(
+            failure -> {
+              if (failure instanceof RegistryProblem && warned.isFalse()) {
+                LOG.warn("{} Waiting for it.", failure.getMessage());
+                warned.setTrue();
+              }
+              return failure instanceof RegistryProblem;
+            },
+            () -> ask(address, optional));
+  }
+
+  private JsonNode ask(String address, boolean optional) {
+    try {
+      HttpResponse<byte[]> response =
+          client.send(request(address), HttpResponse.BodyHandlers.ofByteArray());
+      if (optional && DECLINED.contains(response.statusCode())) {
+        return MissingNode.getInstance();
       }
-      String message =
-          "Cannot reach the schema registry at "
+      return switch (response.statusCode()) {
+        case 200 -> parse(response.body());
+        case 404 -> MissingNode.getInstance();
+        case 401, 403 ->
+            throw TidemarkException.failed(
+                "The registry at "
+                    + url
+                    + " refused the login. Check username and password, or token, in the settings"
+                    + " file's registry section.");
+        default -> throw unreachable("it answered with status " + response.statusCode());
+      };
+    } catch (SSLHandshakeException e) {
+      if (ExceptionUtils.indexOfType(e, GeneralSecurityException.class) < 0) {
+        throw unreachable("the TLS handshake was cut off");
+      }
+      throw TidemarkException.failed(
+          "The registry at "
               + url
-              + " ("
-              + trouble
-              + "). Check --schema-registry, and that it is up.";
-      if (System.nanoTime() > deadline) {
-        throw new RegistryProblem(message);
-      }
-      if (first) {
-        LOG.warn("{} Waiting for it.", message);
-      }
-      Pause.of(BETWEEN_TRIES);
+              + " is not trusted. Set ssl.truststore.location in the settings file's registry"
+              + " section, and check that the certificate names this host.");
+    } catch (IOException e) {
+      throw unreachable(e.getClass().getSimpleName());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new CancellationException("Interrupted");
     }
+  }
+
+  private RegistryProblem unreachable(String trouble) {
+    return new RegistryProblem(
+        "Cannot reach the schema registry at %s (%s). Check --schema-registry, and that it is up."
+            .formatted(url, trouble));
   }
 
   /** A proxy's page in place of an answer is no fault of the record. */

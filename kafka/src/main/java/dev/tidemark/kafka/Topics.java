@@ -3,7 +3,7 @@ package dev.tidemark.kafka;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.Nearest;
-import dev.tidemark.common.Pause;
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -261,10 +261,7 @@ public final class Topics implements AutoCloseable {
     // A broker lists a topic before it leads its partitions. If it refuses a producer's first batch
     // and takes the second, the first never gets in (KAFKA-15591). A lasting fault is left for the
     // producer to report, which may not need the partition.
-    long deadline = System.nanoTime() + SILENCE.toNanos();
-    while (!hasLeaders(topic) && System.nanoTime() < deadline) {
-      Pause.of(POLL);
-    }
+    Patience.every(POLL).within(SILENCE).until(() -> hasLeaders(topic));
   }
 
   /** Only a partition's leader tells its offsets. */

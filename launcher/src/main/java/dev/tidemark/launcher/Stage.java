@@ -4,7 +4,7 @@ import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.Lease;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.Counts;
-import dev.tidemark.common.Pause;
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.correct.FileInput;
 import dev.tidemark.decode.OnBadRecord;
@@ -191,10 +191,9 @@ final class Stage implements AutoCloseable {
             .start();
     try {
       Table table = table();
-      long deadline = System.nanoTime() + Duration.ofMinutes(2).toNanos();
-      while (Lease.read(table).isEmpty() && job.isAlive() && System.nanoTime() < deadline) {
-        Pause.of(Duration.ofMillis(50));
-      }
+      Patience.every(Duration.ofMillis(50))
+          .within(Duration.ofMinutes(2))
+          .until(() -> Lease.read(table).isPresent() || !job.isAlive());
       expect("job to crash being alive", true, job.isAlive() && Lease.read(table).isPresent());
     } finally {
       job.destroyForcibly().onExit().join();

@@ -4,7 +4,7 @@ import dev.tidemark.audit.status.PartitionLag;
 import dev.tidemark.audit.status.TopicView;
 import dev.tidemark.commit.Lease;
 import dev.tidemark.commit.Ledger;
-import dev.tidemark.common.Pause;
+import dev.tidemark.common.Patience;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.table.FencingToken;
@@ -12,6 +12,7 @@ import dev.tidemark.table.Lake;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -53,9 +54,7 @@ public final class CatchUp {
       deadline = Instant.now().plus(wait);
     }
     Instant inKafka = readAt.here().plus(CONNECTOR_DELAY);
-    while (Instant.now().isBefore(inKafka) && hasTimeLeft()) {
-      Pause.of(POLL);
-    }
+    Patience.every(POLL).until(() -> !Instant.now().isBefore(inKafka) || !hasTimeLeft());
     if (kafka == null) {
       return awaitWriter(readAt, inKafka);
     }
@@ -113,17 +112,14 @@ public final class CatchUp {
   }
 
   private boolean until(BooleanSupplier caughtUp) {
-    while (true) {
-      boolean hopeful = hasTimeLeft() && liveLease() != null;
-      table.refresh();
-      if (caughtUp.getAsBoolean()) {
-        return true;
-      }
-      if (!hopeful) {
-        return false;
-      }
-      Pause.of(POLL);
-    }
+    return Patience.every(POLL)
+        .untilPresent(
+            () -> {
+              boolean hopeful = hasTimeLeft() && liveLease() != null;
+              table.refresh();
+              return Optional.of(caughtUp.getAsBoolean()).filter(done -> done || !hopeful);
+            })
+        .orElseThrow();
   }
 
   private @Nullable Lease liveLease() {

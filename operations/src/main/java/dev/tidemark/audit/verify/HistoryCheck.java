@@ -1,7 +1,7 @@
 package dev.tidemark.audit.verify;
 
 import dev.tidemark.commit.HistoryCommit;
-import dev.tidemark.common.Pause;
+import dev.tidemark.common.Patience;
 import dev.tidemark.history.HistoryComparison;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.Companions;
@@ -19,31 +19,37 @@ public final class HistoryCheck {
 
   /** A history commits just after its table, so the two are loaded until they are of one commit. */
   public static void run(Lake lake, String name, Findings findings) {
-    for (int look = 0; look < LOOKS; look++) {
-      Table history = HistoryTable.find(lake, name);
-      if (history == null) {
-        return;
-      }
-      Table table = lake.load(name);
-      if (HistoryCommit.isInStep(table, history)
-          && history.properties().containsKey(HistoryTable.ALIGNED)) {
-        Types.StructType key = Types.StructType.of(Companions.keyOf(table.schema()));
-        HistoryComparison.forEachKey(
-            table, history, row -> findings.add(Findings.Kind.HISTORY, RowJson.of(key, row)));
-        if (findings.count(Findings.Kind.HISTORY) > 0) {
-          findings.notes.add(
-              "After a rollback the history is ahead until the job has caught up. If it lacks"
-                  + " versions, replay the topic. Or drop "
-                  + HistoryTable.name(name)
-                  + ", and it starts again from the present rows.");
-        }
-        return;
-      }
-      Pause.of(Duration.ofMillis(40));
+    if (!Patience.every(Duration.ofMillis(40))
+        .atMost(LOOKS)
+        .until(() -> compare(lake, name, findings))) {
+      findings.partial = true;
+      findings.notes.add(
+          "The history was not compared, because it lacks the table's last commit. The next run or"
+              + " compact adds that.");
     }
-    findings.partial = true;
-    findings.notes.add(
-        "The history was not compared, because it lacks the table's last commit. The next run or"
-            + " compact adds that.");
+  }
+
+  /** Returns false, and finds nothing, if the two are not of one commit. */
+  private static boolean compare(Lake lake, String name, Findings findings) {
+    Table history = HistoryTable.find(lake, name);
+    if (history == null) {
+      return true;
+    }
+    Table table = lake.load(name);
+    if (!HistoryCommit.isInStep(table, history)
+        || !history.properties().containsKey(HistoryTable.ALIGNED)) {
+      return false;
+    }
+    Types.StructType key = Types.StructType.of(Companions.keyOf(table.schema()));
+    HistoryComparison.forEachKey(
+        table, history, row -> findings.add(Findings.Kind.HISTORY, RowJson.of(key, row)));
+    if (findings.count(Findings.Kind.HISTORY) > 0) {
+      findings.notes.add(
+          "After a rollback the history is ahead until the job has caught up. If it lacks"
+              + " versions, replay the topic. Or drop "
+              + HistoryTable.name(name)
+              + ", and it starts again from the present rows.");
+    }
+    return true;
   }
 }
