@@ -18,6 +18,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.kafka.common.utils.Utils;
+import org.jspecify.annotations.Nullable;
 
 /** A session with a source database. A position is a number that grows along the database's log. */
 public abstract class Database implements AutoCloseable {
@@ -45,14 +46,14 @@ public abstract class Database implements AutoCloseable {
       connection = login.connect();
       connection.setNetworkTimeout(Runnable::run, SILENCE_MILLIS);
       // A statement that waits for a lock holds up everyone who comes after it.
-      run(login.isPostgres() ? PostgresDatabase.BRIEF_LOCKS : MySqlDatabase.BRIEF_LOCKS, 0);
+      run(login.dialect().briefLocks, 0);
     } catch (SQLException e) {
       throw new DatabaseProblem(DatabaseLogin.cannotConnect(e));
     }
   }
 
   public static Database open(DatabaseLogin login) {
-    return login.isPostgres() ? new PostgresDatabase(login) : new MySqlDatabase(login);
+    return login.dialect().open(login);
   }
 
   /** The database that the URL names. */
@@ -82,6 +83,12 @@ public abstract class Database implements AutoCloseable {
   /** Debezium's settings for reaching this database, with the password as a reference. */
   public abstract Map<String, String> connectorSettings();
 
+  /** The further settings of a connector on Kafka. */
+  public abstract Map<String, String> settingsOnKafka(String slot, String topicPrefix);
+
+  /** Why a connector on Kafka would get the table wrong, or harm the application by it. */
+  public abstract Optional<Advice> unfitForConnector(DatabaseTable table);
+
   /**
    * What has to be run before the database logs all that a mirror of the table needs. If that would
    * harm the application, it is only the problems, which block.
@@ -104,10 +111,7 @@ public abstract class Database implements AutoCloseable {
 
   /** These statements for someone to run, after one that keeps them from holding up others. */
   public final String[] impatiently(String... statements) {
-    return ArrayUtils.insert(
-        0,
-        statements,
-        login.isPostgres() ? PostgresDatabase.BRIEF_LOCKS : MySqlDatabase.BRIEF_LOCKS);
+    return ArrayUtils.insert(0, statements, login.dialect().briefLocks);
   }
 
   /** The {@code wanted} tables that are not known to be empty. It needs no right to the log. */
@@ -138,8 +142,20 @@ public abstract class Database implements AutoCloseable {
     return "ALTER TABLE "
         + table.inSql(login)
         + " ADD row_id bigint "
-        + (login.isPostgres() ? "GENERATED ALWAYS AS IDENTITY" : "AUTO_INCREMENT")
+        + generatedKeyClause()
         + " PRIMARY KEY";
+  }
+
+  abstract String generatedKeyClause();
+
+  /** Whether the database keeps its log for each reader, under the name of a slot. */
+  public boolean hasSlots() {
+    return false;
+  }
+
+  /** The statements that leave nothing of a job in the database; null if it leaves nothing. */
+  public @Nullable String removal(String slot) {
+    return null;
   }
 
   /** How many bytes of the log the slot keeps the database from removing. */

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Properties;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -21,8 +22,6 @@ import org.postgresql.replication.LogSequenceNumber;
  * end of a commit.
  */
 public final class PostgresDatabase extends Database {
-  static final String BRIEF_LOCKS = "SET lock_timeout = '500ms'";
-
   private static final int OLDEST_VERSION = 13;
 
   private record Slot(long confirmed, boolean lost) {}
@@ -38,8 +37,13 @@ public final class PostgresDatabase extends Database {
     return slot + "_snapshot";
   }
 
-  /** The statements that leave nothing of a job in its database. */
-  public static String removal(String slot) {
+  @Override
+  public boolean hasSlots() {
+    return true;
+  }
+
+  @Override
+  public String removal(String slot) {
     return "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name IN ('%s', '%s'); DROP PUBLICATION IF EXISTS \"%s\";"
         .formatted(slot, snapshotSlot(slot), slot);
   }
@@ -231,7 +235,7 @@ public final class PostgresDatabase extends Database {
       try {
         text("SELECT pg_create_logical_replication_slot(?, 'pgoutput')", name);
       } finally {
-        execute(BRIEF_LOCKS);
+        execute(login.dialect().briefLocks);
       }
     }
   }
@@ -283,6 +287,29 @@ public final class PostgresDatabase extends Database {
     settings.put("plugin.name", "pgoutput");
     settings.put("publication.autocreate.mode", "disabled");
     return settings;
+  }
+
+  @Override
+  public Map<String, String> settingsOnKafka(String slot, String topicPrefix) {
+    return new TreeMap<>(Map.of("slot.name", slot + "_kafka", "publication.name", slot));
+  }
+
+  @Override
+  public Optional<Advice> unfitForConnector(DatabaseTable table) {
+    return !table.publishing().byPartition()
+        ? Optional.empty()
+        : Optional.of(
+            Advice.note(
+                "A new partition of "
+                    + table.name()
+                    + " would refuse updates if it were published before it is prepared. The job"
+                    + " sees to that. A connector on Kafka cannot, so connector.json leaves the"
+                    + " table out until it has a primary key that is not deferrable."));
+  }
+
+  @Override
+  String generatedKeyClause() {
+    return "GENERATED ALWAYS AS IDENTITY";
   }
 
   private static long position(String lsn) {

@@ -76,7 +76,7 @@ final class InitCommand extends BaseCommand {
       Path settings = output.resolve("tidemark.yaml");
       Path connector = output.resolve("connector.json");
       List<String> lines = new ArrayList<>(found.lines());
-      write(settings, settings(login, found, slot), lines);
+      write(settings, settings(login, found, source.hasSlots() ? slot : null), lines);
       write(connector, found.connector(source, slot), lines);
       lines.add(
           (found.isReady() ? "To mirror it, run: " : "Once the problems are mended, run: ")
@@ -88,7 +88,7 @@ final class InitCommand extends BaseCommand {
     }
   }
 
-  private String settings(DatabaseLogin login, Inspection found, String slot) {
+  private String settings(DatabaseLogin login, Inspection found, @Nullable String slot) {
     Map<String, @Nullable Object> settings = new LinkedHashMap<>();
     settings.put("home", home.toAbsolutePath().normalize().toString());
     settings.put("jdbc-url", login.url());
@@ -98,7 +98,7 @@ final class InitCommand extends BaseCommand {
         "jdbc-password-file",
         database.passwordFile == null ? null : database.passwordFile.toAbsolutePath().toString());
     settings.put("source-table", sourceTables.tables);
-    settings.put("slot", login.isPostgres() ? slot : null);
+    settings.put("slot", slot);
     settings.put(
         "table-name",
         found.hasNameClash() && tableNames.equals(TableNames.DEFAULT)

@@ -9,7 +9,6 @@ import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
-import dev.tidemark.database.PostgresDatabase;
 import dev.tidemark.engine.Outcome;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.Routing;
@@ -62,6 +61,7 @@ public record DatabaseRun(
     ConnectorSettings.check(debezium);
     DatabaseInput input;
     List<TableSpec> specs;
+    String removal;
     Map<String, String> toLoad = new HashMap<>();
     try (Database database = Database.open(login)) {
       List<String> problems =
@@ -85,6 +85,7 @@ public record DatabaseRun(
               LeftOutTables.keptFrom(session, database, routing, chosen),
               resnapshot,
               acceptGap);
+      removal = database.removal(chosen);
       TableStart.Context context = TableStart.Context.of(session.lake(), input, "", database);
       select(database, chosen).forEach(table -> Relief.give(database, table, chosen));
       for (DatabaseTable table : select(database, chosen)) {
@@ -98,7 +99,7 @@ public record DatabaseRun(
         }
       }
     }
-    if (login.isPostgres()
+    if (removal != null
         && specs.stream()
             .allMatch(spec -> Bookmark.of(session.lake().find(spec.name())).isEmpty())) {
       session
@@ -108,7 +109,7 @@ public record DatabaseRun(
                   + input.slot()
                   + " keeps the database's log also while the job is stopped. To stop for good, run"
                   + " there: "
-                  + PostgresDatabase.removal(input.slot()));
+                  + removal);
     }
     Outcome outcome = session.run(routing, mode, toLoad, Map.of(), input);
     if (mode == JobPlan.Mode.ONCE && outcome.ending() == Outcome.Ending.FINISHED) {

@@ -5,8 +5,6 @@ import dev.tidemark.common.Json;
 import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
-import dev.tidemark.database.MySqlDatabase;
-import dev.tidemark.database.PostgresDatabase;
 import dev.tidemark.database.QualifiedName;
 import dev.tidemark.plan.Routing;
 import dev.tidemark.print.Figures;
@@ -51,19 +49,6 @@ public record Inspection(
                     + " and deletes become rejects. If it has those, give it a key, which locks it"
                     + " while it is rewritten.",
                 List.of(database.impatiently(database.addingKey(table.name())))));
-        if (database instanceof MySqlDatabase mySql) {
-          advice.add(
-              new Advice(
-                  false,
-                  "If "
-                      + table.name()
-                      + " is written all the time, the job needs the right to lock it for the"
-                      + " moment in which a snapshot opens. A connector on Kafka takes no lock, and"
-                      + " sends the rows twice that are inserted as its snapshot starts, so"
-                      + " connector.json leaves the table out. Add it only if it is not written"
-                      + " then.",
-                  List.of(mySql.allowingLock(table.name()))));
-        }
       } else if (table.hasGeneratedKey()) {
         advice.add(
             new Advice(
@@ -73,17 +58,7 @@ public record Inspection(
                     + " the settings has a key of other columns.",
                 List.of()));
       }
-      if (table.publishing().byPartition()) {
-        advice.add(
-            new Advice(
-                false,
-                "A new partition of "
-                    + table.name()
-                    + " would refuse updates if it were published before it is prepared. The job"
-                    + " sees to that. A connector on Kafka cannot, so connector.json leaves the"
-                    + " table out until it has a primary key that is not deferrable.",
-                List.of()));
-      }
+      database.unfitForConnector(table).ifPresent(advice::add);
     }
     List<Advice> steps =
         tables.stream()
@@ -167,22 +142,14 @@ public record Inspection(
         StringUtils.defaultIfEmpty(
             ConnectorSettings.include(
                 tables.stream()
-                    .filter(table -> !table.publishing().byPartition())
-                    .filter(table -> !(table.key().isEmpty() && database instanceof MySqlDatabase))
+                    .filter(table -> database.unfitForConnector(table).isEmpty())
                     .map(DatabaseTable::name)
                     .toList()),
             NO_TABLE));
     settings.compute(
         "column.exclude.list",
         (name, none) -> StringUtils.defaultIfEmpty(ConnectorSettings.unlogged(tables), null));
-    if (database instanceof PostgresDatabase) {
-      settings.put("slot.name", slot + "_kafka");
-      settings.put("publication.name", slot);
-    } else {
-      settings.put("include.schema.changes", "false");
-      settings.put("schema.history.internal.kafka.bootstrap.servers", "localhost:9092");
-      settings.put("schema.history.internal.kafka.topic", prefix + ".schema-history");
-    }
+    settings.putAll(database.settingsOnKafka(slot, prefix));
     settings.put("heartbeat.interval.ms", "10000");
     settings.put("topic.creation.default.partitions", "3");
     settings.put("topic.creation.default.replication.factor", "-1");

@@ -4,7 +4,6 @@ import dev.tidemark.database.Advice;
 import dev.tidemark.database.Bookmark;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
-import dev.tidemark.database.PostgresDatabase;
 import dev.tidemark.plan.Routing;
 import java.util.List;
 import java.util.Map;
@@ -21,7 +20,7 @@ final class LeftOutTables {
    * is none. A table that is excluded, dropped or no longer published has been given up.
    */
   static long keptFrom(Session session, Database database, Routing routing, String slot) {
-    if (!(database instanceof PostgresDatabase)) {
+    if (!database.hasSlots()) {
       return Long.MAX_VALUE;
     }
     Map<String, DatabaseTable> others =

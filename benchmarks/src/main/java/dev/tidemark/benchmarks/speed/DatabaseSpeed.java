@@ -2,7 +2,6 @@ package dev.tidemark.benchmarks.speed;
 
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
-import dev.tidemark.database.PostgresDatabase;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -55,11 +54,7 @@ record DatabaseSpeed(DatabaseLogin login, Path folder) {
               idle,
               100 * job / idle);
         } finally {
-          database.execute(
-              PostgresDatabase.removal(JOB)
-                  + PostgresDatabase.removal(IDLE)
-                  + "DROP TABLE "
-                  + TABLE);
+          database.execute(database.removal(JOB) + database.removal(IDLE) + "DROP TABLE " + TABLE);
         }
       }
     }

@@ -52,17 +52,22 @@ public final class ConnectorSettings {
       Database database, DatabaseInput input, List<DatabaseTable> tables) {
     Map<String, String> settings =
         common(database, input, tables, tables.stream().map(DatabaseTable::name).toList());
-    if (!input.login().isPostgres()) {
-      // MySQL cannot share a snapshot among connections.
-      settings.put("snapshot.max.threads", "1");
-    }
+    settings.putAll(
+        switch (input.login().dialect()) {
+          // The connector creates the slot, which fixes the snapshot's position, only if it is to
+          // stream.
+          case POSTGRESQL ->
+              Map.of(
+                  "snapshot.mode",
+                  "initial",
+                  "slot.name",
+                  PostgresDatabase.snapshotSlot(input.slot()));
+          // MySQL cannot share a snapshot among connections.
+          case MYSQL -> Map.of("snapshot.mode", "initial_only", "snapshot.max.threads", "1");
+        });
     // The snapshot ends with a heartbeat, whatever the interval.
     settings.put("heartbeat.interval.ms", Integer.toString(Integer.MAX_VALUE));
     settings.put("include.schema.changes", "false");
-    settings.put("slot.name", PostgresDatabase.snapshotSlot(input.slot()));
-    // PostgreSQL's connector creates the slot, which fixes the snapshot's position, only if it is
-    // to stream.
-    settings.put("snapshot.mode", input.login().isPostgres() ? "initial" : "initial_only");
     Map<String, String> selected = new HashMap<>();
     tables.forEach(
         table ->
@@ -91,19 +96,27 @@ public final class ConnectorSettings {
             tables,
             tables.stream().flatMap(table -> table.dependsOn().stream()).distinct().toList());
     settings.put("provide.transaction.metadata", "true");
-    settings.put("slot.name", input.slot());
-    if (input.login().isPostgres()) {
-      settings.put("snapshot.mode", "no_data");
-      settings.put("status.update.interval.ms", "1000");
-    } else {
-      // A table whose columns have changed gets a snapshot, so those of today serve as the history.
-      settings.put("snapshot.mode", "recovery");
-      settings.put("heartbeat.interval.ms", "100");
-      // Connecting again in the middle of a transaction would lose its start. The interval is also
-      // that of the server's heartbeats.
-      settings.put("connect.keep.alive", "false");
-      settings.put("connect.keep.alive.interval.ms", "500");
-    }
+    settings.putAll(
+        switch (input.login().dialect()) {
+          case POSTGRESQL ->
+              Map.of(
+                  "slot.name",
+                  input.slot(),
+                  "snapshot.mode",
+                  "no_data",
+                  "status.update.interval.ms",
+                  "1000");
+          case MYSQL ->
+              Map.of(
+                  // A table whose columns have changed gets a snapshot, so today's serve as the
+                  // history.
+                  "snapshot.mode", "recovery",
+                  "heartbeat.interval.ms", "100",
+                  // Connecting again in the middle of a transaction would lose its start.
+                  "connect.keep.alive", "false",
+                  // This is also the interval of the server's heartbeats.
+                  "connect.keep.alive.interval.ms", "500");
+        });
     return settings;
   }
 
@@ -173,35 +186,42 @@ public final class ConnectorSettings {
     settings.put("poll.interval.ms", "20");
     settings.put("record.processing.threads", "1");
     settings.put("max.queue.size.in.bytes", Long.toString(Runtime.getRuntime().maxMemory() / 64));
-    if (input.login().isPostgres()) {
-      settings.put("publication.name", input.slot());
-      settings.compute(
-          "message.key.columns",
-          (name, none) -> StringUtils.defaultIfEmpty(standInKeys(tables), null));
-      settings.put("slot.max.retries", "2");
-      settings.put("slot.retry.delay.ms", "1000");
-      settings.put("snapshot.fetch.size", "2000");
-      settings.put("include.unknown.datatypes", "true");
-      settings.put("converters", "exact");
-      settings.put("exact.type", "dev.tidemark.embedded.PostgresValues");
-      settings.put("exact.money", input.debezium().getOrDefault("money.fraction.digits", "2"));
-      settings.put("column.propagate.source.type", ".*");
-      settings.compute(
-          "column.exclude.list",
-          (name, none) -> StringUtils.defaultIfEmpty(unlogged(tables), null));
-    } else {
-      settings.put(
-          "database.include.list",
-          read.stream()
-              .map(table -> exactly(table.schema()))
-              .distinct()
-              .collect(Collectors.joining(",")));
-      settings.put("event.converting.failure.handling.mode", "fail");
-      settings.put("schema.history.internal", "io.debezium.relational.history.MemorySchemaHistory");
-      settings.put("schema.history.internal.store.only.captured.databases.ddl", "true");
-      settings.put("schema.history.internal.skip.unparseable.ddl", "true");
+    switch (input.login().dialect()) {
+      case POSTGRESQL -> addPostgres(settings, input, tables);
+      case MYSQL -> addMySql(settings, read);
     }
     settings.putAll(input.debezium());
     return Secrets.resolve(settings);
+  }
+
+  private static void addPostgres(
+      Map<String, String> settings, DatabaseInput input, List<DatabaseTable> tables) {
+    settings.put("publication.name", input.slot());
+    settings.compute(
+        "message.key.columns",
+        (name, none) -> StringUtils.defaultIfEmpty(standInKeys(tables), null));
+    settings.put("slot.max.retries", "2");
+    settings.put("slot.retry.delay.ms", "1000");
+    settings.put("snapshot.fetch.size", "2000");
+    settings.put("include.unknown.datatypes", "true");
+    settings.put("converters", "exact");
+    settings.put("exact.type", "dev.tidemark.embedded.PostgresValues");
+    settings.put("exact.money", input.debezium().getOrDefault("money.fraction.digits", "2"));
+    settings.put("column.propagate.source.type", ".*");
+    settings.compute(
+        "column.exclude.list", (name, none) -> StringUtils.defaultIfEmpty(unlogged(tables), null));
+  }
+
+  private static void addMySql(Map<String, String> settings, List<QualifiedName> read) {
+    settings.put(
+        "database.include.list",
+        read.stream()
+            .map(table -> exactly(table.schema()))
+            .distinct()
+            .collect(Collectors.joining(",")));
+    settings.put("event.converting.failure.handling.mode", "fail");
+    settings.put("schema.history.internal", "io.debezium.relational.history.MemorySchemaHistory");
+    settings.put("schema.history.internal.store.only.captured.databases.ddl", "true");
+    settings.put("schema.history.internal.skip.unparseable.ddl", "true");
   }
 }

@@ -169,7 +169,7 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
     }
     LogReading open =
         log == null
-            ? new LogReading(session, input, following, changed, () -> available.complete(null))
+            ? LogReading.open(session, input, following, changed, () -> available.complete(null))
             : log;
     log = open;
     long end =

@@ -3,7 +3,6 @@ package dev.tidemark.source.database;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Cascade;
 import dev.tidemark.database.Database;
-import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.QualifiedName;
 import io.debezium.data.Envelope.FieldName;
 import java.time.Duration;
@@ -15,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
@@ -22,26 +22,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * Reads the log from the lowest position of some tables, and gives each table the transactions that
  * come after its own.
- *
- * <p>PostgreSQL says where a transaction commits only at its end. A table is therefore given a
- * transaction only if the reading has come to its position exactly. One whose position lies between
- * two commits, as a snapshot's does, is passed over, and the next reading starts there. So no
- * transaction ever has to be held in memory.
  */
-final class LogReading implements AutoCloseable {
-  /**
-   * MySQL sends a heartbeat twice a second, and its connector does not notice every lost
-   * connection.
-   */
-  private static final Duration SILENCE = Duration.ofSeconds(20);
+abstract class LogReading implements AutoCloseable {
+  final Connector connector;
 
-  private static final Duration DOUBT = Duration.ofSeconds(2);
-
-  private final Database database;
-  private final boolean postgres;
-  private final Connector connector;
-
-  private final Map<QualifiedName, FollowedTable> included = new HashMap<>();
+  final Map<QualifiedName, FollowedTable> included = new HashMap<>();
 
   private final Set<FollowedTable> changed;
 
@@ -52,10 +37,10 @@ final class LogReading implements AutoCloseable {
   private final Map<QualifiedName, Set<FollowedTable>> children = new HashMap<>();
 
   /** The position that the open transaction, or else the next, comes after. */
-  private long after;
+  long after;
 
   private long index;
-  private boolean inTransaction;
+  boolean inTransaction;
   private boolean over;
   private long heardNanos = System.nanoTime();
 
@@ -72,23 +57,33 @@ final class LogReading implements AutoCloseable {
       new PriorityQueue<>(Comparator.comparingLong(FollowedTable::position));
 
   /** Adds to {@code changed} each table that it gives a change. */
-  LogReading(
+  static LogReading open(
       Database database,
       DatabaseInput input,
       List<FollowedTable> tables,
       Set<FollowedTable> changed,
       Runnable onRecords) {
-    this.postgres = input.login().isPostgres();
+    return switch (input.login().dialect()) {
+      case POSTGRESQL -> new PostgresLogReading(database, input, tables, changed, onRecords);
+      case MYSQL -> new MySqlLogReading(database, input, tables, changed, onRecords);
+    };
+  }
 
-    this.database = database;
+  /** {@code readable} says whether the log can be read for a table from the given start. */
+  LogReading(
+      Database database,
+      DatabaseInput input,
+      List<FollowedTable> tables,
+      BiPredicate<FollowedTable, Long> readable,
+      Set<FollowedTable> changed,
+      Runnable onRecords) {
     this.changed = changed;
     FollowedTable first =
         tables.stream().min(Comparator.comparingLong(FollowedTable::position)).orElseThrow();
     after = first.position();
     reached = after;
-    // MySQL's log cannot be read for a table from before the snapshot that gave its columns.
     tables.stream()
-        .filter(table -> postgres || table.since() <= after)
+        .filter(table -> readable.test(table, after))
         .forEach(table -> included.put(table.source().name(), table));
     for (FollowedTable table : included.values()) {
       table.source().loggedAs().forEach(name -> byLoggedName.put(name, table));
@@ -130,16 +125,16 @@ final class LogReading implements AutoCloseable {
    */
   boolean read(long end) throws InterruptedException {
     List<SourceRecord> records = SourceRecords.poll(connector, inTransaction);
-    long silence = records.isEmpty() && !postgres ? System.nanoTime() - heardNanos : 0;
-    if (silence > DOUBT.toNanos() && !database.isConnected()) {
-      throw new DatabaseProblem("Cannot read the database: the connection is lost.");
-    }
-    if (silence > SILENCE.toNanos()) {
-      throw new DatabaseProblem(
-          "Cannot read the database: it has sent nothing for " + SILENCE.toSeconds() + " seconds.");
+    if (records.isEmpty()) {
+      heardNothingFor(Duration.ofNanos(System.nanoTime() - heardNanos));
     }
     for (int i = 0; i < records.size() && !over; i++) {
-      take(records.get(i));
+      Struct source = SourceRecords.sourceOfChange(records.get(i));
+      if (source != null) {
+        change(records.get(i), source);
+      } else {
+        notice(records.get(i));
+      }
       over |= !inTransaction && reached >= end;
     }
     heardNanos = records.isEmpty() ? heardNanos : System.nanoTime();
@@ -147,56 +142,24 @@ final class LogReading implements AutoCloseable {
     return !records.isEmpty();
   }
 
-  private void take(SourceRecord record) {
-    Struct source = SourceRecords.sourceOfChange(record);
-    if (source != null) {
-      change(record, source);
-    } else if (postgres) {
-      // Debezium sends an END of its own between any two changes, but only a commit has this mark.
-      if ("COMMIT".equals(record.sourceOffset().get("messageType"))) {
-        end(record, offsetOf(record));
-      }
-    } else if (!record.sourceOffset().containsKey("snapshot")) {
-      mySqlNotice(record);
-    }
-  }
+  void heardNothingFor(Duration silence) {}
 
-  private void mySqlNotice(SourceRecord record) {
-    Struct value = (Struct) record.value();
-    if (record.topic().equals(ConnectorSettings.TRANSACTIONS)) {
-      // The offset of both is the transaction's start.
-      boolean begins = value.getString("status").equals("BEGIN");
-      end(record, offsetOf(record) + (begins ? 0 : 1));
-      after = begins ? offsetOf(record) : after;
-      // If the reading ends here, the next one takes this transaction.
-      inTransaction = begins && !over;
-    } else if (value.schema().field("ddl") != null) {
-      Struct source = value.getStruct(FieldName.SOURCE);
-      settle();
-      for (FollowedTable table : included.values()) {
-        if (table.is(FollowedTable.State.FOLLOWING)
-            && table.position() <= SourceRecords.position(source::get, false)
-            && table.source().dependsOn().stream()
-                .anyMatch(
-                    name ->
-                        Statements.mayChange(
-                            value.getString("ddl"),
-                            String.valueOf(source.getString("db")),
-                            name))) {
-          table.needSnapshot(FollowedTable.RESHAPED);
-        }
-      }
-    } else if (!inTransaction) {
-      end(record, offsetOf(record));
-    }
-  }
+  /** Takes a change to a row or a table, and {@link #pass}es it on. */
+  abstract void change(SourceRecord record, Struct source);
 
-  private void change(SourceRecord record, Struct source) {
-    long own = SourceRecords.position(source::get, postgres);
-    boolean alone = !postgres && !inTransaction;
-    after = alone ? own : after;
+  /** Takes any other record, which may {@link #end} a transaction. */
+  abstract void notice(SourceRecord record);
+
+  /** Whether a table, whose position the reading has come to or passed, can go on with it. */
+  abstract boolean canJoin(FollowedTable table);
+
+  /**
+   * @param own the change's place in the log
+   * @param alone whether the log has it outside any transaction
+   */
+  final void pass(
+      SourceRecord record, Struct source, long own, @Nullable Long transaction, boolean alone) {
     inTransaction = true;
-
     QualifiedName name = SourceRecords.tableOf(source);
     if (!children.isEmpty()) {
       cascade(name, record);
@@ -220,18 +183,10 @@ final class LogReading implements AutoCloseable {
         changed.add(table);
         table.decode(
             record,
-            new EventWriter.Place(
-                after,
-                own,
-                index,
-                source.getInt64("ts_us"),
-                postgres ? source.getInt64("txId") : null));
+            new EventWriter.Place(after, own, index, source.getInt64("ts_us"), transaction));
       }
     }
     index++;
-    if (alone) {
-      end(record, own + 1);
-    }
   }
 
   private void cascade(QualifiedName parent, SourceRecord record) {
@@ -246,12 +201,8 @@ final class LogReading implements AutoCloseable {
     }
   }
 
-  private long offsetOf(SourceRecord record) {
-    return SourceRecords.position(record.sourceOffset()::get, postgres);
-  }
-
   /** The log has been read up to this position, and no transaction is open there. */
-  private void end(SourceRecord record, long position) {
+  final void end(SourceRecord record, long position) {
     inTransaction = false;
     index = 0;
     if (position > reached) {
@@ -261,8 +212,7 @@ final class LogReading implements AutoCloseable {
     }
     while (!ahead.isEmpty() && ahead.element().position() <= reached) {
       FollowedTable table = ahead.remove();
-      // MySQL gives a transaction's position at its start, so no table is passed over.
-      if (postgres ? table.position() == reached : included.containsKey(table.source().name())) {
+      if (canJoin(table)) {
         joined.add(table);
       } else {
         over |= table.is(FollowedTable.State.FOLLOWING);
@@ -271,7 +221,7 @@ final class LogReading implements AutoCloseable {
   }
 
   /** Gives the tables the position, which is not worth doing for each transaction. */
-  private void settle() {
+  final void settle() {
     if (reachedBy != null) {
       String offset = SourceRecords.offsetAfter(reachedBy);
       joined.removeIf(table -> !table.is(FollowedTable.State.FOLLOWING));
@@ -281,11 +231,7 @@ final class LogReading implements AutoCloseable {
   }
 
   /** Lets the database remove the log before this position. */
-  void acknowledge(long position) throws InterruptedException {
-    if (postgres) {
-      connector.acknowledge(Map.of("lsn_commit", position));
-    }
-  }
+  void acknowledge(long position) throws InterruptedException {}
 
   @Override
   public void close() {

@@ -1,12 +1,9 @@
 package dev.tidemark.source.database;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.tidemark.common.Json;
 import dev.tidemark.database.Cascade;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseProblem;
-import dev.tidemark.database.MySqlDatabase;
 import dev.tidemark.database.QualifiedName;
 import io.debezium.data.Envelope.FieldName;
 import java.io.IOException;
@@ -18,7 +15,6 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ExecutionException;
-import java.util.function.Function;
 import org.apache.kafka.connect.data.Field;
 import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
@@ -92,14 +88,6 @@ final class SourceRecords {
         .noneMatch(
             name ->
                 Objects.deepEquals(before.getWithoutDefault(name), after.getWithoutDefault(name)));
-  }
-
-  /** The place in the log of a record's offset, or of a source block given as a function. */
-  static long position(Function<String, @Nullable Object> fields, boolean postgres) {
-    long place = ((Number) requireNonNull(fields.apply(postgres ? "lsn" : "pos"))).longValue();
-    return postgres
-        ? place
-        : MySqlDatabase.position((String) requireNonNull(fields.apply("file")), place);
   }
 
   /** The offset from which a connector goes on after a snapshot or a whole transaction, as JSON. */

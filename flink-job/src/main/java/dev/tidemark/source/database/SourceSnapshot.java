@@ -88,8 +88,7 @@ final class SourceSnapshot {
         refuseOverlaps(mySql, start);
       }
     }
-    long position =
-        start != null ? start.position() : SourceRecords.position(record.sourceOffset()::get, true);
+    long position = start != null ? start.position() : PostgresLogReading.offsetOf(record);
     EventWriter.Place place = new EventWriter.Place(position, position, index++, micros, null);
     if (source != null) {
       FollowedTable table = byName.get(SourceRecords.tableOf(source));

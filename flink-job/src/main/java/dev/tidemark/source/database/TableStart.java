@@ -31,9 +31,11 @@ public record TableStart(@Nullable Bookmark bookmark, @Nullable String reason) {
       DatabaseInput input,
       String runId,
       String logId,
+      boolean hasSlots,
       Function<Long, Optional<String>> gaps) {
     public static Context of(Lake lake, DatabaseInput input, String runId, Database database) {
-      return new Context(lake, input, runId, database.logId(), database.gaps(input.slot()));
+      return new Context(
+          lake, input, runId, database.logId(), database.hasSlots(), database.gaps(input.slot()));
     }
   }
 
@@ -62,7 +64,7 @@ public record TableStart(@Nullable Bookmark bookmark, @Nullable String reason) {
             ? Optional.of(
                 "The database is not the one that the table was read from, or it was restored or"
                     + " has failed over.")
-            : !stored.slot().equals(context.input().slot()) && context.input().login().isPostgres()
+            : !stored.slot().equals(context.input().slot()) && context.hasSlots()
                 ? Optional.of(
                     "The table was read from the replication slot "
                         + stored.slot()

@@ -29,13 +29,8 @@ import org.jspecify.annotations.Nullable;
 public final class SourceDatabase {
   private static final int FETCH_ROWS = 1_000;
 
-  /** Before version 12, there is no such attribute. */
-  private static final String GENERATED =
-      "SELECT attname FROM pg_attribute a WHERE attrelid = ?::regclass"
-          + " AND to_jsonb(a) ->> 'attgenerated' <> '' ORDER BY attnum";
-
   private final DatabaseLogin login;
-  private final boolean postgres;
+  private final SqlReading reading;
   private final String name;
   private final String quotedName;
 
@@ -44,7 +39,7 @@ public final class SourceDatabase {
 
   public SourceDatabase(DatabaseLogin login, String table) {
     this.login = login;
-    this.postgres = login.isPostgres();
+    this.reading = SqlReading.of(login.dialect());
     this.name = table;
     this.quotedName = QualifiedName.parse(table).inSql(login);
   }
@@ -78,7 +73,7 @@ public final class SourceDatabase {
       SqlColumn sql =
           source == null || type == null
               ? null
-              : SqlColumn.of(column, login.quote(source), type, postgres);
+              : SqlColumn.of(column, login.quote(source), type, reading);
       if (sql != null) {
         columns.add(sql);
         likeness.put(column.name(), sql.likeness());
@@ -170,12 +165,11 @@ public final class SourceDatabase {
     }
   }
 
-  /** MySQL logs its generated columns, so only PostgreSQL's are left out of a mirror. */
   private List<String> generatedAmong(Set<String> columns) {
     List<String> generated = new ArrayList<>();
-    if (postgres) {
+    if (reading.unmirrored() != null) {
       try (Connection connection = connect();
-          PreparedStatement query = connection.prepareStatement(GENERATED)) {
+          PreparedStatement query = connection.prepareStatement(reading.unmirrored())) {
         query.setString(1, quotedName);
         try (ResultSet result = query.executeQuery()) {
           while (result.next()) {
@@ -202,10 +196,8 @@ public final class SourceDatabase {
         for (int i = 1; i <= columns.getColumnCount(); i++) {
           types.put(
               columns.getColumnLabel(i),
-              SqlColumn.typeName(
-                  columns.getColumnTypeName(i).toLowerCase(Locale.ROOT),
-                  columns.getColumnType(i),
-                  postgres));
+              SqlReading.typeName(
+                  columns.getColumnTypeName(i).toLowerCase(Locale.ROOT), columns.getColumnType(i)));
         }
         return types;
       }
@@ -219,13 +211,8 @@ public final class SourceDatabase {
     }
   }
 
-  /** MySQL's log has whole seconds, and a later change in this second must not seem older. */
   private Instant now(Statement statement) throws SQLException {
-    String micros =
-        postgres
-            ? "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
-            : "SELECT UNIX_TIMESTAMP() * 1000000";
-    try (ResultSet result = statement.executeQuery(micros)) {
+    try (ResultSet result = statement.executeQuery(reading.now())) {
       result.next();
       return Instant.EPOCH.plus(result.getLong(1), ChronoUnit.MICROS);
     }
@@ -235,15 +222,9 @@ public final class SourceDatabase {
     try {
       Connection connection = login.connect();
       try (Statement statement = connection.createStatement()) {
-        statement.execute(
-            postgres
-                ? "SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY"
-                : "SET SESSION TRANSACTION READ ONLY");
-        // With row security on, rows hidden from this user would pass for deleted ones.
-        statement.execute(
-            postgres
-                ? "SET row_security = off; SET extra_float_digits = 3"
-                : "SET time_zone = '+00:00'");
+        for (String sql : reading.session()) {
+          statement.execute(sql);
+        }
         // PostgreSQL's driver streams only inside a transaction.
         connection.setAutoCommit(false);
         return connection;

@@ -51,16 +51,11 @@ record SqlColumn(String name, String expression, Kind kind, ColumnType column) {
     MYSQL_MOMENT
   }
 
-  /** A type's name as {@link #of} takes it. PostgreSQL's driver names an enum by its own name. */
-  static String typeName(String name, int jdbcType, boolean postgres) {
-    return postgres && jdbcType == java.sql.Types.VARCHAR ? "text" : name.replace(" unsigned", "");
-  }
-
   /** Null if values of this type cannot be compared with the column's. */
   static @Nullable SqlColumn of(
-      Types.NestedField field, String quoted, String sqlType, boolean postgres) {
-    boolean array = postgres && sqlType.startsWith("_");
-    Kind kind = kind(array ? sqlType.substring(1) : sqlType, postgres);
+      Types.NestedField field, String quoted, String sqlType, SqlReading reading) {
+    boolean array = sqlType.startsWith("_");
+    Kind kind = reading.kinds().get(array ? sqlType.substring(1) : sqlType);
     ColumnType column = ColumnType.of(field);
     if (column.form() == ColumnType.Form.UNTYPED) {
       return new SqlColumn(field.name(), quoted, Kind.TEXT, column);
@@ -79,16 +74,7 @@ record SqlColumn(String name, String expression, Kind kind, ColumnType column) {
         || !fits(kind, array ? element(column) : column)) {
       return null;
     }
-    String expression = quoted;
-    if (sqlType.endsWith("money")) {
-      expression += array ? "::numeric[]" : "::numeric";
-    } else if (kind == Kind.FLOAT && !postgres) {
-      // MySQL prints a FLOAT with six digits only, and a DOUBLE in full.
-      expression += " + 0e0";
-    } else if (kind == Kind.MYSQL_MOMENT || (kind == Kind.TIME && !postgres)) {
-      // The driver's own text drops a fraction's leading zeros: .001 becomes .100000.
-      expression = "CAST(" + quoted + " AS CHAR)";
-    }
+    String expression = reading.exactly().getOrDefault(sqlType, "?").replace("?", quoted);
     return new SqlColumn(field.name(), expression, kind, column);
   }
 
@@ -178,67 +164,6 @@ record SqlColumn(String name, String expression, Kind kind, ColumnType column) {
 
   private static ColumnType element(ColumnType list) {
     return ColumnType.of(list.type().asListType().elementType());
-  }
-
-  private static @Nullable Kind kind(String type, boolean postgres) {
-    return switch (type) {
-      case "text",
-          "varchar",
-          "char",
-          "bpchar",
-          "citext",
-          "name",
-          "uuid",
-          "xml",
-          "ltree",
-          "inet",
-          "cidr",
-          "macaddr",
-          "macaddr8",
-          "int4range",
-          "int8range",
-          "numrange",
-          "daterange",
-          "tsrange",
-          "tinytext",
-          "mediumtext",
-          "longtext",
-          "enum",
-          "set" ->
-          Kind.TEXT;
-      case "json", "jsonb" -> Kind.JSON;
-      case "int2",
-          "int4",
-          "int8",
-          "smallserial",
-          "serial",
-          "bigserial",
-          "oid",
-          "numeric",
-          "money",
-          "float8",
-          "tinyint",
-          "smallint",
-          "mediumint",
-          "int",
-          "integer",
-          "bigint",
-          "decimal",
-          "double",
-          "year" ->
-          Kind.NUMBER;
-      case "float4", "float" -> Kind.FLOAT;
-      case "bool" -> Kind.BOOLEAN;
-      case "bit" -> postgres ? Kind.BOOLEAN : Kind.BITS;
-      case "bytea", "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob" ->
-          Kind.BYTES;
-      case "date" -> postgres ? Kind.DATE : Kind.MYSQL_MOMENT;
-      case "timestamp", "datetime" -> postgres ? Kind.TIMESTAMP : Kind.MYSQL_MOMENT;
-      case "timestamptz" -> Kind.ZONED_TIMESTAMP;
-      case "time" -> Kind.TIME;
-      case "timetz" -> Kind.ZONED_TIME;
-      default -> null;
-    };
   }
 
   private static boolean fits(Kind kind, ColumnType column) {
