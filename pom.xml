@@ -54,6 +54,7 @@
     <other.builds>format3</other.builds>
     <!-- One JVM of unit or end-to-end tests keeps only one core busy. -->
     <test.jvms>2</test.jvms>
+    <coverage.agent></coverage.agent>
     <test.jvm.options>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED</test.jvm.options>
   </properties>
 
@@ -190,7 +191,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>${test.jvm.options}</argLine>
+            <argLine>@{coverage.agent} ${test.jvm.options}</argLine>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <excludedGroups>${other.builds}</excludedGroups>
             <forkCount>${test.jvms}</forkCount>
@@ -203,7 +204,7 @@
           <artifactId>maven-failsafe-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>${test.jvm.options}</argLine>
+            <argLine>@{coverage.agent} ${test.jvm.options}</argLine>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <groups>${it.groups}</groups>
             <excludedGroups>${it.excluded},${other.builds}</excludedGroups>
@@ -307,6 +308,36 @@
         <iceberg.sources>iceberg-1.11</iceberg.sources>
         <other.builds>first-build</other.builds>
       </properties>
+    </profile>
+    <profile>
+      <!-- All tests add to one file, so "mvn -Pcoverage jacoco:report" afterwards counts them for every module. -->
+      <id>coverage</id>
+      <properties>
+        <jacoco.destFile>${maven.multiModuleProjectDirectory}/target/jacoco.exec</jacoco.destFile>
+        <jacoco.dataFile>${jacoco.destFile}</jacoco.dataFile>
+        <jacoco.propertyName>coverage.agent</jacoco.propertyName>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.jacoco</groupId>
+            <artifactId>jacoco-maven-plugin</artifactId>
+            <version>0.8.13</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>prepare-agent</goal>
+                </goals>
+                <configuration>
+                  <includes>
+                    <include>dev.tidemark.*</include>
+                  </includes>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <id>type-checks</id>
