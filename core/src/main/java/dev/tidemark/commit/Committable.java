@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * What one merge task has done for one topic since its last report. It is never stored.
+ * What one merge task has done for one table since its last report. It is never stored.
  *
  * @param writes by table name
  * @param liveRows how many rows the task's keys have, or -1 if it has not loaded them
@@ -26,7 +26,7 @@ import org.slf4j.LoggerFactory;
  * @param properties to set on the table together with the rows
  */
 public record Committable(
-    String topic,
+    String feed,
     int task,
     Map<String, TableWrites> writes,
     @Nullable Progress progress,

@@ -52,7 +52,7 @@ final class ForeignUpdates {
         || Ledger.isExact(table)
         || !TableChecks.isReady(table.schema())
         || Companions.isAppendOnly(table.schema())
-        || Ledger.of(table).topics().values().stream().allMatch(Ledger.Topic::isOfDatabase)
+        || Ledger.of(table).topics().isEmpty()
         || Hold.isOn(table)) {
       return;
     }

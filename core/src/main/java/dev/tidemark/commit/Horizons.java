@@ -40,7 +40,8 @@ public final class Horizons {
     horizon.adopt(
         table.properties(),
         offsets,
-        ledger.topics().values().stream()
-            .anyMatch(topic -> topic.enveloped() || topic.flattened() || topic.isOfDatabase()));
+        !ledger.positions(LogPosition.class).isEmpty()
+            || ledger.topics().values().stream()
+                .anyMatch(topic -> topic.enveloped() || topic.flattened()));
   }
 }

@@ -48,7 +48,7 @@ final class PendingCommit {
     return byTask.values();
   }
 
-  /** The tokens at which tasks read {@code table}; offsets are read only from the main one. */
+  /** The tokens at which tasks read {@code table}; positions are read only from the main one. */
   Set<String> seenTokens(String table, boolean main) {
     Set<String> tokens = new HashSet<>();
     for (Committable committable : committables) {
@@ -70,52 +70,15 @@ final class PendingCommit {
         .min();
   }
 
-  /**
-   * @param onlyForward keeps offsets from going back, while a replay is under way
-   */
-  Map<String, Ledger.Topic> topicsAfter(Map<String, Ledger.Topic> before, boolean onlyForward) {
-    Map<String, Ledger.Topic> topics = new TreeMap<>(before);
+  Map<String, Position> positionsAfter(Map<String, Position> before, boolean replay) {
+    Map<String, Position> positions = new TreeMap<>(before);
     for (Committable committable : committables) {
       Progress progress = committable.progress();
-      if (progress != null && !progress.offsets().isEmpty()) {
-        Ledger.Topic known = topics.get(committable.topic());
-        boolean same = known != null && known.id().equals(progress.topicId());
-        Map<Integer, Long> offsets =
-            new TreeMap<>(known != null && same ? known.offsets() : Map.of());
-        progress
-            .offsets()
-            .forEach(
-                (partition, next) ->
-                    offsets.merge(
-                        partition, next, (old, read) -> onlyForward ? Math.max(old, read) : read));
-        Map<Integer, Ledger.Mark> marks =
-            new TreeMap<>(known != null && same ? known.marks() : Map.of());
-        progress
-            .marks()
-            .forEach(
-                (partition, mark) -> {
-                  if (mark.offset() + 1 == offsets.getOrDefault(partition, Ledger.FROM_START)) {
-                    marks.put(partition, mark);
-                  }
-                });
-        boolean flattened = progress.flattened() || (known != null && same && known.flattened());
-        boolean enveloped = progress.enveloped() || (known != null && same && known.enveloped());
-        Map<String, String> bookmark =
-            new TreeMap<>(known != null && same ? known.bookmark() : Map.of());
-        bookmark.putAll(progress.bookmark());
-        topics.put(
-            committable.topic(),
-            new Ledger.Topic(
-                progress.topicId(),
-                offsets,
-                marks,
-                flattened,
-                enveloped,
-                known != null && same ? known.formerKeys() : List.of(),
-                bookmark));
+      if (progress != null) {
+        positions.compute(committable.feed(), (feed, known) -> progress.after(known, replay));
       }
     }
-    return topics;
+    return positions;
   }
 
   @Nullable String truncatedAt(Ledger ledger) {
@@ -131,9 +94,9 @@ final class PendingCommit {
     return byTask.containsValue(true);
   }
 
-  /** The topic or the file that it is from. */
+  /** The feed that it is from. */
   Optional<String> origin() {
-    return committables.stream().map(Committable::topic).findFirst();
+    return committables.stream().map(Committable::feed).findFirst();
   }
 
   HistoryWrites history() {
@@ -152,10 +115,6 @@ final class PendingCommit {
    * The database's position that the rows stand at after this commit, if they are read from one.
    */
   Optional<Long> cut(Ledger after) {
-    return committables.stream()
-        .findFirst()
-        .map(first -> after.topics().get(first.topic()))
-        .filter(Ledger.Topic::isOfDatabase)
-        .map(topic -> topic.offsets().get(0));
+    return origin().map(after.positions(LogPosition.class)::get).map(LogPosition::position);
   }
 }

@@ -33,7 +33,7 @@ public final class TableCommitter {
    */
   public static final String CUT = "tidemark.cut";
 
-  /** In a snapshot's summary, the name of the topic or the file that it was written from. */
+  /** In a snapshot's summary, the name of the feed that it was written from. */
   public static final String ORIGIN = "tidemark.origin";
 
   private static final Logger LOG = LoggerFactory.getLogger(TableCommitter.class);
@@ -44,7 +44,7 @@ public final class TableCommitter {
   private final LeaseKeeper leases;
   private final Map<String, String> properties;
   private final Map<String, BatchCommitter> committers = new HashMap<>();
-  private final OffsetTracker offsets;
+  private final PositionTracker positions;
   private boolean keepsFiles;
 
   /**
@@ -61,7 +61,7 @@ public final class TableCommitter {
    * Takes the table's lease, now or as soon as the table exists.
    *
    * @param properties to set on the table together with the rows
-   * @param replay whether the topic is replayed, so that the offsets must not go back
+   * @param replay whether the readers go over what the table holds already
    */
   public TableCommitter(
       Lake lake,
@@ -79,16 +79,12 @@ public final class TableCommitter {
     StrayDeletes.takeBack(lake, name, main == null ? null : main.table());
     Ledger stored = Ledger.of(main == null ? null : main.table());
     boolean readsAgain =
-        main != null && !stored.topics().isEmpty() && !Ledger.holds(main.table(), name, lake);
+        main != null && !stored.positions().isEmpty() && !Ledger.holds(main.table(), name, lake);
     if (readsAgain) {
-      LOG.warn("{} or a companion was changed by another writer, so its topic is read again", name);
+      LOG.warn(
+          "{} or a companion was changed by another writer, so its source is read again", name);
     }
-    offsets =
-        new OffsetTracker(
-            stored,
-            readsAgain,
-            leases.runId(),
-            replay && stored.topics().values().stream().noneMatch(Ledger.Topic::isOfDatabase));
+    positions = new PositionTracker(stored, readsAgain, leases.runId(), replay);
   }
 
   public String name() {
@@ -97,12 +93,12 @@ public final class TableCommitter {
 
   /** What this run has committed, restarts included. */
   public Counts total() {
-    return offsets.total();
+    return positions.total();
   }
 
-  /** Whether the rows hold changes from beyond the offsets. */
+  /** Whether the rows hold changes from beyond the positions. */
   public boolean isAhead() {
-    return offsets.current().rowsAhead();
+    return positions.current().rowsAhead();
   }
 
   private @Nullable BatchCommitter main() {
@@ -113,7 +109,7 @@ public final class TableCommitter {
       // A restart is no sign that the job works, but a write is.
       leases.workedAt(write == null ? 0 : write.timestampMillis());
       leases.take(main.table());
-      // The launcher has done this, but not for a topic that appeared later.
+      // The launcher has done this, but not for a feed that appeared later.
       Tables.applyProperties(lake, name, spec.properties());
       if (main.table().properties().containsKey(TableRules.KEY_CHANGED)) {
         Tables.deleted(lake, spec, main.table());
@@ -151,8 +147,8 @@ public final class TableCommitter {
       throw overtaken;
     }
     keepsFiles = true;
-    Ledger before = offsets.current();
-    offsets.advance(pending, commitCompanions(pending));
+    Ledger before = positions.current();
+    positions.advance(pending, commitCompanions(pending));
     OptionalLong lagMillis =
         pending.oldestChangeMicros().stream()
             .map(micros -> Math.max(0, System.currentTimeMillis() - micros / 1000))
@@ -166,14 +162,14 @@ public final class TableCommitter {
     if (main != null) {
       Map<String, String> changed = pending.properties();
       String horizon = main.table().properties().get(Horizon.PROPERTY);
-      // A horizon is right only together with the offsets at which it was proposed.
+      // A horizon is right only together with the positions at which it was proposed.
       changed.computeIfPresent(
           Horizon.PROPERTY, (key, proposed) -> isAhead() ? null : Horizon.later(proposed, horizon));
       if (history != null) {
         changed.put(
             HistoryCommit.PENDING,
             HistoryCommit.prepare(
-                history, pending.history(), Ledger.byStream(offsets.read()), false));
+                history, pending.history(), Ledger.byStream(positions.read()), false));
       }
       commitMain(main, pending, changed, before, lagMillis);
       if (history != null) {
@@ -236,19 +232,21 @@ public final class TableCommitter {
     changed.putAll(properties);
     changed.entrySet().removeAll(main.table().properties().entrySet());
     boolean upToDate =
-        !offsets.hasMoved()
+        !positions.hasMoved()
             && Ledger.isExact(main.table())
             && FencingToken.isHeadRecorded(Lake.metadata(main.table()));
     if (pending.writes(name).isEmpty() && changed.isEmpty() && upToDate) {
       return;
     }
-    String text = Json.write(offsets.current());
+    String text = Json.write(positions.current());
     changed.put(Ledger.KEY, text);
     Map<String, String> summary = new HashMap<>(Map.of(Ledger.KEY, text));
     for (Kind kind : List.of(Kind.EVENTS, Kind.INSERTED, Kind.UPDATED, Kind.DELETED)) {
       summary.put("tidemark." + kind.label(), Long.toString(pending.counts.get(kind)));
     }
-    pending.cut(offsets.current()).ifPresent(position -> summary.put(CUT, Long.toString(position)));
+    pending
+        .cut(positions.current())
+        .ifPresent(position -> summary.put(CUT, Long.toString(position)));
     pending.origin().ifPresent(origin -> summary.put(ORIGIN, origin));
     lagMillis.ifPresent(millis -> summary.put("tidemark.lag-ms", Long.toString(millis)));
     main.commit(
@@ -257,6 +255,6 @@ public final class TableCommitter {
         Map.of(Ledger.KEY, Json.write(before)),
         summary,
         changed);
-    offsets.committed();
+    positions.committed();
   }
 }

@@ -81,7 +81,7 @@ public final class HistoryStart {
     return aligned.isEmpty()
         || (!aligned.equals(token)
             && (FencingToken.isOfCommand(token)
-                || (Ledger.topicsEverRead(table).isEmpty()
+                || (Ledger.feedsEverRead(table).isEmpty()
                     && !token.equals(table.properties().get(FencingToken.KEY)))));
   }
 
@@ -93,7 +93,7 @@ public final class HistoryStart {
     if (before == null && table.currentSnapshot() != null) {
       properties.put(HistoryTable.STARTED, Long.toString(now));
       properties.put(
-          HistoryTable.START_OFFSETS, Json.write(Ledger.byStream(Ledger.of(table).topics())));
+          HistoryTable.START_OFFSETS, Json.write(Ledger.byStream(Ledger.of(table).positions())));
     }
     List<NestedField> key = Companions.keyOf(table.schema());
     Orders orders = new Orders(history);

@@ -87,7 +87,7 @@ public final class HistoryWriter implements VersionListener, AutoCloseable {
         .forEach((stream, next) -> startOffsets.put((int) Hash.of(stream), next));
     Map<String, Long> held =
         Ledger.isExact(main) && !Ledger.of(main).rowsAhead()
-            ? Ledger.byStream(Ledger.of(main).topics())
+            ? Ledger.byStream(Ledger.of(main).positions())
             : Map.of();
     HistoryTable.offsets(stored, HistoryTable.OFFSETS)
         .forEach(

@@ -212,12 +212,7 @@ class TableCommitterTest {
                     : List.of(WriteResult.builder().addDataFiles(file(ids)).build()),
                 Set.of(token))),
         new Progress(
-            topicId,
-            Map.of(0, nextOffset),
-            Map.of(),
-            Map.of(),
-            false,
-            true,
+            new TopicPosition(topicId, Map.of(0, nextOffset), Map.of(), false, true, List.of()),
             Set.of(token),
             new Counts()),
         null,

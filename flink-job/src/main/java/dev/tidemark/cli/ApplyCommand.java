@@ -65,7 +65,7 @@ final class ApplyCommand extends JobCommand {
   private boolean mayAdd(String column, TableSpec spec, @Nullable Table table) {
     if (table != null
         && (table.schema().caseInsensitiveFindField(column) != null
-            || !Ledger.topicsEverRead(table).isEmpty())) {
+            || !Ledger.feedsEverRead(table).isEmpty())) {
       return false;
     }
     return files.paths.stream()

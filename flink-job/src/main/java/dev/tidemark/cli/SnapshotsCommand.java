@@ -4,7 +4,10 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.commit.CommandCommit;
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.LogPosition;
+import dev.tidemark.commit.Position;
 import dev.tidemark.commit.TableCommitter;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
@@ -20,7 +23,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.iceberg.Snapshot;
@@ -115,19 +117,20 @@ final class SnapshotsCommand extends BaseCommand {
             .put("kind", kind);
     COUNTS.forEach(
         label -> json.put(label, NumberUtils.createLong(summary.get("tidemark." + label))));
-    Map<String, Ledger.Topic> topics =
+    Map<String, Position> positions =
         kind.equals("write") && summary.containsKey(Ledger.KEY)
-            ? Json.read(summary.get(Ledger.KEY), Ledger.class).topics()
+            ? Json.read(summary.get(Ledger.KEY), Ledger.class).positions()
             : Map.of();
     String origin =
         summary.getOrDefault(
-            TableCommitter.ORIGIN, topics.size() == 1 ? topics.keySet().iterator().next() : null);
+            TableCommitter.ORIGIN,
+            positions.size() == 1 ? positions.keySet().iterator().next() : null);
+    Position read = origin == null ? null : positions.get(origin);
     json.put("origin", origin)
+        .put("position", read instanceof LogPosition log ? Long.valueOf(log.position()) : null)
         .set(
             "offsets",
-            origin != null && topics.containsKey(origin)
-                ? Json.MAPPER.valueToTree(new TreeMap<>(topics.get(origin).offsets()))
-                : null);
+            read instanceof TopicPosition topic ? Json.MAPPER.valueToTree(topic.offsets()) : null);
     tagsOf(table, snapshot).forEach(json.putArray("tags")::add);
     return json;
   }
@@ -142,6 +145,7 @@ final class SnapshotsCommand extends BaseCommand {
                     + " "
                     + snapshot.path("origin").asText(""))
                 .strip()
+            + (snapshot.hasNonNull("position") ? " at " + snapshot.get("position") : "")
             + snapshot
                 .path("offsets")
                 .propertyStream()

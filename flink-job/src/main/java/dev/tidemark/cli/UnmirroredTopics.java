@@ -27,7 +27,7 @@ record UnmirroredTopics(KafkaOptions kafka, ConfigFile config) {
     try (Topics topics = new Topics(kafka.settings(config))) {
       List<String> unread = new ArrayList<>(routing.select(topics.names()));
       for (String name : lake.mirroredNames()) {
-        unread.removeAll(Ledger.topicsEverRead(lake.find(name)));
+        unread.removeAll(Ledger.feedsEverRead(lake.find(name)));
         Problem.read(lake, name).ifPresent(problem -> unread.remove(problem.topic()));
       }
       return unread.stream()

@@ -9,11 +9,11 @@ import dev.tidemark.audit.verify.SourceDatabase;
 import dev.tidemark.audit.verify.TopicCheck;
 import dev.tidemark.audit.verify.VerifyReport;
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.LogPosition;
 import dev.tidemark.commit.Problem;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.database.Bookmark;
 import dev.tidemark.erase.ErasedKeys;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.print.OutputFile;
@@ -176,7 +176,7 @@ final class VerifyCommand extends BaseCommand {
   private AllTables.Line line(Lake lake, String name) {
     Table table = lake.find(name);
     Problem paused = Problem.read(lake, name).filter(Problem::paused).orElse(null);
-    if (table == null || (paused == null && Ledger.of(table).topics().isEmpty())) {
+    if (table == null || (paused == null && Ledger.of(table).positions().isEmpty())) {
       String why =
           table == null
               ? "it has no rows yet" + (paused == null ? "" : ", and is paused")
@@ -220,7 +220,7 @@ final class VerifyCommand extends BaseCommand {
   private String sourceTableOf(Mirror mirror) {
     // A settings file names the tables of a whole job.
     boolean typed = sourceTables.size() == 1 && !sourceTables.get(0).contains("*") && !all.given;
-    Optional<Bookmark> read = Bookmark.of(mirror.table());
+    Optional<LogPosition> read = LogPosition.of(mirror.table());
     if (read.isPresent() && (!typed || sourceTables.equals(config.options().get("source-table")))) {
       return read.get().sourceTable();
     }
@@ -260,7 +260,7 @@ final class VerifyCommand extends BaseCommand {
     String name = sourceTableOf(mirror);
     SourceDatabase source = new SourceDatabase(database.login(), name);
     KafkaSettings settings =
-        kafka.isGiven(config) && Bookmark.of(mirror.table()).isEmpty()
+        kafka.isGiven(config) && LogPosition.of(mirror.table()).isEmpty()
             ? kafka.settings(config)
             : null;
     CatchUp catchUp = new CatchUp(mirror.table(), settings, mirror.topics(), wait);

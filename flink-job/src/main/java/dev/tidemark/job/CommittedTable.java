@@ -28,7 +28,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -208,7 +207,7 @@ final class CommittedTable {
       }
       return !whole;
     }
-    if (!ended && !held.isDue(question, streams ? this::unread : null)) {
+    if (!ended && !held.isDue(question, attempt.topic(), streams ? backlog : null)) {
       return true;
     }
     Table table = plan.lake().load(attempt.table());
@@ -224,10 +223,6 @@ final class CommittedTable {
       throw TidemarkException.asking(question);
     }
     return true;
-  }
-
-  private Map<Integer, Long> unread(Map<Integer, Long> read) {
-    return backlog.ends(attempt.topic(), read);
   }
 
   /** Ends the attempt, and commits nothing more of it. */

@@ -1,17 +1,18 @@
 package dev.tidemark.job;
 
 import dev.tidemark.commit.Committable;
+import dev.tidemark.commit.Position;
 import dev.tidemark.common.Question;
 import dev.tidemark.common.Question.Course;
+import dev.tidemark.source.Backlog;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.function.UnaryOperator;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,14 +25,14 @@ final class HeldCommit {
   private static final Duration LONGEST = Duration.ofMinutes(10);
 
   private final Map<Integer, Question> byTask = new TreeMap<>();
-  private final Map<Integer, Long> read = new HashMap<>();
   private final NullDefaults defaults = new NullDefaults();
   private Instant since = Instant.MIN;
-  private @Nullable Map<Integer, Long> ends;
+  private @Nullable Position read;
+  private @Nullable Predicate<Position> end;
 
   void add(Committable report) {
     if (report.progress() != null) {
-      read.putAll(report.progress().offsets());
+      read = report.progress().after(read, false);
     }
     Question now = report.question();
     Question before = now == null ? byTask.remove(report.task()) : byTask.put(report.task(), now);
@@ -39,7 +40,7 @@ final class HeldCommit {
         || report.waiting()
         || (now != null && !now.equals(before))) {
       since = Instant.now();
-      ends = null;
+      end = null;
     }
   }
 
@@ -53,19 +54,18 @@ final class HeldCommit {
   /**
    * Whether no record can be expected to explain it any more.
    *
-   * @param unread gives the ends of the partitions that have records beyond these offsets
+   * @param backlog null if the job ends by itself
    */
-  boolean isDue(Question question, @Nullable UnaryOperator<Map<Integer, Long>> unread) {
+  boolean isDue(Question question, String feed, @Nullable Backlog backlog) {
     Duration held = Duration.between(since, Instant.now());
     if (question.course() == Course.CERTAIN
         || (question.course() == Course.OPEN && held.compareTo(LONGEST) > 0)) {
       return true;
     }
-    if (unread == null || held.compareTo(PATIENCE) < 0) {
+    if (backlog == null || read == null || held.compareTo(PATIENCE) < 0) {
       return false;
     }
-    ends = ends == null ? unread.apply(read) : ends;
-    return ends.entrySet().stream()
-        .allMatch(end -> read.getOrDefault(end.getKey(), -1L) >= end.getValue());
+    end = end == null ? backlog.end(feed, read) : end;
+    return end.test(read);
   }
 }

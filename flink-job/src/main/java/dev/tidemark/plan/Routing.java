@@ -110,7 +110,7 @@ public record Routing(
 
   /** Refuses a table that got its name by default, and mirrors something else. */
   public static void checkNotMixed(TableSpec spec, @Nullable Table table, String topic) {
-    Set<String> read = Ledger.topicsEverRead(table);
+    Set<String> read = Ledger.feedsEverRead(table);
     if (spec.naming().byDefault() && !read.isEmpty() && !read.contains(topic)) {
       throw TidemarkException.refused(
           spec.name()

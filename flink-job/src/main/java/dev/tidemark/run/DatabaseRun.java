@@ -1,10 +1,10 @@
 package dev.tidemark.run;
 
+import dev.tidemark.commit.LogPosition;
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Nearest;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
-import dev.tidemark.database.Bookmark;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseProblem;
@@ -101,7 +101,7 @@ public record DatabaseRun(
     }
     if (removal != null
         && specs.stream()
-            .allMatch(spec -> Bookmark.of(session.lake().find(spec.name())).isEmpty())) {
+            .allMatch(spec -> LogPosition.of(session.lake().find(spec.name())).isEmpty())) {
       session
           .console()
           .say(
@@ -152,8 +152,8 @@ public record DatabaseRun(
     return slot != null
         ? slot
         : specs.stream()
-            .flatMap(spec -> Bookmark.of(lake.find(spec.name())).stream())
-            .map(Bookmark::slot)
+            .flatMap(spec -> LogPosition.of(lake.find(spec.name())).stream())
+            .map(LogPosition::slot)
             .findFirst()
             .orElseGet(() -> defaultSlot(lake, database.name(), routing));
   }
@@ -207,8 +207,8 @@ public record DatabaseRun(
               specs.stream(),
               select(database, "").stream().map(table -> names.of(table.name().topic())))
           .map(spec -> session.lake().find(spec.name()))
-          .flatMap(table -> Bookmark.of(table).stream())
-          .mapToLong(Bookmark::position)
+          .flatMap(table -> LogPosition.of(table).stream())
+          .mapToLong(LogPosition::position)
           .min()
           .ifPresent(
               position ->

@@ -1,7 +1,7 @@
 package dev.tidemark.run;
 
+import dev.tidemark.commit.LogPosition;
 import dev.tidemark.database.Advice;
-import dev.tidemark.database.Bookmark;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.plan.Routing;
@@ -34,7 +34,7 @@ final class LeftOutTables {
     Function<Long, Optional<String>> gaps = database.gaps(slot);
     long kept = Long.MAX_VALUE;
     for (String name : session.lake().mirroredNames()) {
-      Bookmark stored = Bookmark.of(session.lake().find(name)).orElse(null);
+      LogPosition stored = LogPosition.of(session.lake().find(name)).orElse(null);
       DatabaseTable source = stored == null ? null : others.get(stored.sourceTable());
       if (stored != null
           && source != null

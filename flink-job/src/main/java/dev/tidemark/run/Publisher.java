@@ -3,6 +3,7 @@ package dev.tidemark.run;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.correct.CheckedFiles;
 import dev.tidemark.correct.FileInput;
@@ -111,7 +112,7 @@ public final class Publisher {
 
   private static void checkCaughtUp(
       Topics topics, TopicLayout topic, String name, @Nullable Table table) {
-    Ledger.Topic read = Ledger.of(table).topics().get(topic.name());
+    TopicPosition read = Ledger.of(table).topics().get(topic.name());
     if (topics.readableEnds(topic, Map.of()).entrySet().stream()
         .anyMatch(
             end ->

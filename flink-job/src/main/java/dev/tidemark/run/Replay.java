@@ -2,6 +2,7 @@ package dev.tidemark.run;
 
 import dev.tidemark.commit.Lease;
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
@@ -167,7 +168,7 @@ public record Replay(State before, State after, long dataFilesWritten, Counts co
 
   private static Map<Integer, Long> offsets(Table table, TopicLayout topic) {
     table.refresh();
-    Ledger.Topic read = Ledger.of(table).topics().get(topic.name());
+    TopicPosition read = Ledger.of(table).topics().get(topic.name());
     return read == null ? Map.of() : read.offsets();
   }
 

@@ -1,11 +1,16 @@
 package dev.tidemark.source;
 
+import dev.tidemark.commit.Position;
 import java.io.Serializable;
-import java.util.Map;
+import java.util.function.Predicate;
 
-/** What a source holds beyond the offsets that a job has read. */
+/** How far a table lags behind its feed. */
 @FunctionalInterface
 public interface Backlog extends Serializable {
-  /** By partition, the end of each one that has more to read. */
-  Map<Integer, Long> ends(String topic, Map<Integer, Long> read);
+  /**
+   * Looks where the feed ends now, and returns a test of whether a position has come that far.
+   *
+   * @param read where the job is in it
+   */
+  Predicate<Position> end(String feed, Position read);
 }

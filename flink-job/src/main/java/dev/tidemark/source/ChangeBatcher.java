@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Version;
 import dev.tidemark.commit.CatalogSchema;
-import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.Position;
 import dev.tidemark.commit.Progress;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
@@ -27,7 +27,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.flink.metrics.Counter;
@@ -35,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * Decodes one topic's records in one task, and packs the changes for the tasks that own their keys.
+ * Decodes one feed's records in one task, and packs the changes for the tasks that own their keys.
  */
 public final class ChangeBatcher implements EventDecoder.Listener {
   private static final int FULL_BYTES = 256 << 10;
@@ -53,12 +52,8 @@ public final class ChangeBatcher implements EventDecoder.Listener {
   private final @Nullable ByteWriter[] outgoing;
   private final List<byte[]> packed = new ArrayList<>();
   private final Map<Operation, Counter> read;
-  private final Map<Integer, Long> offsets = new TreeMap<>();
-  private final Map<Integer, Ledger.Mark> marks = new TreeMap<>();
-  private final Map<String, String> bookmark = new TreeMap<>();
   private final Set<String> tokens = new HashSet<>();
   private final Set<String> announced = new HashSet<>();
-  private String topicId = "";
 
   private long bytes;
 
@@ -74,11 +69,17 @@ public final class ChangeBatcher implements EventDecoder.Listener {
     read = counters.of(table.name());
   }
 
-  /** Begins a partition at an offset that the table held when it had this fencing token. */
-  public void start(String topicId, int partition, long offset, String token) {
-    this.topicId = topicId;
+  /** The reading starts from a position that the table held when it had this fencing token. */
+  public void start(String token) {
     tokens.add(token);
-    advance(partition, offset);
+  }
+
+  public boolean hasSeenFlattened() {
+    return decoder.hasSeenFlattened();
+  }
+
+  public boolean hasSeenEnvelopes() {
+    return decoder.hasSeenEnvelopes();
   }
 
   /** Says which forms of events the topic is already known to hold. */
@@ -100,21 +101,6 @@ public final class ChangeBatcher implements EventDecoder.Listener {
   public void leaveOut(Kind as) {
     counts.add(Kind.EVENTS, 1);
     counts.add(as, 1);
-  }
-
-  /** Everything before {@code next} has been decoded. */
-  public void advance(int partition, long next) {
-    offsets.put(partition, next);
-  }
-
-  /** Remembers the last record that was decoded. */
-  public void mark(int partition, Ledger.Mark mark) {
-    marks.put(partition, mark);
-  }
-
-  /** Stores these entries with the next offsets. */
-  public void remember(Map<String, String> entries) {
-    bookmark.putAll(entries);
   }
 
   public boolean isFull() {
@@ -208,28 +194,17 @@ public final class ChangeBatcher implements EventDecoder.Listener {
     requireNonNull(read.get(operation)).inc();
   }
 
-  public void flush(Consumer<byte[]> out) {
+  /** Passes on all that was decoded, and with it any position that this brings the table to. */
+  public void flush(@Nullable Position reached, Consumer<byte[]> out) {
     decoder.flush();
     pack();
-    if (!counts.isEmpty() || !offsets.isEmpty()) {
-      Progress progress =
-          new Progress(
-              topicId,
-              offsets,
-              marks,
-              bookmark,
-              decoder.hasSeenFlattened(),
-              decoder.hasSeenEnvelopes(),
-              tokens,
-              counts.drain());
+    if (!counts.isEmpty() || reached != null) {
+      Progress progress = new Progress(reached, tokens, counts.drain());
       // One task hears all of this reader's progress, so it hears it in order.
       packed.add(ChangeBatch.of(attempt, new Signal.Read(progress), subtask % outgoing.length));
     }
     packed.forEach(out);
     packed.clear();
-    offsets.clear();
-    marks.clear();
-    bookmark.clear();
     tokens.clear();
     bytes = 0;
     decoder

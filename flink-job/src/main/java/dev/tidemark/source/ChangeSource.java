@@ -1,7 +1,6 @@
 package dev.tidemark.source;
 
 import dev.tidemark.plan.JobPlan;
-import java.util.Map;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
@@ -12,7 +11,7 @@ public interface ChangeSource {
 
   /** A source of one stream has nothing that could explain what it has sent. */
   default Backlog backlog() {
-    return (topic, read) -> Map.of();
+    return (feed, read) -> position -> true;
   }
 
   default boolean isDatabase() {

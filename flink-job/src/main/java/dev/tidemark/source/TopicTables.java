@@ -44,7 +44,7 @@ public final class TopicTables {
               usual.name(),
               name -> {
                 Table table = lake.find(name);
-                Set<String> read = new TreeSet<>(Ledger.topicsEverRead(table));
+                Set<String> read = new TreeSet<>(Ledger.feedsEverRead(table));
                 String taken = TableRules.stored(lake, name, table).get(TableRules.TOPIC);
                 return taken != null
                     ? taken

@@ -50,7 +50,7 @@ final class Questions {
   }
 
   void open(Table loaded, String topic) {
-    sharesTable = Ledger.topicsEverRead(loaded).stream().anyMatch(other -> !other.equals(topic));
+    sharesTable = Ledger.feedsEverRead(loaded).stream().anyMatch(other -> !other.equals(topic));
     marks = new SnapshotMarks(loaded.properties().get(SnapshotMarks.PROPERTY));
   }
 

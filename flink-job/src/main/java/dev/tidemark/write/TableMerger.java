@@ -318,7 +318,7 @@ public final class TableMerger implements AutoCloseable {
       Table table = loader.existing(spec.name());
       Horizons.update(horizon, lake, spec.name(), table);
       // A file says nothing of how far a topic has been read.
-      if (!fromFile || Ledger.of(table).topics().isEmpty()) {
+      if (!fromFile || Ledger.of(table).positions().isEmpty()) {
         horizon.propose(Instant.now()).ifPresent(time -> properties.put(Horizon.PROPERTY, time));
       }
     }

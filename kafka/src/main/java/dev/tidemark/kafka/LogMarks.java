@@ -1,6 +1,6 @@
 package dev.tidemark.kafka;
 
-import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
@@ -40,12 +40,12 @@ public final class LogMarks implements AutoCloseable {
   }
 
   /** The key and the value are arrays or buffers. */
-  public static Ledger.Mark of(ConsumerRecord<?, ?> record) {
+  public static TopicPosition.Mark of(ConsumerRecord<?, ?> record) {
     CRC32C checksum = new CRC32C();
     checksum.update(ByteBuffer.allocate(Long.BYTES).putLong(0, record.timestamp()));
     update(checksum, record.key());
     update(checksum, record.value());
-    return new Ledger.Mark(
+    return new TopicPosition.Mark(
         record.offset(), record.leaderEpoch().orElse(-1), (int) checksum.getValue());
   }
 
@@ -59,12 +59,12 @@ public final class LogMarks implements AutoCloseable {
 
   /** Whether something else now has the marked record's offset. */
   public synchronized boolean isReplaced(
-      TopicPartition partition, Ledger.Mark mark, TopicLayout.Cleanup cleanup) {
+      TopicPartition partition, TopicPosition.Mark mark, TopicLayout.Cleanup cleanup) {
     return find(partition, mark, cleanup) == Found.OTHER;
   }
 
   /** As {@link #isReplaced}, and asks the leader's epochs if the record has been cleaned up. */
-  public synchronized boolean isLost(TopicLayout topic, int number, Ledger.Mark mark) {
+  public synchronized boolean isLost(TopicLayout topic, int number, TopicPosition.Mark mark) {
     TopicPartition partition = new TopicPartition(topic.name(), number);
     boolean expired = mark.offset() < topic.start(number);
     Found found = expired ? Found.NOTHING : find(partition, mark, topic.cleanup());
@@ -77,7 +77,8 @@ public final class LogMarks implements AutoCloseable {
         || (epoch > mark.epoch() && !expired && hasEndedBefore(partition, mark));
   }
 
-  private Found find(TopicPartition partition, Ledger.Mark mark, TopicLayout.Cleanup cleanup) {
+  private Found find(
+      TopicPartition partition, TopicPosition.Mark mark, TopicLayout.Cleanup cleanup) {
     try {
       KafkaConsumer<byte[], byte[]> reader = assigned(partition);
       reader.seek(partition, mark.offset());
@@ -102,7 +103,7 @@ public final class LogMarks implements AutoCloseable {
   }
 
   /** Given an epoch with an offset, a consumer asks the leader where that epoch has ended. */
-  private boolean hasEndedBefore(TopicPartition partition, Ledger.Mark mark) {
+  private boolean hasEndedBefore(TopicPartition partition, TopicPosition.Mark mark) {
     try {
       KafkaConsumer<byte[], byte[]> reader = assigned(partition);
       reader.seek(

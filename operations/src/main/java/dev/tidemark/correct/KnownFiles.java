@@ -3,6 +3,7 @@ package dev.tidemark.correct;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.fileformats.RowRules;
 import dev.tidemark.kafka.Records;
@@ -64,7 +65,7 @@ public final class KnownFiles {
 
   /** Adds the files that were published to a topic, and that the table has not come to yet. */
   public void addUnread(Topics topics, TopicLayout topic, @Nullable Table table) {
-    Ledger.Topic read = Ledger.of(table).topics().get(topic.name());
+    TopicPosition read = Ledger.of(table).topics().get(topic.name());
     Map<Integer, Long> offsets =
         read == null || !read.id().equals(topic.id()) ? Map.of() : read.offsets();
     topics

@@ -180,7 +180,7 @@ public final class Undo {
             .toList(),
         schema,
         sample,
-        !Ledger.topicsEverRead(table).isEmpty());
+        !Ledger.feedsEverRead(table).isEmpty());
   }
 
   /**

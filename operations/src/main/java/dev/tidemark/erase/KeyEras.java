@@ -2,6 +2,8 @@ package dev.tidemark.erase;
 
 import dev.tidemark.change.Version;
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.LogPosition;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Json;
 import dev.tidemark.table.Companions;
@@ -11,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Predicate;
 import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
@@ -58,23 +61,23 @@ final class KeyEras {
   }
 
   private static End endOf(Table table, TableRules rules, List<String> key, long micros) {
-    Map<Integer, Long> offsets = new HashMap<>();
+    Predicate<List<String>> isKey = columns -> TableRules.isSameKey(key, rules.columnsOf(columns));
+    Ledger ledger = Ledger.of(table);
     long position = 0;
-    for (Map.Entry<String, Ledger.Topic> read : Ledger.of(table).topics().entrySet()) {
-      Ledger.Topic topic = read.getValue();
-      for (Ledger.FormerKey former : topic.formerKeys()) {
-        if (!TableRules.isSameKey(key, rules.columnsOf(former.columns()))) {
-          continue;
-        }
-        if (topic.isOfDatabase()) {
-          position = former.until().getOrDefault(0, 0L);
-        }
-        String id = topic.id().isEmpty() ? read.getKey() : topic.id();
+    for (LogPosition log : ledger.positions(LogPosition.class).values()) {
+      for (LogPosition.FormerKey former : log.formerKeys()) {
+        position = isKey.test(former.columns()) ? former.until() : position;
+      }
+    }
+    Map<Integer, Long> offsets = new HashMap<>();
+    for (Map.Entry<String, TopicPosition> read : ledger.topics().entrySet()) {
+      String id = read.getValue().id().isEmpty() ? read.getKey() : read.getValue().id();
+      for (TopicPosition.FormerKey former : read.getValue().formerKeys()) {
         former
             .until()
             .forEach(
                 (partition, next) -> {
-                  if (next != Ledger.FROM_START) {
+                  if (isKey.test(former.columns()) && next != Ledger.FROM_START) {
                     offsets.put((int) Hash.of(id + "/" + partition), next);
                   }
                 });

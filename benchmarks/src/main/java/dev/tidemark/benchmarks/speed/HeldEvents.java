@@ -1,6 +1,7 @@
 package dev.tidemark.benchmarks.speed;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.Hash;
 import dev.tidemark.kafka.KafkaSettings;
 import java.time.Duration;
@@ -59,7 +60,7 @@ final class HeldEvents implements AutoCloseable {
 
   /** Whether a table with this ledger holds all of the step. */
   boolean isIn(Ledger ledger, int step) {
-    Ledger.Topic read = ledger.topics().get(topic);
+    TopicPosition read = ledger.topics().get(topic);
     return read != null
         && IntStream.range(0, sent.length)
             .allMatch(p -> read.offsets().getOrDefault(p, 0L) >= ends.get(step).get(p));

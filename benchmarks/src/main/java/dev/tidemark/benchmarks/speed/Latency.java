@@ -1,6 +1,7 @@
 package dev.tidemark.benchmarks.speed;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Pause;
 import dev.tidemark.kafka.Sender;
@@ -110,7 +111,7 @@ final class Latency {
         Pause.of(Duration.ofMillis(100));
         offsets =
             Optional.ofNullable(Ledger.of(lake.find(TableSpec.DEFAULT_NAME)).topics().get(TOPIC))
-                .map(Ledger.Topic::offsets)
+                .map(TopicPosition::offsets)
                 .orElse(offsets);
         Preconditions.checkState(
             System.nanoTime() - step.dueNanos() < PATIENCE.toNanos(), "The job does not keep up");

@@ -1,6 +1,7 @@
 package dev.tidemark.benchmarks.speed;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.Pause;
 import dev.tidemark.kafka.Sender;
 import dev.tidemark.table.Lake;
@@ -191,7 +192,7 @@ final class ManyTables {
   }
 
   private boolean isCaughtUp(Lake lake, String topic) {
-    Ledger.Topic read = Ledger.of(lake.find(TableSpec.nameFor(topic))).topics().get(topic);
+    TopicPosition read = Ledger.of(lake.find(TableSpec.nameFor(topic))).topics().get(topic);
     return read != null && Objects.equals(read.offsets().get(0), sent.get(topic));
   }
 

@@ -2,9 +2,10 @@ package dev.tidemark.source.database;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.LogPosition;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
-import dev.tidemark.database.Bookmark;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.TableShape;
@@ -23,6 +24,7 @@ import dev.tidemark.source.TopicTables;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableSpec;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -59,8 +61,10 @@ final class FollowedTable {
   private String lakeState = "";
   private String token = "";
   private String logId = "";
-  private String shape = "";
-  private String offset = "";
+
+  /** Of its {@link LogPosition}. */
+  private final Map<String, String> entries = new HashMap<>();
+
   private long position;
   private long reported;
   private long since = -1;
@@ -108,25 +112,27 @@ final class FollowedTable {
   }
 
   String offset() {
-    return offset;
+    return entries.getOrDefault(LogPosition.OFFSET, "");
   }
 
   /** Takes what the database says of it now. */
   void describe(DatabaseTable now) {
     source = now;
     events = new EventWriter(now, this::noteColumn);
-    if (state == State.FOLLOWING && !now.shape().followsFrom(shape)) {
+    if (state == State.FOLLOWING && !now.shape().followsFrom(shape())) {
       needSnapshot(RESHAPED);
-    } else if (state == State.FOLLOWING && !shape.equals(now.shape().encode())) {
-      shape = now.shape().encode();
-      requireNonNull(batcher).remember(Map.of(Bookmark.SHAPE, shape));
+    } else if (state == State.FOLLOWING) {
+      entries.put(LogPosition.SHAPE, now.shape().encode());
     }
+  }
+
+  private String shape() {
+    return entries.getOrDefault(LogPosition.SHAPE, "");
   }
 
   private void noteColumn(String name) {
     if (state == State.FOLLOWING && !source.columns().contains(name)) {
-      shape = TableShape.withColumn(shape, name);
-      requireNonNull(batcher).remember(Map.of(Bookmark.SHAPE, shape));
+      entries.put(LogPosition.SHAPE, TableShape.withColumn(shape(), name));
     }
   }
 
@@ -207,7 +213,7 @@ final class FollowedTable {
       holdsLog = false;
       throw e;
     }
-    Bookmark bookmark = missedChanges ? null : start.bookmark();
+    LogPosition bookmark = missedChanges ? null : start.bookmark();
     holdsLog = bookmark != null;
     since = bookmark == null ? -1 : bookmark.since();
     TableStart.check(plan.lake(), spec, table, source);
@@ -217,18 +223,17 @@ final class FollowedTable {
     if (bookmark == null) {
       needSnapshot(start.reason());
     } else {
-      shape = bookmark.get(Bookmark.SHAPE);
-      follow(bookmark.position(), bookmark.get(Bookmark.OFFSET));
+      entries.putAll(bookmark.entries());
+      follow(bookmark.position(), bookmark.get(LogPosition.OFFSET));
       describe(source);
     }
   }
 
   private void follow(long start, String startOffset) {
     state = State.FOLLOWING;
-    position = start;
-    offset = startOffset;
+    reach(start, startOffset);
     reported = -1;
-    requireNonNull(batcher).start(logId, 0, position, token);
+    requireNonNull(batcher).start(token);
     report();
   }
 
@@ -272,7 +277,7 @@ final class FollowedTable {
     try {
       open.decode(record);
       if (open.isFull()) {
-        open.flush(out);
+        open.flush(null, out);
       }
     } catch (RuntimeException e) {
       fail(e, true);
@@ -294,20 +299,11 @@ final class FollowedTable {
       missedChanges = false;
       holdsLog = true;
       origin = null;
-      shape = source.shape().encode();
-      requireNonNull(batcher)
-          .remember(
-              Map.of(
-                  Bookmark.TABLE,
-                  source.name().toString(),
-                  Bookmark.SLOT,
-                  slot,
-                  Bookmark.SHAPE,
-                  shape,
-                  Bookmark.SINCE,
-                  Long.toString(since),
-                  Bookmark.RUN,
-                  plan.runId()));
+      entries.put(LogPosition.TABLE, source.name().toString());
+      entries.put(LogPosition.SLOT, slot);
+      entries.put(LogPosition.SHAPE, source.shape().encode());
+      entries.put(LogPosition.SINCE, Long.toString(since));
+      entries.put(LogPosition.RUN, plan.runId());
       follow(since, startOffset);
     }
   }
@@ -315,16 +311,14 @@ final class FollowedTable {
   /** It has been given every transaction up to this position. */
   void reach(long next, String nextOffset) {
     position = next;
-    offset = nextOffset;
+    entries.put(LogPosition.OFFSET, nextOffset);
   }
 
   /** Passes on its changes, and the position that they bring it to. */
   void report() {
     if (batcher != null && state != State.WAITING && reported != 0 && reported != position) {
       reported = position;
-      batcher.advance(0, position);
-      batcher.remember(Map.of(Bookmark.OFFSET, offset));
-      batcher.flush(out);
+      batcher.flush(new LogPosition(logId, position, entries, List.of()), out);
     }
   }
 
@@ -406,7 +400,7 @@ final class FollowedTable {
     if (table == null) {
       return OptionalLong.empty();
     }
-    Bookmark stored = Bookmark.of(table, attempt.topic());
+    LogPosition stored = Ledger.of(table).positions(LogPosition.class).get(attempt.topic());
     long next =
         stored != null && (since < 0 || stored.since() == since) ? stored.position() : since;
     return next < 0 ? OptionalLong.empty() : OptionalLong.of(next);

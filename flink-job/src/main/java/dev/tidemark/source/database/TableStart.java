@@ -1,9 +1,9 @@
 package dev.tidemark.source.database;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.LogPosition;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
-import dev.tidemark.database.Bookmark;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.plan.Routing;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param bookmark null if it needs a snapshot
  * @param reason why a table that exists needs one
  */
-public record TableStart(@Nullable Bookmark bookmark, @Nullable String reason) {
+public record TableStart(@Nullable LogPosition bookmark, @Nullable String reason) {
   /** What holds for all tables at one moment. */
   public record Context(
       Lake lake,
@@ -43,18 +43,18 @@ public record TableStart(@Nullable Bookmark bookmark, @Nullable String reason) {
   public static TableStart of(
       Context context, TableSpec spec, @Nullable Table table, DatabaseTable source) {
     Routing.checkNotMixed(spec, table, source.name().topic());
-    Bookmark stored = Bookmark.of(table, source.name().topic());
+    LogPosition stored = Ledger.of(table).positions(LogPosition.class).get(source.name().topic());
     if (table == null || stored == null) {
       return new TableStart(null, null);
     }
-    if (context.input().resnapshot() && !stored.get(Bookmark.RUN).equals(context.runId())) {
+    if (context.input().resnapshot() && !stored.get(LogPosition.RUN).equals(context.runId())) {
       return new TableStart(null, "that was asked for");
     }
     if (stored.position() == Ledger.FROM_START
         || !Ledger.holds(table, spec.name(), context.lake())) {
       return new TableStart(null, "another writer has changed " + spec.name() + " or a companion");
     }
-    boolean reshaped = !source.shape().followsFrom(stored.get(Bookmark.SHAPE));
+    boolean reshaped = !source.shape().followsFrom(stored.get(LogPosition.SHAPE));
     if (reshaped && stored.logId().equals(context.logId())) {
       // No log is kept for a table that waits for its snapshot, so a gap would be no news.
       return new TableStart(null, FollowedTable.RESHAPED);

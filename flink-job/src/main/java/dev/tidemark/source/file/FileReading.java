@@ -55,11 +55,11 @@ public final class FileReading extends RichFlatMapFunction<Long, byte[]> {
               batcher.decode(record);
             }
             if (batcher.isFull()) {
-              batcher.flush(out::collect);
+              batcher.flush(null, out::collect);
             }
             return true;
           });
-      batcher.flush(out::collect);
+      batcher.flush(null, out::collect);
     } catch (TidemarkException e) {
       out.collect(ChangeBatch.of(attempt, new Signal.Failed(plan.isolate(attempt, e, true)), 0));
     }

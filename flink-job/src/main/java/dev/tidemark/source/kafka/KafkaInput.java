@@ -1,5 +1,7 @@
 package dev.tidemark.source.kafka;
 
+import dev.tidemark.commit.Position;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
@@ -40,11 +42,18 @@ public record KafkaInput(
       try (Topics topics = new Topics(kafka)) {
         TopicLayout layout = topics.layout(topic);
         Map<Integer, Long> from = new HashMap<>(layout.starts());
-        read.forEach((partition, next) -> from.merge(partition, next, Math::max));
+        offsetsOf(read).forEach((partition, next) -> from.merge(partition, next, Math::max));
         Map<Integer, Long> ends = topics.readableEnds(layout, from);
         ends.entrySet().removeAll(from.entrySet());
-        return ends;
+        return position ->
+            ends.entrySet().stream()
+                .allMatch(
+                    end -> offsetsOf(position).getOrDefault(end.getKey(), -1L) >= end.getValue());
       }
     };
+  }
+
+  private static Map<Integer, Long> offsetsOf(Position position) {
+    return ((TopicPosition) position).offsets();
   }
 }

@@ -1,6 +1,6 @@
 package dev.tidemark.source.kafka;
 
-import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.plan.TableAttempt;
 import org.apache.flink.api.connector.source.SourceSplit;
@@ -22,7 +22,7 @@ public record PartitionSplit(
     long start,
     long stop,
     TopicLayout.Cleanup cleanup,
-    Ledger.@Nullable Topic known,
+    @Nullable TopicPosition known,
     String token)
     implements SourceSplit {
   @Override

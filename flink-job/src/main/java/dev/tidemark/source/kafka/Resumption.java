@@ -1,6 +1,7 @@
 package dev.tidemark.source.kafka;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.plan.JobPlan;
@@ -45,7 +46,7 @@ public record Resumption(Lake lake, TableSpec spec, @Nullable Table table) {
             onUnacceptedGap.accept(gap);
           }
         };
-    Set<String> read = Ledger.topicsEverRead(table);
+    Set<String> read = Ledger.feedsEverRead(table);
     Routing.checkNotMixed(spec, table, topic.name());
     Ledger ledger = Ledger.of(table);
     if (table != null && read.contains(topic.name())) {
@@ -55,7 +56,7 @@ public record Resumption(Lake lake, TableSpec spec, @Nullable Table table) {
     } else if (topic.hasExpiredStart() && !topics.hasWholeSnapshot(topic)) {
       onGap.accept(lostStart(topic, existed));
     }
-    Ledger.Topic known = ledger.topics().get(topic.name());
+    TopicPosition known = ledger.topics().get(topic.name());
     if (table != null && known != null && !known.formerKeys().isEmpty() && !Ledger.isExact(table)) {
       onGap.accept(
           spec.name()
@@ -89,7 +90,7 @@ public record Resumption(Lake lake, TableSpec spec, @Nullable Table table) {
 
   /** A companion that has lost rows costs the table none, so only the table itself counts. */
   private static boolean lostItsPlace(Table table, Ledger ledger, TopicLayout topic) {
-    Ledger.Topic known = ledger.topics().get(topic.name());
+    TopicPosition known = ledger.topics().get(topic.name());
     return !Ledger.isExact(table)
         || known == null
         || known.offsets().entrySet().stream()

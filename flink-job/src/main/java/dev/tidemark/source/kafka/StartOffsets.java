@@ -1,6 +1,8 @@
 package dev.tidemark.source.kafka;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.Position;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.kafka.TopicLayout;
@@ -32,20 +34,21 @@ public final class StartOffsets {
       TopicLayout topic,
       Ledger ledger,
       boolean fromStart,
-      BiPredicate<Integer, Ledger.Mark> isLost,
+      BiPredicate<Integer, TopicPosition.Mark> isLost,
       Consumer<String> onGap) {
     Map<Integer, Long> starts = new TreeMap<>(topic.starts());
-    Ledger.Topic known = ledger.topics().get(topic.name());
-    if (known == null) {
+    Position stored = ledger.positions().get(topic.name());
+    if (stored == null) {
       return starts;
     }
-    if (!known.id().equals(topic.id()) && !known.id().isEmpty() && !topic.id().isEmpty()) {
+    if (!(stored instanceof TopicPosition known)
+        || (!known.id().equals(topic.id()) && !known.id().isEmpty() && !topic.id().isEmpty())) {
       onGap.accept(recreated(topic.name()));
       return starts;
     }
     for (int partition : topic.starts().keySet()) {
       long next = known.offsets().getOrDefault(partition, 0L);
-      Ledger.Mark mark = known.marks().get(partition);
+      TopicPosition.Mark mark = known.marks().get(partition);
       if (next > topic.end(partition)) {
         onGap.accept(
             "Partition "

@@ -3,6 +3,7 @@ package dev.tidemark.source.kafka;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.plan.JobPlan;
@@ -156,7 +157,7 @@ final class TopicAttempts {
     }
     Table table = plan.lake().find(attempt.table());
     Map<Integer, Long> starts = starts(topic, table);
-    Ledger.Topic known =
+    TopicPosition known =
         Optional.ofNullable(Ledger.of(table).topics().get(topic.name()))
             .filter(read -> read.id().equals(topic.id()))
             .orElse(null);

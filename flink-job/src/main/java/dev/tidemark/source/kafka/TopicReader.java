@@ -3,7 +3,7 @@ package dev.tidemark.source.kafka;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.avro.AvroRecords;
-import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.Counts;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
@@ -30,6 +30,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.eventtime.Watermark;
 import org.apache.flink.api.connector.source.ReaderOutput;
@@ -74,11 +75,37 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
   private final class TableReading {
     final TableAttempt attempt;
     final Map<Integer, Reading> partitions = new HashMap<>();
+    final Set<Reading> moved = new HashSet<>();
     final Set<String> toldOfAvro = new HashSet<>();
     @Nullable ChangeBatcher batcher;
+    String topicId = "";
 
     TableReading(TableAttempt attempt) {
       this.attempt = attempt;
+    }
+
+    void flush(Consumer<byte[]> out) {
+      if (batcher == null) {
+        return;
+      }
+      Map<Integer, Long> offsets = new HashMap<>();
+      Map<Integer, TopicPosition.Mark> last = new HashMap<>();
+      for (Reading reading : moved) {
+        offsets.put(reading.split.partition(), reading.next);
+        if (reading.mark != null) {
+          last.put(reading.split.partition(), reading.mark);
+        }
+      }
+      moved.clear();
+      batcher.flush(
+          new TopicPosition(
+              topicId,
+              offsets,
+              last,
+              batcher.hasSeenFlattened(),
+              batcher.hasSeenEnvelopes(),
+              List.of()),
+          out);
     }
 
     void drop() {
@@ -107,7 +134,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     boolean ended;
 
     /** Of the record before {@link #next}, and the connection over which that came. */
-    Ledger.@Nullable Mark mark;
+    TopicPosition.@Nullable Mark mark;
 
     @Nullable Object connection;
 
@@ -124,7 +151,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
               split.cleanup() == TopicLayout.Cleanup.UNKNOWN);
       this.keyedFrom = split.known() == null ? 0 : split.known().keyedFrom(split.partition());
       this.next = split.start();
-      Ledger.Mark stored =
+      TopicPosition.Mark stored =
           split.known() == null ? null : split.known().marks().get(split.partition());
       this.mark = stored != null && stored.offset() + 1 == next ? stored : null;
     }
@@ -171,11 +198,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
       failTopicsOf(e);
     }
     decoding.settle();
-    for (TableReading table : touched) {
-      if (table.batcher != null) {
-        table.batcher.flush(output::collect);
-      }
-    }
+    touched.forEach(table -> table.flush(output::collect));
     touched.clear();
     signals.forEach(output::collect);
     signals.clear();
@@ -277,7 +300,8 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
 
   private Reading begin(Reading reading) {
     PartitionSplit split = reading.split;
-    reading.batcher.start(split.topicId(), split.partition(), split.start(), split.token());
+    reading.table.topicId = split.topicId();
+    reading.batcher.start(split.token());
     if (split.known() != null) {
       reading.batcher.assume(split.known().flattened(), split.known().enveloped());
     }
@@ -287,7 +311,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
   }
 
   private void advance(Reading reading) {
-    reading.batcher.advance(reading.split.partition(), reading.next);
+    reading.table.moved.add(reading);
     touched.add(reading.table);
     if (reading.split.stop() >= 0 && reading.next >= reading.split.stop()) {
       end(reading, null);
@@ -399,7 +423,6 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     void settle() {
       if (current != null && last != null) {
         current.mark = LogMarks.of(last);
-        current.batcher.mark(last.partition(), current.mark);
       }
       if (current != null) {
         advance(current);

@@ -3,6 +3,7 @@ package dev.tidemark.source.kafka;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.kafka.TopicLayout;
 import java.util.ArrayList;
 import java.util.List;
@@ -42,14 +43,13 @@ class StartOffsetsTest {
             Ledger.FORMAT,
             Map.of(
                 "t",
-                new Ledger.Topic(
+                new TopicPosition(
                     topicId,
                     Map.of(0, stored),
-                    Map.of(0, new Ledger.Mark(14, 0, 0)),
+                    Map.of(0, new TopicPosition.Mark(14, 0, 0)),
                     false,
                     true,
-                    List.of(),
-                    Map.of())),
+                    List.of())),
             null,
             Map.of(),
             "",

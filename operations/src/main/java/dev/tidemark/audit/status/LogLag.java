@@ -1,7 +1,7 @@
 package dev.tidemark.audit.status;
 
 import dev.tidemark.commit.Ledger;
-import dev.tidemark.database.Bookmark;
+import dev.tidemark.commit.LogPosition;
 import dev.tidemark.database.Database;
 import java.util.OptionalLong;
 import org.apache.commons.io.FileUtils;
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record LogLag(
     long lagBytes, @Nullable String slot, @Nullable Long heldBytes, @Nullable String gap) {
-  static LogLag of(Database database, Bookmark table) {
+  static LogLag of(Database database, LogPosition table) {
     if (!database.logId().equals(table.logId())) {
       return new LogLag(
           0,

@@ -1,6 +1,7 @@
 package dev.tidemark.audit.status;
 
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +27,7 @@ public record PartitionLag(
   private static final long COUNTED_BYTES = 4 << 20;
 
   /** Measures every partition. A null {@code read} means that the table holds none of the topic. */
-  public static List<PartitionLag> of(TopicView topic, Ledger.@Nullable Topic read) {
+  public static List<PartitionLag> of(TopicView topic, @Nullable TopicPosition read) {
     return topic.ends().keySet().stream()
         .map(
             p ->

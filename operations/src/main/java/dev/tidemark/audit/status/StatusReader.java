@@ -2,9 +2,10 @@ package dev.tidemark.audit.status;
 
 import dev.tidemark.commit.Lease;
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.LogPosition;
 import dev.tidemark.commit.Problem;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.database.Bookmark;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseProblem;
@@ -78,7 +79,7 @@ public final class StatusReader implements AutoCloseable {
     Lease lease = table == null ? null : Lease.read(table).orElse(null);
     Problem problem = Problem.read(lake, name).orElse(null);
     Ledger ledger = Ledger.of(table);
-    Bookmark bookmark = Bookmark.of(table).orElse(null);
+    LogPosition bookmark = LogPosition.of(table).orElse(null);
     Lag lag =
         bookmark != null
             ? logLag(bookmark)
@@ -142,7 +143,7 @@ public final class StatusReader implements AutoCloseable {
     try {
       for (String topic : topicNames) {
         TopicView view = new TopicView(topics, topic);
-        Ledger.Topic read = ledger.topics().get(topic);
+        TopicPosition read = ledger.topics().get(topic);
         if (view.wasRecreated(read)) {
           throw TidemarkException.failed(
               "The topic "
@@ -173,7 +174,7 @@ public final class StatusReader implements AutoCloseable {
     }
   }
 
-  private Lag logLag(Bookmark bookmark) {
+  private Lag logLag(LogPosition bookmark) {
     if (login == null || unreachable != null) {
       return new Lag(List.of(), null, unreachable);
     }

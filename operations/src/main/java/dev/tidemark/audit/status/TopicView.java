@@ -1,6 +1,6 @@
 package dev.tidemark.audit.status;
 
-import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import java.util.Map;
@@ -36,7 +36,7 @@ public final class TopicView {
   }
 
   /** Whether the ledger's offsets belong to an earlier topic of this name. */
-  public boolean wasRecreated(Ledger.@Nullable Topic read) {
+  public boolean wasRecreated(@Nullable TopicPosition read) {
     if (read == null) {
       return false;
     }

@@ -92,7 +92,7 @@ public final class CatchUp {
               quiet =
                   !ledger.rowsAhead()
                       && atCheckpoint != null
-                      && ledger.topics().equals(atCheckpoint.topics());
+                      && ledger.positions().equals(atCheckpoint.positions());
               checkpoint = lease.checkpointMillis();
               atCheckpoint = ledger;
             }

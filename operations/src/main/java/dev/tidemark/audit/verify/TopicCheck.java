@@ -5,6 +5,7 @@ import dev.tidemark.audit.status.TopicView;
 import dev.tidemark.avro.AvroRecords;
 import dev.tidemark.commit.ClearedRejects;
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.SpillSort;
 import dev.tidemark.common.TidemarkException;
@@ -141,13 +142,13 @@ public final class TopicCheck {
       Findings findings) {
     Ledger ledger = Ledger.of(table);
     Instant now = Instant.now();
-    List<Ledger.FormerKey> formerKeys =
+    List<TopicPosition.FormerKey> formerKeys =
         Optional.ofNullable(ledger.topics().get(reading.topic().layout().name()))
-            .map(Ledger.Topic::formerKeys)
+            .map(TopicPosition::formerKeys)
             .orElse(List.of());
     List<TopicReference> references = new ArrayList<>();
     try {
-      for (Ledger.FormerKey former : formerKeys) {
+      for (TopicPosition.FormerKey former : formerKeys) {
         List<Types.NestedField> key =
             shape.rules().columnsOf(former.columns()).stream()
                 .map(shape.schema().asStruct()::field)
@@ -211,7 +212,7 @@ public final class TopicCheck {
 
   private static Map<Integer, Long> heldOffsets(
       Table table, Ledger ledger, TopicView topic, Findings findings) {
-    Ledger.Topic read = ledger.topics().get(topic.layout().name());
+    TopicPosition read = ledger.topics().get(topic.layout().name());
     if (topic.wasRecreated(read)) {
       throw TidemarkException.refused(
           "The topic "
@@ -251,7 +252,7 @@ public final class TopicCheck {
               + " may be right, extra or missing. Compare with the database for those.");
     }
     boolean shared =
-        ledger.topics().containsKey(topic.layout().name()) && ledger.topics().size() > 1;
+        ledger.topics().containsKey(topic.layout().name()) && ledger.positions().size() > 1;
     if (shared) {
       findings.notes.add(
           "The table was also written from other topics, so a row that this one does not mention"

@@ -3,7 +3,7 @@ package dev.tidemark.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.tidemark.database.Bookmark;
+import dev.tidemark.commit.LogPosition;
 import dev.tidemark.fixtures.Result;
 import dev.tidemark.query.RowCount;
 import java.nio.file.Files;
@@ -146,7 +146,8 @@ class DatabaseIT {
                         .map(
                             table ->
                                 tool.withTable(
-                                    table, found -> Bookmark.of(found).orElseThrow().position())))
+                                    table,
+                                    found -> LogPosition.of(found).orElseThrow().position())))
                 .allMatch(position -> position >= confirmed);
             assertThat(confirmed)
                 .isGreaterThanOrEqualTo(

@@ -4,29 +4,29 @@ import dev.tidemark.common.Counts;
 import java.util.Map;
 import java.util.Objects;
 
-/** Works out the offsets to commit with a table's rows, from how far its readers have come. */
-final class OffsetTracker {
+/** Works out the positions to commit with a table's rows, from how far its readers have come. */
+final class PositionTracker {
   private final String runId;
-  private final boolean onlyForward;
+  private final boolean replay;
   private final Counts total;
   private Ledger stored;
   private Ledger current;
 
-  /** How far the readers have come. The offsets stay behind this while changes wait in a task. */
-  private Map<String, Ledger.Topic> read;
+  /** How far the readers have come. The positions stay behind this while changes wait in a task. */
+  private Map<String, Position> read;
 
   /**
    * Starts from what the table holds.
    *
-   * @param readsAgain whether the topics are read again from their starts
-   * @param onlyForward keeps offsets from going back, while a replay is under way
+   * @param readsAgain whether the feeds are read again from their starts
+   * @param replay whether the readers go over what the table holds already
    */
-  OffsetTracker(Ledger stored, boolean readsAgain, String runId, boolean onlyForward) {
+  PositionTracker(Ledger stored, boolean readsAgain, String runId, boolean replay) {
     this.runId = runId;
-    this.onlyForward = onlyForward;
+    this.replay = replay;
     this.stored = stored;
     current = readsAgain ? stored.rewound() : stored;
-    read = current.topics();
+    read = current.positions();
     total = stored.runId().equals(runId) ? Counts.of(stored.counts()) : new Counts();
   }
 
@@ -34,7 +34,7 @@ final class OffsetTracker {
     return current;
   }
 
-  Map<String, Ledger.Topic> read() {
+  Map<String, Position> read() {
     return read;
   }
 
@@ -45,12 +45,12 @@ final class OffsetTracker {
   /** Takes in a commit's progress, and the tokens that the companions have after it. */
   void advance(PendingCommit pending, Map<String, String> companions) {
     total.add(pending.counts);
-    read = pending.topicsAfter(read, onlyForward);
+    read = pending.positionsAfter(read, replay);
     boolean waiting = pending.isEmpty() ? current.rowsAhead() : pending.hasWaitingChanges();
     current =
         new Ledger(
             Ledger.FORMAT,
-            waiting ? current.topics() : read,
+            waiting ? current.positions() : read,
             pending.truncatedAt(current),
             companions,
             runId,
@@ -61,7 +61,7 @@ final class OffsetTracker {
   /** Whether anything but the counts differs from what the table holds. */
   boolean hasMoved() {
     return current.rowsAhead() != stored.rowsAhead()
-        || !current.topics().equals(stored.topics())
+        || !current.positions().equals(stored.positions())
         || !current.companions().equals(stored.companions())
         || !Objects.equals(current.truncatedAt(), stored.truncatedAt());
   }
