@@ -1,5 +1,6 @@
 package dev.tidemark.commit;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.tidemark.common.Remedies;
 import dev.tidemark.common.Secrets;
 import dev.tidemark.table.Companions;
@@ -26,7 +27,7 @@ import org.slf4j.LoggerFactory;
 public record Problem(
     int format,
     String table,
-    String topic,
+    @JsonProperty("topic") String feed,
     String message,
     List<String> alteration,
     boolean paused,
@@ -36,11 +37,11 @@ public record Problem(
   private static final int FORMAT = 1;
 
   public static Problem of(
-      String table, String topic, String message, List<String> alteration, boolean paused) {
+      String table, String feed, String message, List<String> alteration, boolean paused) {
     return new Problem(
         FORMAT,
         table,
-        topic,
+        feed,
         Secrets.hide(message),
         List.copyOf(alteration),
         paused,

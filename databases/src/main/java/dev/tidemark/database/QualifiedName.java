@@ -23,8 +23,8 @@ public record QualifiedName(String schema, String table) implements Serializable
         : new QualifiedName(unquote(parts.group(1)), unquote(parts.group(2)));
   }
 
-  /** What stands for the table where the Kafka road has a topic. */
-  public String topic() {
+  /** Its name as a feed, by which a job routes it. */
+  public String feed() {
     return schema.replace('.', '_') + "." + table.replace('.', '_');
   }
 
@@ -32,9 +32,9 @@ public record QualifiedName(String schema, String table) implements Serializable
     return schema.isEmpty() ? new QualifiedName(defaultSchema, table) : this;
   }
 
-  /** The topics that a {@link #topic} stands for, in which a {@code *} is any text. */
-  public static Pattern pattern(String topic) {
-    return Pattern.compile(Pattern.quote(topic).replace("*", "\\E.*\\Q"));
+  /** The feeds that a {@link #feed} stands for, in which a {@code *} is any text. */
+  public static Pattern pattern(String feed) {
+    return Pattern.compile(Pattern.quote(feed).replace("*", "\\E.*\\Q"));
   }
 
   public String inSql(DatabaseLogin login) {

@@ -2,7 +2,7 @@ package dev.tidemark.cli;
 
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.Nearest;
-import dev.tidemark.plan.Routing;
+import dev.tidemark.feed.Routing;
 import dev.tidemark.run.FileRun;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;

@@ -3,7 +3,7 @@ package dev.tidemark.cli;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.Remedies;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.plan.TableNames;
+import dev.tidemark.feed.TableNames;
 import dev.tidemark.print.EscapingWriter;
 import dev.tidemark.settings.ConfigFile;
 import dev.tidemark.table.Lake;

@@ -5,8 +5,8 @@ import dev.tidemark.common.Remedies;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.QualifiedName;
-import dev.tidemark.plan.Routing;
-import dev.tidemark.plan.TableNames;
+import dev.tidemark.feed.Routing;
+import dev.tidemark.feed.TableNames;
 import dev.tidemark.print.OutputFile;
 import dev.tidemark.run.DatabaseRun;
 import dev.tidemark.run.Inspection;
@@ -112,7 +112,7 @@ final class InitCommand extends BaseCommand {
             : found.keyless().stream()
                 .map(
                     name ->
-                        new TreeMap<>(Map.of("source-table", name.topic(), "append-only", true))
+                        new TreeMap<>(Map.of("source-table", name.feed(), "append-only", true))
                             .descendingMap())
                 .toList());
     settings.values().removeIf(Objects::isNull);

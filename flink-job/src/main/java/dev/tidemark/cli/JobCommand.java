@@ -9,7 +9,7 @@ import dev.tidemark.decode.OnBadRecord;
 import dev.tidemark.engine.ClusterEngine;
 import dev.tidemark.engine.Engine;
 import dev.tidemark.engine.RunOptions;
-import dev.tidemark.plan.Routing;
+import dev.tidemark.feed.Routing;
 import dev.tidemark.print.Console;
 import dev.tidemark.run.RuleCheck;
 import dev.tidemark.run.Session;

@@ -1,7 +1,7 @@
 package dev.tidemark.cli;
 
-import dev.tidemark.plan.PrivateRules;
-import dev.tidemark.plan.PrivateRules.Rule;
+import dev.tidemark.feed.PrivateRules;
+import dev.tidemark.feed.PrivateRules.Rule;
 import dev.tidemark.settings.ConfigFile;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;

@@ -41,6 +41,6 @@ final class SourceTableOptions {
   }
 
   private Stream<String> all(String defaultSchema) {
-    return tables.stream().map(QualifiedName::parse).map(name -> name.orIn(defaultSchema).topic());
+    return tables.stream().map(QualifiedName::parse).map(name -> name.orIn(defaultSchema).feed());
   }
 }

@@ -45,7 +45,7 @@ record UnmirroredTables(DatabaseLogin login, ConfigFile config, List<String> sou
       String schema, Set<QualifiedName> known, Set<String> prefixes) {
     List<Pattern> named =
         sourceTables.stream()
-            .map(name -> QualifiedName.pattern(qualified(name, schema).topic()))
+            .map(name -> QualifiedName.pattern(qualified(name, schema).feed()))
             .toList();
     List<Pattern> given = patterns("topic-pattern", "topic");
     List<Pattern> wanted =
@@ -79,7 +79,7 @@ record UnmirroredTables(DatabaseLogin login, ConfigFile config, List<String> sou
     return Stream.concat(Stream.of(""), prefixes.stream())
         .anyMatch(
             prefix ->
-                patterns.stream().anyMatch(each -> each.matcher(prefix + name.topic()).matches()));
+                patterns.stream().anyMatch(each -> each.matcher(prefix + name.feed()).matches()));
   }
 
   private static QualifiedName qualified(String text, String defaultSchema) {

@@ -2,9 +2,10 @@ package dev.tidemark.cli;
 
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Problem;
+import dev.tidemark.feed.Routing;
 import dev.tidemark.kafka.Topics;
-import dev.tidemark.plan.Routing;
 import dev.tidemark.settings.ConfigFile;
+import dev.tidemark.source.kafka.TopicFeed;
 import dev.tidemark.table.Lake;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,10 +26,10 @@ record UnmirroredTopics(KafkaOptions kafka, ConfigFile config) {
     }
     Routing routing = new Routing(Map.of(), chosen, patterns("exclude-topic"), List.of());
     try (Topics topics = new Topics(kafka.settings(config))) {
-      List<String> unread = new ArrayList<>(routing.select(topics.names()));
+      List<String> unread = new ArrayList<>(TopicFeed.discover(routing, topics.names()));
       for (String name : lake.mirroredNames()) {
         unread.removeAll(Ledger.feedsEverRead(lake.find(name)));
-        Problem.read(lake, name).ifPresent(problem -> unread.remove(problem.topic()));
+        Problem.read(lake, name).ifPresent(problem -> unread.remove(problem.feed()));
       }
       return unread.stream()
           .map(topics::layout)

@@ -158,7 +158,7 @@ final class VerifyCommand extends BaseCommand {
       Table table = lake.find(name);
       if (table == null) {
         // It has a line of its own.
-        Problem.read(lake, name).ifPresent(problem -> mirrored.add(lastTwoParts(problem.topic())));
+        Problem.read(lake, name).ifPresent(problem -> mirrored.add(lastTwoParts(problem.feed())));
       } else {
         mirrored.add(sourceTableOf(Mirror.of(lake, name)));
         for (String topic : Ledger.of(table).topics().keySet()) {

@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.commit.Committable;
 import dev.tidemark.commit.LeaseKeeper;
 import dev.tidemark.commit.Problem;
+import dev.tidemark.feed.Backlog;
 import dev.tidemark.maintenance.Maintenance;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.Serialization;
-import dev.tidemark.plan.TableAttempt;
-import dev.tidemark.source.Backlog;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.Signal;
+import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.table.Companions;
 import java.io.IOException;
 import java.time.Duration;
@@ -92,14 +92,14 @@ final class CommitOperator extends AbstractStreamOperator<String>
             plan.routing().hasSeveralTables() ? THREADS : 1,
             new ThreadFactoryBuilder().setDaemon(true).setNameFormat("tidemark-commit-%d").build());
     idleLookedMillis = System.currentTimeMillis();
-    plan.routing().named().forEach((topic, spec) -> table(new TableAttempt(topic, spec.name(), 0)));
+    plan.routing().named().forEach((feed, spec) -> table(new TableAttempt(feed, spec.name(), 0)));
     inParallel(tables.values(), CommittedTable::open);
   }
 
   private CommittedTable table(TableAttempt attempt) {
     return tables.computeIfAbsent(
-        attempt.topic(),
-        topic -> {
+        attempt.feed(),
+        feed -> {
           CommittedTable table =
               new CommittedTable(
                   plan, backlog, attempt, leases, getMetricGroup(), endedAttempts::add);

@@ -13,14 +13,14 @@ import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.common.Question;
 import dev.tidemark.common.Question.Course;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.feed.Backlog;
 import dev.tidemark.history.HistoryStart;
 import dev.tidemark.maintenance.Maintenance;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.TableAttempt;
-import dev.tidemark.plan.TableFailure;
-import dev.tidemark.source.Backlog;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.Signal;
+import dev.tidemark.supervisor.TableAttempt;
+import dev.tidemark.supervisor.TableFailure;
 import dev.tidemark.table.Deletes;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableSpec;
@@ -38,7 +38,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One topic's table as the committer sees it: its newest attempt, and whether it is paused. Only
+ * One feed's table as the committer sees it: its newest attempt, and whether it is paused. Only
  * {@link #commit} runs on a thread of the pool, and nothing else is called meanwhile.
  */
 final class CommittedTable {
@@ -207,7 +207,7 @@ final class CommittedTable {
       }
       return !whole;
     }
-    if (!ended && !held.isDue(question, attempt.topic(), streams ? backlog : null)) {
+    if (!ended && !held.isDue(question, attempt.feed(), streams ? backlog : null)) {
       return true;
     }
     Table table = plan.lake().load(attempt.table());

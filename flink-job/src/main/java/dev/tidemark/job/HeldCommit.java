@@ -4,7 +4,7 @@ import dev.tidemark.commit.Committable;
 import dev.tidemark.commit.Position;
 import dev.tidemark.common.Question;
 import dev.tidemark.common.Question.Course;
-import dev.tidemark.source.Backlog;
+import dev.tidemark.feed.Backlog;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
 import java.time.Duration;

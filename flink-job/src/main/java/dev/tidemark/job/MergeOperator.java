@@ -3,9 +3,9 @@ package dev.tidemark.job;
 import dev.tidemark.merge.KeyShard;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.Serialization;
-import dev.tidemark.plan.TableAttempt;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.Signal;
+import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.write.FlinkSinkOperators;
 import dev.tidemark.write.TableMerger;
@@ -32,7 +32,7 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
   private transient Map<String, Hosted> tables;
   private transient List<TaskReport> outgoing;
 
-  /** A topic's newest attempt. The merger is null once that is over. */
+  /** A feed's newest attempt. The merger is null once that is over. */
   private record Hosted(TableAttempt attempt, @Nullable TableMerger merger) {}
 
   MergeOperator(JobPlan plan) {
@@ -46,7 +46,7 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
     tables = new HashMap<>();
     outgoing = new ArrayList<>();
     plan.loadAtStart()
-        .forEach((topic, table) -> with(new TableAttempt(topic, table, 0), TableMerger::loadEarly));
+        .forEach((feed, table) -> with(new TableAttempt(feed, table, 0), TableMerger::loadEarly));
   }
 
   @Override
@@ -68,7 +68,7 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
 
   /** Does nothing for an attempt that is over. */
   private void with(TableAttempt attempt, Consumer<TableMerger> work) {
-    Hosted hosted = tables.get(attempt.topic());
+    Hosted hosted = tables.get(attempt.feed());
     if (hosted == null || hosted.attempt().number() < attempt.number()) {
       end(attempt);
       hosted =
@@ -79,7 +79,7 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
                   attempt,
                   shard(),
                   new FlinkSinkOperators(getContainingTask(), getOperatorConfig())));
-      tables.put(attempt.topic(), hosted);
+      tables.put(attempt.feed(), hosted);
     }
     try {
       if (hosted.merger() != null && hosted.attempt().number() == attempt.number()) {
@@ -96,9 +96,9 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
   }
 
   private void end(TableAttempt attempt) {
-    Hosted hosted = tables.get(attempt.topic());
+    Hosted hosted = tables.get(attempt.feed());
     if (hosted == null || hosted.attempt().number() <= attempt.number()) {
-      tables.put(attempt.topic(), new Hosted(attempt, null));
+      tables.put(attempt.feed(), new Hosted(attempt, null));
       IOUtils.closeQuietly(hosted == null ? null : hosted.merger());
     }
   }

@@ -1,8 +1,8 @@
 package dev.tidemark.job;
 
 import dev.tidemark.commit.Committable;
-import dev.tidemark.plan.TableAttempt;
 import dev.tidemark.source.Signal;
+import dev.tidemark.supervisor.TableAttempt;
 import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 

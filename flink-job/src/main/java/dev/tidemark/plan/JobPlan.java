@@ -5,6 +5,9 @@ import dev.tidemark.commit.Lease;
 import dev.tidemark.common.Remedies;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.decode.OnBadRecord;
+import dev.tidemark.feed.Routing;
+import dev.tidemark.supervisor.TableAttempt;
+import dev.tidemark.supervisor.TableFailure;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.OvertakenException;
 import dev.tidemark.table.TableSpec;
@@ -23,7 +26,7 @@ import org.slf4j.LoggerFactory;
  * @param lock names the file lock that an embedded run holds; empty on a cluster
  * @param jobId the id that a highly available cluster gives this job at every start, or empty
  * @param shards how many parts the keys are divided into; see {@code ChangeBatch}
- * @param loadAtStart by topic, the tables that are loaded before the first checkpoint is due
+ * @param loadAtStart by feed, the tables that are loaded before the first checkpoint is due
  * @param properties to set on the table together with the rows
  * @param readsDatabase whether the source is a database's own log, so that no commit may cut a
  *     transaction
@@ -65,8 +68,7 @@ public record JobPlan(
   }
 
   public TableSpec spec(TableAttempt attempt) {
-    TableSpec spec = routing.table(attempt.topic());
-    return spec.withName(attempt.table(), spec.naming());
+    return attempt.spec(routing);
   }
 
   /**
@@ -83,7 +85,13 @@ public record JobPlan(
       return new TableFailure(
           TableFailure.Sort.ALTERED, String.valueOf(failure.getMessage()), List.of());
     }
-    TableFailure found = TableFailure.of(failure, decoding);
+    TableFailure found =
+        failure instanceof TidemarkException known
+            ? TableFailure.of(known, decoding)
+            : new TableFailure(
+                TableFailure.Sort.PASSING,
+                Failures.cause(failure) + Failures.advice(failure),
+                List.of());
     boolean asks = failure instanceof TidemarkException known && known.awaitsAnswer();
     if (routing.hasSeveralTables() || (asks && mode == Mode.STREAM)) {
       if (found.sort() == TableFailure.Sort.PASSING) {
@@ -101,9 +109,9 @@ public record JobPlan(
   public enum Mode {
     /** Until stopped. */
     STREAM,
-    /** Up to given offsets. */
+    /** Up to where the feeds ended when the job was submitted. */
     ONCE,
-    /** As {@link #ONCE}, from the topic's start. The ledger's offsets do not go back. */
+    /** As {@link #ONCE}, but what the table holds is read again. */
     REPLAY,
     /** One file, in one commit. */
     FILE

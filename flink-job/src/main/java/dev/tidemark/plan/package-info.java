@@ -1,4 +1,2 @@
-/**
- * What a job's operators need to know before they start: its tables, and which topic goes to which.
- */
+/** What a job's operators need to know before they start, and how they pass on a failure. */
 package dev.tidemark.plan;

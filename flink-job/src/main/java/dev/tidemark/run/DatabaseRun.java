@@ -10,9 +10,9 @@ import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.engine.Outcome;
+import dev.tidemark.feed.FeedTables;
+import dev.tidemark.feed.Routing;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.Routing;
-import dev.tidemark.source.TopicTables;
 import dev.tidemark.source.database.ConnectorSettings;
 import dev.tidemark.source.database.DatabaseInput;
 import dev.tidemark.source.database.Relief;
@@ -69,9 +69,9 @@ public record DatabaseRun(
       if (!problems.isEmpty()) {
         throw TidemarkException.refused(String.join(" ", problems));
       }
-      TopicTables names = new TopicTables(session.lake(), routing);
+      FeedTables names = new FeedTables(session.lake(), routing);
       List<DatabaseTable> tables = select(database, "");
-      specs = tables.stream().map(table -> names.of(table.name().topic())).toList();
+      specs = tables.stream().map(table -> names.of(table.name().feed())).toList();
       session.claim(
           List.copyOf(routing.named().values()),
           specs.stream().filter(spec -> !routing.named().containsValue(spec)).toList());
@@ -89,13 +89,13 @@ public record DatabaseRun(
       TableStart.Context context = TableStart.Context.of(session.lake(), input, "", database);
       select(database, chosen).forEach(table -> Relief.give(database, table, chosen));
       for (DatabaseTable table : select(database, chosen)) {
-        TableSpec spec = names.of(table.name().topic());
+        TableSpec spec = names.of(table.name().feed());
         check(session, database, context, spec, table);
         if (mode == JobPlan.Mode.STREAM) {
           session.console().say("Mirroring " + table.name() + " into " + spec.name() + ".");
         }
         if (!routing.hasSeveralTables()) {
-          toLoad.put(table.name().topic(), spec.name());
+          toLoad.put(table.name().feed(), spec.name());
         }
       }
     }
@@ -120,10 +120,10 @@ public record DatabaseRun(
 
   private List<DatabaseTable> select(Database database, String publication) {
     List<DatabaseTable> tables =
-        database.tables(name -> routing.includes(name.topic()), publication);
+        database.tables(name -> routing.includes(name.feed()), publication);
     List<String> missing =
         routing.named().keySet().stream()
-            .filter(topic -> tables.stream().noneMatch(table -> table.name().topic().equals(topic)))
+            .filter(feed -> tables.stream().noneMatch(table -> table.name().feed().equals(feed)))
             .sorted()
             .toList();
     if (!missing.isEmpty() || tables.isEmpty()) {
@@ -202,10 +202,10 @@ public record DatabaseRun(
   /** The job has committed after its connector stopped, so the slot has not heard of that. */
   private void release(Session session, DatabaseInput input, List<TableSpec> specs) {
     try (Database database = Database.open(login)) {
-      TopicTables names = new TopicTables(session.lake(), routing);
+      FeedTables names = new FeedTables(session.lake(), routing);
       Stream.concat(
               specs.stream(),
-              select(database, "").stream().map(table -> names.of(table.name().topic())))
+              select(database, "").stream().map(table -> names.of(table.name().feed())))
           .map(spec -> session.lake().find(spec.name()))
           .flatMap(table -> LogPosition.of(table).stream())
           .mapToLong(LogPosition::position)

@@ -6,7 +6,7 @@ import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.QualifiedName;
-import dev.tidemark.plan.Routing;
+import dev.tidemark.feed.Routing;
 import dev.tidemark.print.Figures;
 import dev.tidemark.source.database.ConnectorSettings;
 import java.util.ArrayList;
@@ -30,7 +30,7 @@ public record Inspection(
 
   public static Inspection of(Database database, Routing routing, String slot) {
     Set<Advice> advice = new LinkedHashSet<>(database.advice());
-    List<DatabaseTable> tables = database.tables(name -> routing.includes(name.topic()), slot);
+    List<DatabaseTable> tables = database.tables(name -> routing.includes(name.feed()), slot);
     if (tables.isEmpty()) {
       advice.add(
           new Advice(

@@ -4,7 +4,7 @@ import dev.tidemark.commit.LogPosition;
 import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
-import dev.tidemark.plan.Routing;
+import dev.tidemark.feed.Routing;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,7 +24,7 @@ final class LeftOutTables {
       return Long.MAX_VALUE;
     }
     Map<String, DatabaseTable> others =
-        database.tables(name -> isLeftOut(routing, name.topic()), slot).stream()
+        database.tables(name -> isLeftOut(routing, name.feed()), slot).stream()
             .filter(table -> table.publishing().isAnyPublished())
             .collect(Collectors.toMap(table -> table.name().toString(), table -> table));
     if (others.isEmpty()) {
@@ -66,8 +66,8 @@ final class LeftOutTables {
     return kept;
   }
 
-  private static boolean isLeftOut(Routing routing, String topic) {
-    return !routing.includes(topic)
-        && routing.excluded().stream().noneMatch(pattern -> pattern.matcher(topic).matches());
+  private static boolean isLeftOut(Routing routing, String feed) {
+    return !routing.includes(feed)
+        && routing.excluded().stream().noneMatch(pattern -> pattern.matcher(feed).matches());
   }
 }

@@ -9,14 +9,15 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.correct.FileInput;
 import dev.tidemark.database.Database;
 import dev.tidemark.decode.SentFields;
+import dev.tidemark.feed.FeedTables;
+import dev.tidemark.feed.PrivateRules.Rule;
+import dev.tidemark.feed.Routing;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
-import dev.tidemark.plan.PrivateRules.Rule;
-import dev.tidemark.plan.Routing;
-import dev.tidemark.source.TopicTables;
+import dev.tidemark.source.kafka.TopicFeed;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
@@ -64,7 +65,7 @@ public final class RuleCheck {
 
     this.routing = routing;
     this.reader = reader;
-    TopicTables names = new TopicTables(lake, routing);
+    FeedTables names = new FeedTables(lake, routing);
     selected.forEach(topic -> sources.put(topic, source(lake, names.of(topic))));
   }
 
@@ -83,7 +84,7 @@ public final class RuleCheck {
       return new RuleCheck(
               lake,
               routing,
-              routing.select(existing),
+              TopicFeed.discover(routing, existing),
               topic -> fieldsOf(topics, topics.layout(topic)))
           .confirmed(() -> existing, waits);
     }
@@ -96,14 +97,14 @@ public final class RuleCheck {
 
     Map<String, List<String>> selected = new TreeMap<>();
     database
-        .tables(name -> routing.includes(name.topic()), "")
-        .forEach(table -> selected.put(table.name().topic(), table.columns()));
+        .tables(name -> routing.includes(name.feed()), "")
+        .forEach(table -> selected.put(table.name().feed(), table.columns()));
     return new RuleCheck(
             lake, routing, selected.keySet(), topic -> selected.getOrDefault(topic, List.of()))
         .confirmed(
             () ->
                 database.tables(name -> true, "").stream()
-                    .map(table -> table.name().topic())
+                    .map(table -> table.name().feed())
                     .toList(),
             false);
   }
@@ -169,7 +170,7 @@ public final class RuleCheck {
         }
       } else if (!rule.own() && routing.hasSeveralTables() && isMatched(rule, covered, waits)) {
         found.add(
-            new Rule(rule.topics(), rule.entry(), false, UnmatchedRules.SHARED, rule.column()));
+            new Rule(rule.feeds(), rule.entry(), false, UnmatchedRules.SHARED, rule.column()));
       }
     }
     return routing.withRules(found);
@@ -181,7 +182,7 @@ public final class RuleCheck {
     for (String name : rules.names()) {
       if (!rules.isShared(name) && !columnsOf(topic).isEmpty()) {
         if (!rules.lacking(columnsOf(topic)).contains(name)) {
-          found.add(Rule.ofTopic(topic, UnmatchedRules.OPTIONAL, name));
+          found.add(Rule.ofFeed(topic, UnmatchedRules.OPTIONAL, name));
         } else if (!routing.hasSeveralTables()) {
           throw rules.refusal(name, columnsOf(topic));
         }

@@ -3,14 +3,15 @@ package dev.tidemark.run;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.engine.Outcome;
+import dev.tidemark.feed.FeedTables;
+import dev.tidemark.feed.Routing;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.Routing;
 import dev.tidemark.print.Console;
-import dev.tidemark.source.TopicTables;
 import dev.tidemark.source.kafka.KafkaInput;
+import dev.tidemark.source.kafka.TopicFeed;
 import dev.tidemark.table.TableSpec;
 import java.util.Collection;
 import java.util.HashMap;
@@ -84,13 +85,13 @@ public record TopicRun(
 
   /** Creates the tables that the first records call for. */
   private Collection<TopicStart> check(Session session, JobPlan.Mode mode) {
-    TopicTables tables = new TopicTables(session.lake(), routing);
+    FeedTables tables = new FeedTables(session.lake(), routing);
     Map<String, TableSpec> specs = new TreeMap<>();
     Queue<TopicLayout> waiting = new ConcurrentLinkedQueue<>();
     Map<String, TopicStart> starts = new ConcurrentSkipListMap<>();
     try (Topics topics = new Topics(kafka)) {
       Set<String> existing = topics.names();
-      List<String> selected = routing.select(existing);
+      List<String> selected = TopicFeed.discover(routing, existing);
       checkPresent(topics, existing, selected, session.console());
       selected.forEach(topic -> specs.put(topic, tables.of(topic)));
       session.claim(

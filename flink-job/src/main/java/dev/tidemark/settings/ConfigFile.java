@@ -63,7 +63,7 @@ public record ConfigFile(
   private static void nameTopic(Map<String, List<String>> entry, String defaultSchema) {
     for (String text : entry.getOrDefault(SOURCE_TABLE, List.of())) {
       QualifiedName name = QualifiedName.parse(text).orIn(defaultSchema);
-      String topic = name.schema().isEmpty() ? name.table() : name.topic();
+      String topic = name.schema().isEmpty() ? name.table() : name.feed();
       if (topic.contains("*")) {
         entry.put("topic-pattern", List.of(QualifiedName.pattern(topic).pattern()));
       } else {

@@ -4,7 +4,7 @@ import dev.tidemark.change.Change;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.plan.Serialization;
-import dev.tidemark.plan.TableAttempt;
+import dev.tidemark.supervisor.TableAttempt;
 import java.util.Arrays;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -30,7 +30,7 @@ public record ChangeBatch(TableAttempt attempt, @Nullable Signal signal, ByteRea
   byte[] toBytes(int target) {
     ByteWriter head = new ByteWriter();
     head.writeUnsigned(target);
-    head.writeText(attempt.topic());
+    head.writeText(attempt.feed());
     head.writeText(attempt.table());
     head.writeUnsigned(attempt.number());
     head.writeBlock(signal == null ? new byte[0] : Serialization.encode(signal));

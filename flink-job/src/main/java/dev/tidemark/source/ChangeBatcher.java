@@ -16,7 +16,7 @@ import dev.tidemark.decode.EventDecoder;
 import dev.tidemark.decode.RawRecord;
 import dev.tidemark.merge.KeyShard;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.TableAttempt;
+import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.table.OvertakenException;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
@@ -215,7 +215,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
                 LoggerFactory.getLogger(ChangeBatcher.class)
                     .warn(
                         "The events of {} carry no schema; {} was inferred as {}",
-                        attempt.topic(),
+                        attempt.feed(),
                         column,
                         type);
               }

@@ -1,5 +1,6 @@
 package dev.tidemark.source;
 
+import dev.tidemark.feed.Backlog;
 import dev.tidemark.plan.JobPlan;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;

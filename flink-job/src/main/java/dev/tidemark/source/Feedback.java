@@ -1,8 +1,8 @@
 package dev.tidemark.source;
 
 import dev.tidemark.plan.Serialization;
-import dev.tidemark.plan.TableAttempt;
-import dev.tidemark.plan.TableFailure;
+import dev.tidemark.supervisor.TableAttempt;
+import dev.tidemark.supervisor.TableFailure;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -56,11 +56,11 @@ public final class Feedback implements AutoCloseable {
   }
 
   public void notStarted(TableAttempt attempt, TableFailure failure) {
-    notStarted.put(attempt.topic(), new Ended(attempt, failure, 0));
+    notStarted.put(attempt.feed(), new Ended(attempt, failure, 0));
   }
 
-  public void started(String topic) {
-    notStarted.remove(topic);
+  public void started(String feed) {
+    notStarted.remove(feed);
   }
 
   public void setError(@Nullable String message) {

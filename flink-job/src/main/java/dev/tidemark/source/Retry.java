@@ -1,7 +1,7 @@
 package dev.tidemark.source;
 
 import dev.tidemark.commit.Hold;
-import dev.tidemark.plan.TableFailure;
+import dev.tidemark.supervisor.TableFailure;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableOpener;
 import dev.tidemark.table.TableRules;

@@ -1,7 +1,7 @@
 package dev.tidemark.source;
 
 import dev.tidemark.commit.Progress;
-import dev.tidemark.plan.TableFailure;
+import dev.tidemark.supervisor.TableFailure;
 import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 

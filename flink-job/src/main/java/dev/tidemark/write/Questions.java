@@ -49,8 +49,8 @@ final class Questions {
     this.rejects = rejects;
   }
 
-  void open(Table loaded, String topic) {
-    sharesTable = Ledger.feedsEverRead(loaded).stream().anyMatch(other -> !other.equals(topic));
+  void open(Table loaded, String feed) {
+    sharesTable = Ledger.feedsEverRead(loaded).stream().anyMatch(other -> !other.equals(feed));
     marks = new SnapshotMarks(loaded.properties().get(SnapshotMarks.PROPERTY));
   }
 

@@ -20,7 +20,7 @@ import dev.tidemark.merge.RowAddresses;
 import dev.tidemark.merge.SavedIndex;
 import dev.tidemark.merge.Truncates;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.TableAttempt;
+import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Deletes;
 import dev.tidemark.table.FencingToken;
@@ -41,7 +41,7 @@ import org.slf4j.LoggerFactory;
 final class TableLoader {
   private static final Logger LOG = LoggerFactory.getLogger(TableLoader.class);
 
-  private final String topic;
+  private final String feed;
   private final HistoryWriter.Source source;
   private final TableSpec spec;
   private final Lake lake;
@@ -72,7 +72,7 @@ final class TableLoader {
       Counts counts,
       RejectsWriter rejects,
       Questions questions) {
-    this.topic = attempt.topic();
+    this.feed = attempt.feed();
     this.spec = plan.spec(attempt);
     this.source =
         plan.readsDatabase()
@@ -141,7 +141,7 @@ final class TableLoader {
         loaded.live(),
         truncates,
         writer,
-        Horizons.of(lake, spec, table, topic),
+        Horizons.of(lake, spec, table, feed),
         new SavedIndex(keys, loaded, IndexSettings.of(table.properties())),
         loaded.repeatedKeys(),
         appendOnly
@@ -159,7 +159,7 @@ final class TableLoader {
     KeepNewest versions = parts.versions();
     Optional.ofNullable(parts.history()).ifPresent(versions::tell);
     versions.keepTo(parts.horizon());
-    questions.open(table, topic);
+    questions.open(table, feed);
     if (table.properties().containsKey(TableRules.ONE_TASK)) {
       versions.followMoves(shard.scratch());
     }

@@ -20,9 +20,9 @@ import dev.tidemark.merge.KeyShard;
 import dev.tidemark.merge.Reread;
 import dev.tidemark.merge.Truncates;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.TableAttempt;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.Signal;
+import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Deletes;
 import dev.tidemark.table.FencingToken;
@@ -43,7 +43,7 @@ import org.jspecify.annotations.Nullable;
 public final class TableMerger implements AutoCloseable {
   private static final int CHANGES_AT_ONCE = 32;
 
-  private final String topic;
+  private final String feed;
   private final boolean streams;
   private final boolean wholeTransactions;
   private final boolean fromFile;
@@ -70,7 +70,7 @@ public final class TableMerger implements AutoCloseable {
 
   public TableMerger(
       JobPlan plan, TableAttempt attempt, KeyShard shard, FlinkSinkOperators operators) {
-    this.topic = attempt.topic();
+    this.feed = attempt.feed();
     this.spec = plan.spec(attempt);
     this.streams = plan.mode() == JobPlan.Mode.STREAM;
     this.wholeTransactions = plan.readsDatabase();
@@ -283,7 +283,7 @@ public final class TableMerger implements AutoCloseable {
     writes.put(Companions.rejects(spec.name()), rejects.take());
     Committable report =
         new Committable(
-            topic,
+            feed,
             shard.task(),
             writes,
             progress,

@@ -11,16 +11,16 @@ import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.TableShape;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
+import dev.tidemark.feed.FeedTables;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.TableAttempt;
-import dev.tidemark.plan.TableFailure;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeBatcher;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.ReadCounters;
 import dev.tidemark.source.Retry;
 import dev.tidemark.source.Signal;
-import dev.tidemark.source.TopicTables;
+import dev.tidemark.supervisor.TableAttempt;
+import dev.tidemark.supervisor.TableFailure;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableSpec;
 import java.time.Instant;
@@ -91,7 +91,7 @@ final class FollowedTable {
     this.out = out;
     this.source = source;
     this.events = new EventWriter(source, this::noteColumn);
-    this.attempt = new TableAttempt(source.name().topic(), table, lastAttempt);
+    this.attempt = new TableAttempt(source.name().feed(), table, lastAttempt);
   }
 
   boolean is(State other) {
@@ -195,8 +195,8 @@ final class FollowedTable {
   }
 
   /** Begins the next attempt from what the table has committed. */
-  void begin(TableStart.Context context, TopicTables names, ReadCounters counters) {
-    attempt = new TableAttempt(attempt.topic(), attempt.table(), attempt.number() + 1);
+  void begin(TableStart.Context context, FeedTables names, ReadCounters counters) {
+    attempt = new TableAttempt(attempt.feed(), attempt.table(), attempt.number() + 1);
     state = State.NEEDS_SNAPSHOT;
     retry = null;
     wholeFrom = 0;
@@ -205,7 +205,7 @@ final class FollowedTable {
     lakeState = Retry.stateOf(plan.lake(), spec.name(), table);
     token = FencingToken.of(table);
     logId = context.logId();
-    names.checkTaken(attempt.topic(), spec, table);
+    names.checkTaken(attempt.feed(), spec, table);
     TableStart start;
     try {
       start = TableStart.of(context, spec, table, source);
@@ -262,7 +262,7 @@ final class FollowedTable {
       originAfter = place.after();
       origin =
           new Origin(
-              attempt.topic(),
+              attempt.feed(),
               0,
               logId + "/" + place.after() + (state == State.FOLLOWING ? "" : "/snapshot"),
               0,
@@ -400,7 +400,7 @@ final class FollowedTable {
     if (table == null) {
       return OptionalLong.empty();
     }
-    LogPosition stored = Ledger.of(table).positions(LogPosition.class).get(attempt.topic());
+    LogPosition stored = Ledger.of(table).positions(LogPosition.class).get(attempt.feed());
     long next =
         stored != null && (since < 0 || stored.since() == since) ? stored.position() : since;
     return next < 0 ? OptionalLong.empty() : OptionalLong.of(next);

@@ -6,10 +6,10 @@ import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.QualifiedName;
+import dev.tidemark.feed.FeedTables;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.ReadCounters;
-import dev.tidemark.source.TopicTables;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -38,10 +38,10 @@ final class FollowedTables {
   private final DatabaseInput input;
   private final ReadCounters counters;
   private final Consumer<byte[]> out;
-  private final TopicTables names;
-  private final Map<String, FollowedTable> byTopic = new TreeMap<>();
+  private final FeedTables names;
+  private final Map<String, FollowedTable> byFeed = new TreeMap<>();
 
-  /** By topic, the attempt that the committer has ended before the table was looked at. */
+  /** By feed, the attempt that the committer has ended before the table was looked at. */
   private final Map<String, Integer> endedUnread = new HashMap<>();
 
   FollowedTables(JobPlan plan, DatabaseInput input, ReadCounters counters, Consumer<byte[]> out) {
@@ -49,36 +49,36 @@ final class FollowedTables {
     this.input = input;
     this.counters = counters;
     this.out = out;
-    this.names = new TopicTables(plan.lake(), plan.routing());
+    this.names = new FeedTables(plan.lake(), plan.routing());
   }
 
   List<FollowedTable> in(FollowedTable.State state) {
-    return byTopic.values().stream().filter(table -> table.is(state)).toList();
+    return byFeed.values().stream().filter(table -> table.is(state)).toList();
   }
 
   List<FollowedTable> dueForSnapshot() {
-    return byTopic.values().stream().filter(FollowedTable::isSnapshotDue).toList();
+    return byFeed.values().stream().filter(FollowedTable::isSnapshotDue).toList();
   }
 
   boolean isAnyHalfway() {
-    return byTopic.values().stream().anyMatch(FollowedTable::isHalfway);
+    return byFeed.values().stream().anyMatch(FollowedTable::isHalfway);
   }
 
   int size() {
-    return byTopic.size();
+    return byFeed.size();
   }
 
   void ended(Feedback.Ended ended) {
-    FollowedTable table = byTopic.get(ended.attempt().topic());
+    FollowedTable table = byFeed.get(ended.attempt().feed());
     if (table == null) {
-      endedUnread.put(ended.attempt().topic(), ended.attempt().number());
+      endedUnread.put(ended.attempt().feed(), ended.attempt().number());
     } else {
       table.ended(ended);
     }
   }
 
   void checkRetries() {
-    byTopic.values().forEach(FollowedTable::checkRetry);
+    byFeed.values().forEach(FollowedTable::checkRetry);
   }
 
   /**
@@ -89,15 +89,15 @@ final class FollowedTables {
     Set<QualifiedName> read = loggedNames();
     Set<String> present = describe(database);
     List<FollowedTable> relieved =
-        byTopic.values().stream()
-            .filter(table -> present.contains(table.source().name().topic()))
+        byFeed.values().stream()
+            .filter(table -> present.contains(table.source().name().feed()))
             .filter(table -> Relief.give(database, table.source(), input.slot()))
             .toList();
     if (!relieved.isEmpty()) {
       describe(database);
     }
-    for (FollowedTable table : byTopic.values()) {
-      if (!present.contains(table.source().name().topic())
+    for (FollowedTable table : byFeed.values()) {
+      if (!present.contains(table.source().name().feed())
           && !table.is(FollowedTable.State.WAITING)) {
         if (table.is(FollowedTable.State.DUE)) {
           table.postpone();
@@ -115,7 +115,7 @@ final class FollowedTables {
       due.forEach(table -> guarded(database, table, () -> table.begin(context, names, counters)));
     }
     boolean changed = false;
-    for (FollowedTable table : byTopic.values()) {
+    for (FollowedTable table : byFeed.values()) {
       if (table.is(FollowedTable.State.NEEDS_SNAPSHOT)
           || (table.is(FollowedTable.State.FOLLOWING) && table.isUnprepared())) {
         guarded(database, table, () -> prepare(database, table));
@@ -164,26 +164,22 @@ final class FollowedTables {
   private Set<String> describe(Database database) {
     Set<String> present = new HashSet<>();
     for (DatabaseTable source :
-        database.tables(name -> plan.routing().includes(name.topic()), input.slot())) {
-      String topic = source.name().topic();
-      if (!present.add(topic)) {
+        database.tables(name -> plan.routing().includes(name.feed()), input.slot())) {
+      String feed = source.name().feed();
+      if (!present.add(feed)) {
         throw new SuppressRestartsException(
             TidemarkException.refused(
                 "Two tables are both called "
-                    + topic
+                    + feed
                     + " once their dots are replaced. Rename one, or leave both out with"
                     + " --exclude-topic."));
       }
-      byTopic
+      byFeed
           .computeIfAbsent(
-              topic,
+              feed,
               unused ->
                   new FollowedTable(
-                      plan,
-                      names.of(topic).name(),
-                      source,
-                      endedUnread.getOrDefault(topic, -1),
-                      out))
+                      plan, names.of(feed).name(), source, endedUnread.getOrDefault(feed, -1), out))
           .describe(source);
     }
     return present;
@@ -223,7 +219,7 @@ final class FollowedTables {
   /** The lowest position that a table would go on from after a crash, in this job or outside it. */
   OptionalLong committed() {
     return LongStream.concat(
-            byTopic.values().stream().flatMapToLong(table -> table.committed().stream()),
+            byFeed.values().stream().flatMapToLong(table -> table.committed().stream()),
             LongStream.of(input.keptFrom()).filter(position -> position < Long.MAX_VALUE))
         .min();
   }

@@ -6,7 +6,7 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
-import dev.tidemark.plan.Routing;
+import dev.tidemark.feed.Routing;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableChecks;
@@ -42,8 +42,8 @@ public record TableStart(@Nullable LogPosition bookmark, @Nullable String reason
   /** Throws if the log has a gap that the user has not accepted. */
   public static TableStart of(
       Context context, TableSpec spec, @Nullable Table table, DatabaseTable source) {
-    Routing.checkNotMixed(spec, table, source.name().topic());
-    LogPosition stored = Ledger.of(table).positions(LogPosition.class).get(source.name().topic());
+    Routing.checkNotMixed(spec, table, source.name().feed());
+    LogPosition stored = Ledger.of(table).positions(LogPosition.class).get(source.name().feed());
     if (table == null || stored == null) {
       return new TableStart(null, null);
     }

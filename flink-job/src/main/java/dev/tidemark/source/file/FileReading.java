@@ -4,12 +4,12 @@ import dev.tidemark.common.Counts;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.correct.FileInput;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.TableAttempt;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeBatcher;
 import dev.tidemark.source.ChangeSource;
 import dev.tidemark.source.ReadCounters;
 import dev.tidemark.source.Signal;
+import dev.tidemark.supervisor.TableAttempt;
 import org.apache.flink.api.common.functions.RichFlatMapFunction;
 import org.apache.flink.util.Collector;
 

@@ -2,11 +2,11 @@ package dev.tidemark.source.kafka;
 
 import dev.tidemark.commit.Position;
 import dev.tidemark.commit.TopicPosition;
+import dev.tidemark.feed.Backlog;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.source.Backlog;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeSource;
 import java.io.Serializable;

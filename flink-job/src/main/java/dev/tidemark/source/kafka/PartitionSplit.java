@@ -2,7 +2,7 @@ package dev.tidemark.source.kafka;
 
 import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.kafka.TopicLayout;
-import dev.tidemark.plan.TableAttempt;
+import dev.tidemark.supervisor.TableAttempt;
 import org.apache.flink.api.connector.source.SourceSplit;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +27,6 @@ public record PartitionSplit(
     implements SourceSplit {
   @Override
   public String splitId() {
-    return attempt.topic() + "-" + partition;
+    return attempt.feed() + "-" + partition;
   }
 }

@@ -2,10 +2,10 @@ package dev.tidemark.source.kafka;
 
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.TopicPosition;
+import dev.tidemark.feed.Routing;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.Routing;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;

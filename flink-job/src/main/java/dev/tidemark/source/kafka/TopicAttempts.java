@@ -4,14 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.TopicPosition;
+import dev.tidemark.feed.FeedTables;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.TableAttempt;
-import dev.tidemark.plan.TableFailure;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.Retry;
-import dev.tidemark.source.TopicTables;
+import dev.tidemark.supervisor.TableAttempt;
+import dev.tidemark.supervisor.TableFailure;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableChecks;
 import dev.tidemark.table.TableSpec;
@@ -37,7 +37,7 @@ final class TopicAttempts {
   private final TopicSource source;
   private final JobPlan plan;
   private final Topics topics;
-  private final TopicTables tables;
+  private final FeedTables tables;
   private final Feedback feedback;
   private final Map<Integer, Set<Integer>> assigned = new HashMap<>();
   private TableAttempt attempt;
@@ -54,7 +54,7 @@ final class TopicAttempts {
   TopicAttempts(
       TopicSource source,
       Topics topics,
-      TopicTables tables,
+      FeedTables tables,
       Feedback feedback,
       String topic,
       int lastAttempt) {
@@ -125,9 +125,8 @@ final class TopicAttempts {
     assumed = null;
     stops = null;
     assigned.clear();
-    attempt = new TableAttempt(attempt.topic(), attempt.table(), attempt.number() + 1);
-    attempt =
-        new TableAttempt(attempt.topic(), tables.of(attempt.topic()).name(), attempt.number());
+    attempt = new TableAttempt(attempt.feed(), attempt.table(), attempt.number() + 1);
+    attempt = new TableAttempt(attempt.feed(), tables.of(attempt.feed()).name(), attempt.number());
     return true;
   }
 

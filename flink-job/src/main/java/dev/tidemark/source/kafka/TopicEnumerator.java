@@ -1,13 +1,13 @@
 package dev.tidemark.source.kafka;
 
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.feed.FeedTables;
 import dev.tidemark.kafka.KafkaProblem;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.TableAttempt;
 import dev.tidemark.source.Feedback;
-import dev.tidemark.source.TopicTables;
+import dev.tidemark.supervisor.TableAttempt;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -51,7 +51,7 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
   private final JobPlan plan;
   private final SplitEnumeratorContext<PartitionSplit> context;
   private final Feedback feedback;
-  private final TopicTables tables;
+  private final FeedTables tables;
   private final Map<String, TopicAttempts> attempts = new ConcurrentHashMap<>();
 
   /** By topic, the attempt that the committer has ended before the topic was there. */
@@ -66,7 +66,7 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
     this.plan = source.plan();
     this.context = context;
     this.feedback = new Feedback(plan.runId());
-    this.tables = new TopicTables(plan.lake(), plan.routing());
+    this.tables = new FeedTables(plan.lake(), plan.routing());
     this.topics = new Topics(source.input().kafka());
   }
 
@@ -87,7 +87,7 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
   private Collection<String> selected() {
     return source.isBounded()
         ? source.input().stops().keySet()
-        : plan.routing().select(topics.names());
+        : TopicFeed.discover(plan.routing(), topics.names());
   }
 
   /** Runs on a thread of its own, so that a broker that is down holds up no checkpoint. */
@@ -145,9 +145,9 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
       feedback.setError(failure.getMessage());
     }
     for (Feedback.Ended ended = feedback.poll(); ended != null; ended = feedback.poll()) {
-      TopicAttempts own = attempts.get(ended.attempt().topic());
+      TopicAttempts own = attempts.get(ended.attempt().feed());
       if (own == null) {
-        endedUnread.put(ended.attempt().topic(), ended.attempt().number());
+        endedUnread.put(ended.attempt().feed(), ended.attempt().number());
       } else if (!source.isBounded() && own.ended(ended)) {
         drop(ended.attempt());
       }

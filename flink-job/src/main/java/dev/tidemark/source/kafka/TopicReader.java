@@ -13,12 +13,12 @@ import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.plan.Failures;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.plan.TableAttempt;
-import dev.tidemark.plan.TableFailure;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeBatcher;
 import dev.tidemark.source.ReadCounters;
 import dev.tidemark.source.Signal;
+import dev.tidemark.supervisor.TableAttempt;
+import dev.tidemark.supervisor.TableFailure;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -144,7 +144,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
       this.split = split;
       this.origin =
           Origin.partition(
-              split.attempt().topic(),
+              split.attempt().feed(),
               split.topicId(),
               split.partition(),
               split.cleanup().isCompacted(),
@@ -274,13 +274,13 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
   public void addSplits(List<PartitionSplit> splits) {
     List<Reading> added = new ArrayList<>();
     for (PartitionSplit split : splits) {
-      TableReading table = tables.get(split.attempt().topic());
+      TableReading table = tables.get(split.attempt().feed());
       boolean begins = table == null || !table.attempt.equals(split.attempt());
       if (table != null && begins) {
         table.drop();
       }
       table = table == null || begins ? new TableReading(split.attempt()) : table;
-      tables.put(split.attempt().topic(), table);
+      tables.put(split.attempt().feed(), table);
       try {
         if (begins) {
           table.batcher = new ChangeBatcher(plan, split.attempt(), subtask, counters);
@@ -328,7 +328,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
   @Override
   public void handleSourceEvents(SourceEvent event) {
     TableAttempt over = ((TopicEnumerator.Drop) event).attempt();
-    TableReading table = tables.get(over.topic());
+    TableReading table = tables.get(over.feed());
     if (table != null && table.attempt.number() <= over.number()) {
       table.drop();
       IntStream.range(0, plan.shards())

@@ -88,7 +88,7 @@ public final class StatusReader implements AutoCloseable {
                 ledger,
                 !topicNames.isEmpty()
                     ? topicNames
-                    : problem != null ? List.of(problem.topic()) : ledger.topics().keySet(),
+                    : problem != null ? List.of(problem.feed()) : ledger.topics().keySet(),
                 now);
     List<PartitionLag> partitions = lag.partitions().isEmpty() ? null : lag.partitions();
     Snapshot write = table == null ? null : FencingToken.lastWrite(Lake.metadata(table));

@@ -27,7 +27,7 @@ public final class StatusReport {
     return Json.MAPPER
         .createObjectNode()
         .put("table", problem.table())
-        .put("topic", problem.topic())
+        .put("topic", problem.feed())
         .put("message", problem.message())
         .put("remedy", problem.remedy(remedies))
         .put("at", Instant.ofEpochMilli(problem.atMillis()).toString());

@@ -1,8 +1,7 @@
-package dev.tidemark.source;
+package dev.tidemark.feed;
 
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.plan.Routing;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
@@ -17,25 +16,24 @@ import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Settles which table a topic gets where a pattern finds several for one name. The table goes to
- * the topic that is named for it, or else to one that it has read, or else to the first. Any other
- * topic is offered a table that is named after the whole topic, and waits until the user takes
- * that.
+ * Settles which table a feed gets where a pattern finds several for one name. The table goes to the
+ * feed that is named for it, or else to one that it has read, or else to the first. Any other feed
+ * is offered a table that is named after the whole feed, and waits until the user takes that.
  */
-public final class TopicTables {
+public final class FeedTables {
   private final Lake lake;
   private final Routing routing;
   private final Map<String, String> owners = new HashMap<>();
 
-  public TopicTables(Lake lake, Routing routing) {
+  public FeedTables(Lake lake, Routing routing) {
     this.lake = lake;
     this.routing = routing;
-    routing.named().forEach((topic, spec) -> owners.put(spec.name(), topic));
+    routing.named().forEach((feed, spec) -> owners.put(spec.name(), feed));
   }
 
-  public TableSpec of(String topic) {
-    TableSpec usual = routing.table(topic);
-    if (routing.named().containsKey(topic)) {
+  public TableSpec of(String feed) {
+    TableSpec usual = routing.table(feed);
+    if (routing.named().containsKey(feed)) {
       return usual;
     }
     if (!Companions.isCompanion(usual.name())) {
@@ -48,45 +46,36 @@ public final class TopicTables {
                 String taken = TableRules.stored(lake, name, table).get(TableRules.TOPIC);
                 return taken != null
                     ? taken
-                    : read.isEmpty() || read.contains(topic) ? topic : read.iterator().next();
+                    : read.isEmpty() || read.contains(feed) ? feed : read.iterator().next();
               });
-      if (owner.equals(topic)) {
+      if (owner.equals(feed)) {
         return usual;
       }
     }
     String name =
         lake.service()
-            .fit(
-                StringUtils.substringBeforeLast(usual.name(), ".") + "." + topic.replace('.', '_'));
+            .fit(StringUtils.substringBeforeLast(usual.name(), ".") + "." + feed.replace('.', '_'));
     return usual.withName(
         name.equals(usual.name()) || Companions.isCompanion(name) ? name + "_table" : name,
         usual.naming());
   }
 
   /** Refuses a table that was only offered. */
-  public void checkTaken(String topic, TableSpec spec, @Nullable Table table) {
-    String usual = routing.table(topic).name();
+  public void checkTaken(String feed, TableSpec spec, @Nullable Table table) {
+    String usual = routing.table(feed).name();
     if (!spec.name().equals(usual)
-        && !topic.equals(TableRules.stored(lake, spec.name(), table).get(TableRules.TOPIC))) {
+        && !feed.equals(TableRules.stored(lake, spec.name(), table).get(TableRules.TOPIC))) {
+      String clash =
+          Companions.isCompanion(usual)
+              ? feed + " would go to " + usual + ", a name that is reserved for a companion table."
+              : owners.get(usual) + " and " + feed + " would both go to " + usual + ".";
       throw TidemarkException.refused(
-              (Companions.isCompanion(usual)
-                      ? "The topic "
-                          + topic
-                          + " would go to "
-                          + usual
-                          + ", a name that is reserved for a companion table."
-                      : "The topics "
-                          + owners.get(usual)
-                          + " and "
-                          + topic
-                          + " would both go to "
-                          + usual
-                          + ".")
+              clash
                   + " Mirror it into "
                   + spec.name()
                   + " instead, or name its table under tables in the settings file, or start the"
                   + " job with --table-name or --exclude-topic.")
-          .mendedBy(List.of("--topic", topic));
+          .mendedBy(List.of("--topic", feed));
     }
   }
 }

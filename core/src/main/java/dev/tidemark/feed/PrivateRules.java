@@ -1,4 +1,4 @@
-package dev.tidemark.plan;
+package dev.tidemark.feed;
 
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.TableRules;
@@ -27,14 +27,14 @@ public record PrivateRules(List<Rule> rules, String secretCheck) implements Seri
    * @param own whether that is a single table
    * @param prefix of the table property that holds the rule
    */
-  public record Rule(Pattern topics, String entry, boolean own, String prefix, String column)
+  public record Rule(Pattern feeds, String entry, boolean own, String prefix, String column)
       implements Serializable {
-    public static Rule ofTopic(String topic, String prefix, String column) {
-      return new Rule(Pattern.compile(Pattern.quote(topic)), topic, true, prefix, column);
+    public static Rule ofFeed(String feed, String prefix, String column) {
+      return new Rule(Pattern.compile(Pattern.quote(feed)), feed, true, prefix, column);
     }
 
-    public boolean covers(String topic) {
-      return topics.matcher(topic).matches();
+    public boolean covers(String feed) {
+      return feeds.matcher(feed).matches();
     }
 
     public boolean hides() {
@@ -51,11 +51,11 @@ public record PrivateRules(List<Rule> rules, String secretCheck) implements Seri
     return new PrivateRules(Stream.concat(rules.stream(), more.stream()).toList(), secretCheck);
   }
 
-  /** The topic's table with all the rules that cover it. */
-  public TableSpec applyTo(TableSpec spec, String topic) {
+  /** The feed's table with all the rules that cover it. */
+  public TableSpec applyTo(TableSpec spec, String feed) {
     Map<String, String> properties = new HashMap<>();
     for (Rule rule : rules) {
-      if (rule.covers(topic)) {
+      if (rule.covers(feed)) {
         if (rule.own && rule.hides()) {
           properties.put(rule.prefix + rule.column, UnmatchedRules.OWN);
         }

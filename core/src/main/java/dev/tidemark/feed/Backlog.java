@@ -1,4 +1,4 @@
-package dev.tidemark.source;
+package dev.tidemark.feed;
 
 import dev.tidemark.commit.Position;
 import java.io.Serializable;

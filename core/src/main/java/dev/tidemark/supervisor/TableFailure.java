@@ -1,4 +1,4 @@
-package dev.tidemark.plan;
+package dev.tidemark.supervisor;
 
 import dev.tidemark.commit.Problem;
 import dev.tidemark.common.BadRecordException;
@@ -32,21 +32,17 @@ public record TableFailure(Sort sort, String message, List<String> alteration)
   }
 
   /** {@code decoding} is whether it came from decoding a record. */
-  public static TableFailure of(RuntimeException failure, boolean decoding) {
-    if (failure instanceof TidemarkException known) {
-      Sort sort =
-          known.awaitsAnswer() || known.getCause() instanceof BadRecordException
-              ? Sort.STREAM
-              : decoding && !(known.getCause() instanceof UnmatchedRules.Unconfirmed)
-                  ? Sort.RECORD
-                  : Sort.LASTING;
-      return new TableFailure(sort, String.valueOf(known.getMessage()), known.alteration());
-    }
-    return new TableFailure(
-        Sort.PASSING, Failures.cause(failure) + Failures.advice(failure), List.of());
+  public static TableFailure of(TidemarkException known, boolean decoding) {
+    Sort sort =
+        known.awaitsAnswer() || known.getCause() instanceof BadRecordException
+            ? Sort.STREAM
+            : decoding && !(known.getCause() instanceof UnmatchedRules.Unconfirmed)
+                ? Sort.RECORD
+                : Sort.LASTING;
+    return new TableFailure(sort, String.valueOf(known.getMessage()), known.alteration());
   }
 
   public Problem problem(TableAttempt attempt, boolean paused) {
-    return Problem.of(attempt.table(), attempt.topic(), message, alteration, paused);
+    return Problem.of(attempt.table(), attempt.feed(), message, alteration, paused);
   }
 }

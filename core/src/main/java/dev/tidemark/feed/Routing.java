@@ -1,4 +1,4 @@
-package dev.tidemark.plan;
+package dev.tidemark.feed;
 
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.TidemarkException;
@@ -13,16 +13,14 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which table each topic goes to. A file counts as a topic of its own name.
+ * Which table each feed goes to.
  *
- * @param patterns a topic that one of these matches is read too, unless it is {@code excluded}
- * @param templates for such topics; the first that matches gives the table
+ * @param patterns a feed that one of these matches is read too, unless it is {@code excluded}
+ * @param templates for such feeds; the first that matches gives the table
  */
 public record Routing(
     Map<String, TableSpec> named,
@@ -31,16 +29,11 @@ public record Routing(
     List<Template> templates,
     PrivateRules privacy)
     implements Serializable {
-  /** The topics that Debezium and Kafka Connect keep for themselves, under their usual names. */
-  private static final Pattern OWN_TOPICS =
-      Pattern.compile(
-          "(?i)__.*|[^.]+\\.transaction|(.*[._-])?connect[._-]?(cluster[._-])?(offsets?|configs?|status(es)?)|.*\\.(debezium|dbz)_signals?|([^.]*[._-])?(schema[._-]?(history|changes)|dbhistory)|(schema[._-]?(history|changes)|dbhistory)[._-].*");
-
   /** The name of {@code spec} is a {@link TableNames} template. */
-  public record Template(Pattern topics, TableSpec spec, CatalogService service)
+  public record Template(Pattern feeds, TableSpec spec, CatalogService service)
       implements Serializable {
-    TableSpec table(String topic) {
-      String name = TableNames.of(spec.name(), topic);
+    TableSpec table(String feed) {
+      String name = TableNames.of(spec.name(), feed);
       return spec.withName(spec.naming().byDefault() ? service.fit(name) : name, spec.naming());
     }
   }
@@ -57,67 +50,47 @@ public record Routing(
   public Routing withRules(List<PrivateRules.Rule> more) {
     PrivateRules all = privacy.and(more);
     Map<String, TableSpec> tables = new TreeMap<>(named);
-    tables.replaceAll((topic, spec) -> all.applyTo(spec, topic));
+    tables.replaceAll((feed, spec) -> all.applyTo(spec, feed));
     return new Routing(tables, patterns, excluded, templates, all);
   }
 
-  public static Routing of(String topic, TableSpec table) {
-    return new Routing(Map.of(topic, table), List.of(), List.of(), List.of());
+  public static Routing of(String feed, TableSpec table) {
+    return new Routing(Map.of(feed, table), List.of(), List.of(), List.of());
   }
 
   public boolean hasSeveralTables() {
     return named.size() > 1 || !patterns.isEmpty();
   }
 
-  public TableSpec table(String topic) {
-    TableSpec table = named.get(topic);
+  public TableSpec table(String feed) {
+    TableSpec table = named.get(feed);
     if (table != null) {
       return table;
     }
     return privacy.applyTo(
         templates.stream()
-            .filter(each -> each.topics().matcher(topic).matches())
+            .filter(each -> each.feeds().matcher(feed).matches())
             .findFirst()
             .orElseThrow()
-            .table(topic),
-        topic);
+            .table(feed),
+        feed);
   }
 
-  /** The topics to read among those that exist. */
-  public List<String> select(Set<String> existing) {
-    Set<String> prefixes =
-        existing.stream()
-            .filter(topic -> topic.contains("."))
-            .map(topic -> StringUtils.substringBefore(topic, '.'))
-            .collect(Collectors.toSet());
-    // A connector sends changes of the schema to the topic that is named as its prefix.
-    return existing.stream()
-        .filter(
-            topic ->
-                named.containsKey(topic)
-                    || (matches(patterns, topic)
-                        && !matches(excluded, topic)
-                        && !OWN_TOPICS.matcher(topic).matches()
-                        && !prefixes.contains(topic)))
-        .sorted()
-        .toList();
-  }
-
-  /** Whether a database's table is to be read, given the name that stands for its topic. */
-  public boolean includes(String topic) {
-    return named.containsKey(topic) || (matches(patterns, topic) && !matches(excluded, topic));
+  /** Whether the job is to read this feed. */
+  public boolean includes(String feed) {
+    return named.containsKey(feed) || (matches(patterns, feed) && !matches(excluded, feed));
   }
 
   /** Refuses a table that got its name by default, and mirrors something else. */
-  public static void checkNotMixed(TableSpec spec, @Nullable Table table, String topic) {
+  public static void checkNotMixed(TableSpec spec, @Nullable Table table, String feed) {
     Set<String> read = Ledger.feedsEverRead(table);
-    if (spec.naming().byDefault() && !read.isEmpty() && !read.contains(topic)) {
+    if (spec.naming().byDefault() && !read.isEmpty() && !read.contains(feed)) {
       throw TidemarkException.refused(
           spec.name()
               + " mirrors "
               + String.join(", ", new TreeSet<>(read))
               + ", and the rows of "
-              + topic
+              + feed
               + " would be mixed with those. Choose "
               + spec.anotherTable()
               + "; or, if they belong together, name "
@@ -126,23 +99,22 @@ public record Routing(
     }
   }
 
-  private static boolean matches(List<Pattern> patterns, String topic) {
-    return patterns.stream().anyMatch(pattern -> pattern.matcher(topic).matches());
+  private static boolean matches(List<Pattern> patterns, String feed) {
+    return patterns.stream().anyMatch(pattern -> pattern.matcher(feed).matches());
   }
 
-  /** Refuses named topics that would share a table, or take a companion's name. */
+  /** Refuses named feeds that would share a table, or take a companion's name. */
   public void checkNamed() {
     Map<String, String> byTable = new HashMap<>();
     new TreeMap<>(named)
         .forEach(
-            (topic, spec) -> {
-              String other = byTable.put(spec.name(), topic);
+            (feed, spec) -> {
+              String other = byTable.put(spec.name(), feed);
               if (other != null) {
                 throw TidemarkException.refused(
-                    "The topics "
-                        + other
+                    other
                         + " and "
-                        + topic
+                        + feed
                         + " would both go to "
                         + spec.name()
                         + ". Give each a table of its own, with --table-name or under tables in the"
@@ -150,7 +122,7 @@ public record Routing(
               }
               if (Companions.isCompanion(spec.name())) {
                 throw TidemarkException.refused(
-                    (topic.isEmpty() ? "" : "The topic " + topic + " cannot be mirrored. ")
+                    (feed.isEmpty() ? "" : feed + " cannot be mirrored. ")
                         + "The name "
                         + spec.name()
                         + " is reserved for a companion table. Choose "

@@ -1,11 +1,11 @@
-package dev.tidemark.plan;
+package dev.tidemark.feed;
 
 import dev.tidemark.common.TidemarkException;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Fills in {@code --table-name} from a topic's last three dotted parts. */
+/** Fills in {@code --table-name} from a feed's last three dotted parts. */
 public final class TableNames {
   public static final String DEFAULT = "silver.{table}";
 
@@ -14,9 +14,9 @@ public final class TableNames {
 
   private TableNames() {}
 
-  /** A topic with fewer parts has its first in place of the missing ones. */
-  public static String of(String template, String topic) {
-    List<String> parts = List.of(topic.split("\\.", -1));
+  /** A feed with fewer parts has its first in place of the missing ones. */
+  public static String of(String template, String feed) {
+    List<String> parts = List.of(feed.split("\\.", -1));
     return PLACEHOLDER
         .matcher(template)
         .replaceAll(

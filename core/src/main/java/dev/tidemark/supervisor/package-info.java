@@ -1,0 +1,2 @@
+/** A table's attempts, and why they end. */
+package dev.tidemark.supervisor;
