@@ -1,9 +1,7 @@
 package dev.tidemark.commit;
 
 import dev.tidemark.change.Version;
-import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.merge.KeyShard;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.Erasures.Mark;
@@ -12,7 +10,7 @@ import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.TableOpener;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.LiveRows;
-import dev.tidemark.table.scan.SnapshotLayout;
+import dev.tidemark.table.scan.StoredKeys;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -63,7 +61,7 @@ public final class ErasedTable {
                   new Mark(
                       schemas.computeIfAbsent(row.get(0).toString(), ErasedTable::columns),
                       row.get(1, Long.class),
-                      row.get(VERSION) == null ? null : versionOf(row, VERSION),
+                      row.get(VERSION) == null ? null : StoredKeys.versionOf(row),
                       schemas.computeIfAbsent(row.get(2).toString(), ErasedTable::columns),
                       row.get(3, Integer.class))));
     } else if (main != null) {
@@ -98,10 +96,10 @@ public final class ErasedTable {
     CommandCommit.commitCompanion(
         stored,
         staged -> {
-          SnapshotLayout old = SnapshotLayout.of(staged, starts ? staged.currentSnapshot() : null);
           Tables.setProperties(staged, Map.of(OWNER, Lake.metadata(main).uuid()));
-          return new FileChanges(
-              List.of(file), List.of(), List.copyOf(old.data().values()), old.deletes());
+          return starts
+              ? FileChanges.replacingAll(staged, List.of(file))
+              : new FileChanges().adding(List.of(file));
         });
   }
 
@@ -115,12 +113,9 @@ public final class ErasedTable {
       return;
     }
     Record named = GenericRecord.create(Types.StructType.of(key));
-    LiveRows.forEach(
+    StoredKeys.forEach(
         deleted,
-        deleted.currentSnapshot(),
-        Companions.keyAndVersion(deleted.schema()),
-        (file, position, row) -> {
-          Version version = versionOf(row, key.size());
+        (row, cells, version) -> {
           if (version.isErased()) {
             for (int i = 0; i < key.size(); i++) {
               named.set(i, row.get(i));
@@ -166,9 +161,5 @@ public final class ErasedTable {
 
   private static List<NestedField> columns(String json) {
     return SchemaParser.fromJson(json).columns();
-  }
-
-  private static Version versionOf(Record row, int position) {
-    return Version.read(new ByteReader(KeyShard.stamp(row, position)));
   }
 }

@@ -3,14 +3,19 @@ package dev.tidemark.commit;
 import dev.tidemark.merge.ReplacedRows;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
+import dev.tidemark.table.scan.LiveRows;
+import dev.tidemark.table.scan.SnapshotFiles;
+import dev.tidemark.table.scan.SnapshotLayout;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.DataFile;
@@ -21,10 +26,12 @@ import org.apache.iceberg.ManifestFiles;
 import org.apache.iceberg.ManifestWriter;
 import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.RowDelta;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.common.DynClasses;
 import org.apache.iceberg.common.DynMethods;
+import org.apache.iceberg.data.Record;
 import org.apache.iceberg.io.WriteResult;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -60,6 +67,31 @@ public record FileChanges(
     return DynMethods.builder(name).hiddenImpl(producer, parameter).build();
   }
 
+  /** Puts these files in the place of all that the table has. */
+  public static FileChanges replacingAll(Table staged, List<DataFile> files) {
+    SnapshotLayout old = SnapshotLayout.of(staged, staged.currentSnapshot());
+    return new FileChanges(files, List.of(), List.copyOf(old.data().values()), old.deletes());
+  }
+
+  /**
+   * Deletes the live rows that {@code chosen} takes, which is given records of {@code projection}.
+   */
+  public static FileChanges deleting(Table staged, Schema projection, Predicate<Record> chosen) {
+    Map<String, RoaringBitmap> positions = new HashMap<>();
+    LiveRows.forEach(
+        staged,
+        staged.currentSnapshot(),
+        projection,
+        (file, position, row) -> {
+          if (chosen.test(row)) {
+            positions
+                .computeIfAbsent(SnapshotFiles.path(file), path -> new RoaringBitmap())
+                .add(position);
+          }
+        });
+    return deleting(staged, positions);
+  }
+
   /** Deletes these positions, by the paths of files that the table has. */
   public static FileChanges deleting(Table staged, Map<String, RoaringBitmap> positions) {
     return writing(staged, List.of(), positions);
@@ -76,6 +108,12 @@ public record FileChanges(
                 new ReplacedRows(positions, Long.MAX_VALUE),
                 Set.of(),
                 !positions.isEmpty())));
+  }
+
+  /** Adds these files too, and returns itself. */
+  public FileChanges adding(List<DataFile> files) {
+    addedData.addAll(files);
+    return this;
   }
 
   public void addAll(FileChanges other) {

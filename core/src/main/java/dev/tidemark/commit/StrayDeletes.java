@@ -2,7 +2,6 @@ package dev.tidemark.commit;
 
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.change.Version;
-import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.table.Companions;
@@ -11,6 +10,7 @@ import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.TableOpener;
 import dev.tidemark.table.scan.LiveRows;
 import dev.tidemark.table.scan.SnapshotFiles;
+import dev.tidemark.table.scan.StoredKeys;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -112,7 +112,7 @@ final class StrayDeletes {
         deleted.currentSnapshot(),
         schema,
         (file, position, row) -> {
-          Version version = versionOf(row);
+          Version version = StoredKeys.versionOf(row);
           if (!version.isErased()
               && (version.isUndone() || !topics.contains(version.stream()))
               && Math.max(version.arrivalMicros(), version.emissionNanos() / 1000) > micros) {
@@ -130,7 +130,7 @@ final class StrayDeletes {
         (file, position, row) -> {
           ByteBuffer key = keyOf(row);
           Entry stray = strays.get(key);
-          if (stray != null && stray.version().equals(versionOf(row))) {
+          if (stray != null && stray.version().equals(StoredKeys.versionOf(row))) {
             strays.remove(key);
           } else if (stray != null) {
             displaced.add(copyOf(row));
@@ -165,12 +165,5 @@ final class StrayDeletes {
     return ByteBuffer.wrap(
         RecordCells.key(scratch, schema.columns().subList(0, schema.columns().size() - 1), row)
             .remaining());
-  }
-
-  private Version versionOf(Record row) {
-    ByteBuffer stamp = row.get(schema.columns().size() - 1, ByteBuffer.class);
-    return stamp == null
-        ? Version.UNKNOWN
-        : Version.read(new ByteReader(ByteBuffers.toByteArray(stamp)));
   }
 }

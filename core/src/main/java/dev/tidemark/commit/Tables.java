@@ -11,7 +11,6 @@ import dev.tidemark.table.TableFormat;
 import dev.tidemark.table.TableOpener;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
-import dev.tidemark.table.scan.SnapshotLayout;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -109,12 +108,9 @@ public final class Tables {
   /** The main table's commit is what changes a key. Whoever comes next has this table follow. */
   private static void startOver(Table staged, Schema wanted, String keyChanged) {
     if (isBefore(staged, keyChanged)) {
-      SnapshotLayout layout = SnapshotLayout.of(staged, staged.currentSnapshot());
-      if (!layout.data().isEmpty()) {
-        SnapshotUpdate<?> emptying =
-            new FileChanges(
-                    List.of(), List.of(), List.copyOf(layout.data().values()), layout.deletes())
-                .asWrite(staged);
+      FileChanges all = FileChanges.replacingAll(staged, List.of());
+      if (!all.removedData().isEmpty()) {
+        SnapshotUpdate<?> emptying = all.asWrite(staged);
         emptying.set(FencingToken.KEY, FencingToken.ofCommand());
         emptying.commit();
       }

@@ -10,9 +10,7 @@ import dev.tidemark.commit.HistoryCommit;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.ByteReader;
-import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Json;
-import dev.tidemark.merge.KeyShard;
 import dev.tidemark.merge.StoredRow;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
@@ -22,7 +20,7 @@ import dev.tidemark.table.TableChecks;
 import dev.tidemark.table.TableOpener;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
-import dev.tidemark.table.scan.LiveRows;
+import dev.tidemark.table.scan.StoredKeys;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
@@ -144,7 +142,7 @@ public final class HistoryStart {
                 throw FencingToken.overtaken(Lake.nameOf(table));
               }
               if (!added.isEmpty()) {
-                new FileChanges(added, List.of(), List.of(), List.of()).asWrite(staged).commit();
+                new FileChanges().adding(added).asWrite(staged).commit();
               }
               Tables.setProperties(staged, properties);
             }
@@ -156,16 +154,11 @@ public final class HistoryStart {
   /** Without these, a late change of an erased key would enter the history. */
   private static void addErased(
       Table deleted, List<NestedField> key, HistoryFiles files, Orders orders) {
-    List<NestedField> stored = Companions.keyOf(deleted.schema());
-    ByteWriter cells = new ByteWriter();
-    LiveRows.forEach(
+    StoredKeys.forEach(
         deleted,
-        deleted.currentSnapshot(),
-        Companions.keyAndVersion(deleted.schema()),
-        (file, position, row) -> {
-          Version version = Version.read(new ByteReader(KeyShard.stamp(row, stored.size())));
+        (row, cells, version) -> {
           if (version.isErased()) {
-            files.addErased(RecordCells.key(cells, stored, row), key, version, orders.next());
+            files.addErased(cells, key, version, orders.next());
           }
         });
   }

@@ -9,11 +9,10 @@ import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.decode.OnBadRecord;
-import dev.tidemark.erase.ClearValues;
+import dev.tidemark.edit.OldFiles;
 import dev.tidemark.print.Figures;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
-import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.UnmatchedRules;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,6 +20,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -193,19 +193,13 @@ final class AlterCommand extends BaseCommand {
     }
     try (Lake lake = openLake()) {
       String name = existingTable(lake);
-      ClearValues clear = ClearValues.before(lake, name, wanted);
-      Alter.Result result = new Alter(lake, TableSpec.named(name), wanted, dryRun).run();
-      if (clear != null && !dryRun) {
-        clear.remove();
-      }
+      Alter.Result result = new Alter(lake, name, wanted).run(dryRun);
       ObjectNode json = Json.MAPPER.createObjectNode().put("table", name).put("dryRun", dryRun);
-      List<String> lines = lines(name, result);
-      if (clear != null) {
-        json.putPOJO("purged", clear.cost());
-        lines.add(line(clear.cost()));
-      }
-      print(json.setAll(Json.MAPPER.<ObjectNode>valueToTree(result)), String.join("\n", lines));
-      return result.nulled().isEmpty() && (clear == null || clear.cost().deletesFiles())
+      print(
+          json.setAll(Json.MAPPER.<ObjectNode>valueToTree(result)),
+          String.join("\n", lines(name, result)));
+      return result.nulled().isEmpty()
+              && (result.purged() == null || result.purged().deletesFiles())
           ? ExitCode.DONE
           : ExitCode.NEEDS_A_LOOK;
     }
@@ -235,20 +229,17 @@ final class AlterCommand extends BaseCommand {
     if (!retypes.isEmpty()) {
       lines.add("If the source converted its values in another way, verify --jdbc-url shows that.");
     }
+    Optional.ofNullable(result.purged()).map(AlterCommand::line).ifPresent(lines::add);
     return lines;
   }
 
-  private static String line(ClearValues.Cost cost) {
+  private static String line(OldFiles.Cost cost) {
     if (!cost.deletesFiles()) {
       return "This catalog lets no client delete old files, so earlier snapshots hold the clear"
           + " values until the service has expired them.";
     }
-    return "The clear values go from the rejects and from every older file too. That costs time"
-        + " travel to "
-        + Figures.count(cost.snapshots(), "older snapshot")
-        + (cost.tags().isEmpty()
-            ? "."
-            : ", and the tags and branches " + String.join(", ", cost.tags()) + ".");
+    return "The clear values go from the rejects and from every older file too. "
+        + EraseCommand.cost(cost.snapshots(), cost.tags());
   }
 
   private Alteration alteration() {

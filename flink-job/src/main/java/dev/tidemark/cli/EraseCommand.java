@@ -64,6 +64,12 @@ final class EraseCommand extends BaseCommand {
     }
   }
 
+  static String cost(long snapshots, List<String> tags) {
+    return "That costs time travel to "
+        + Figures.count(snapshots, "older snapshot")
+        + (tags.isEmpty() ? "." : ", and the tags and branches " + String.join(", ", tags) + ".");
+  }
+
   private List<String> lines(String name, Erase.Result result) {
     return List.of(
         (dryRun ? "Would erase " : "Erased ")
@@ -80,11 +86,7 @@ final class EraseCommand extends BaseCommand {
         (result.unsearchable()
                 ? "Snapshots from before an alter cannot be searched, so they go in any case. "
                 : "")
-            + "That costs time travel to "
-            + Figures.count(result.snapshots(), "older snapshot")
-            + (result.tags().isEmpty()
-                ? "."
-                : ", and the tags and branches " + String.join(", ", result.tags()) + "."),
+            + cost(result.snapshots(), result.tags()),
         "Each key itself stays in "
             + Companions.deleted(name)
             + " and in any history, and "

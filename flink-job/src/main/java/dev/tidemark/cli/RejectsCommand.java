@@ -1,10 +1,10 @@
 package dev.tidemark.cli;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.tidemark.commit.ClearedRejects;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.edit.ClearedRejects;
 import dev.tidemark.print.Figures;
 import dev.tidemark.print.OutputFile;
 import dev.tidemark.query.RejectsPrinter;

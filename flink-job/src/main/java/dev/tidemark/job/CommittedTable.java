@@ -216,7 +216,7 @@ final class CommittedTable {
     }
     if (question.course() == Course.ALTERS) {
       LOG.warn("{}: {} Going on, as --accept asks.", attempt.table(), question.message());
-      new Alter(plan.lake(), plan.spec(attempt), Alteration.of(question.alteration()), false).run();
+      new Alter(plan.lake(), attempt.table(), Alteration.of(question.alteration())).run(false);
       throw FencingToken.overtaken(attempt.table());
     }
     if (question.course() != Course.MERGES) {

@@ -1,9 +1,11 @@
 package dev.tidemark.alter;
 
 import dev.tidemark.change.ColumnType;
+import dev.tidemark.table.TableSpec;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -57,6 +59,17 @@ public record Alteration(
 
   public boolean changesColumns() {
     return needsTable() || !excludes.isEmpty() || !hashes.isEmpty();
+  }
+
+  /** A table that is asked for nothing but this partitioning. */
+  TableSpec partitioning(String table) {
+    return new TableSpec(
+        table,
+        List.of(),
+        false,
+        Map.of(),
+        Objects.requireNonNullElse(partitionBy, List.of()),
+        Map.of());
   }
 
   /** A rule for a private column can also wait for a table that does not exist yet. */

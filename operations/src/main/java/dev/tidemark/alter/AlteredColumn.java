@@ -2,13 +2,12 @@ package dev.tidemark.alter;
 
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
-import dev.tidemark.change.Version;
-import dev.tidemark.common.ByteReader;
-import dev.tidemark.merge.KeyShard;
+import dev.tidemark.common.TidemarkException;
 import dev.tidemark.table.ColumnHash;
-import dev.tidemark.table.Companions;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.OlderValue;
+import dev.tidemark.table.scan.StoredKeys;
+import java.time.DateTimeException;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.data.Record;
@@ -41,6 +40,21 @@ final class AlteredColumn {
     return field.name();
   }
 
+  Form form() {
+    return ColumnType.of(field).form();
+  }
+
+  /** Reads a value that the user has given it with {@code option}. */
+  Object parse(String option, String text) {
+    try {
+      return Conversion.parse(text, ColumnType.of(field));
+    } catch (IllegalArgumentException | ArithmeticException | DateTimeException e) {
+      throw TidemarkException.refused(
+          "%s gives %s the value '%s', which is no %s."
+              .formatted(option, name(), text, field.type()));
+    }
+  }
+
   /** Whether the stored files do not give its values as they are. */
   boolean needsRewrite() {
     return fill != null
@@ -65,14 +79,9 @@ final class AlteredColumn {
     // A delete in the history holds only its key.
     return older != null
             && !"d".equals(row.getField(HistoryTable.OP.name()))
-            && older.covers(versionOf(row), value != null)
+            && older.covers(StoredKeys.versionOf(row), value != null)
         ? older.value(field.type())
         : value;
-  }
-
-  private static Version versionOf(Record row) {
-    int position = row.struct().fields().indexOf(row.struct().field(Companions.VERSION_COLUMN));
-    return Version.read(new ByteReader(KeyShard.stamp(row, position)));
   }
 
   private @Nullable Object stored(Record row, @Nullable ColumnHash hash) {

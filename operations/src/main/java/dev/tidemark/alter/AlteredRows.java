@@ -1,24 +1,18 @@
 package dev.tidemark.alter;
 
-import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.edit.FileRewrite;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.Deletion;
 import dev.tidemark.table.HistoryTable;
-import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.TableRules;
-import dev.tidemark.table.scan.DeadRows;
-import dev.tidemark.table.scan.FileRows;
 import dev.tidemark.table.scan.LiveRows;
-import dev.tidemark.table.scan.SnapshotLayout;
 import java.time.DateTimeException;
-import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -39,7 +33,7 @@ final class AlteredRows {
   private final boolean newKey;
   private final Schema schema;
   private final boolean nullMisfits;
-  private final SnapshotLayout layout;
+
   private final @Nullable ColumnHash hash;
   private final Map<String, Long> misfits = new TreeMap<>();
   private long rows;
@@ -60,12 +54,10 @@ final class AlteredRows {
     this.oldKey = history ? HistoryTable.keyOf(table) : Companions.keyOf(table.schema());
     this.nullMisfits = nullMisfits;
     this.versions = altered.versions();
-    this.layout = SnapshotLayout.of(table, table.currentSnapshot());
+
     boolean hashes =
         altered.columns.stream()
-            .anyMatch(
-                column ->
-                    column.needsRewrite() && ColumnType.of(column.field).form() == Form.HASHED);
+            .anyMatch(column -> column.needsRewrite() && column.form() == Form.HASHED);
     this.hash = hashes ? new ColumnHash(new TableRules(table.properties())) : null;
   }
 
@@ -120,36 +112,15 @@ final class AlteredRows {
 
   /** One new file for each that has live rows, in the same partition. */
   List<DataFile> write() {
-    NewFiles files = new NewFiles(table);
-    DeadRows dead =
-        new DeadRows(table, List.copyOf(layout.data().values())).apply(layout.deletes());
-    try {
-      return layout.data().values().stream()
-          .filter(file -> dead.of(file).cardinality() < file.recordCount())
-          .map(file -> copy(file, dead.of(file), files))
-          .toList();
-    } catch (RuntimeException e) {
-      Deletion.delete(table.io(), files.started());
-      throw e;
-    }
-  }
-
-  private DataFile copy(DataFile file, BitSet dead, NewFiles files) {
-    return files.writeBeside(
-        file,
-        schema,
-        out ->
-            FileRows.forEach(
-                table,
-                file,
-                table.schema(),
-                (row, position) -> {
-                  if (!dead.get(position)) {
-                    Record next = convert(row, false);
-                    versions.restamp(row, next);
-                    out.accept(next);
-                  }
-                }));
+    return FileRewrite.ofAll(table)
+        .convert(
+            schema,
+            row -> {
+              Record next = convert(row, false);
+              versions.restamp(row, next);
+              return next;
+            })
+        .addedData();
   }
 
   private Record convert(Record row, boolean counts) {

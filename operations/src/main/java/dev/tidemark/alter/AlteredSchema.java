@@ -3,22 +3,17 @@ package dev.tidemark.alter;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.common.BadRecordException;
-import dev.tidemark.common.Json;
 import dev.tidemark.common.Nearest;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.decode.ColumnHistory;
-import dev.tidemark.query.RowJson;
-import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
+import dev.tidemark.table.Partitioning;
 import dev.tidemark.table.SchemaMerge;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.UnmatchedRules;
-import java.time.DateTimeException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -32,28 +27,25 @@ import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Works out the columns, the key and the rules that a table has after an alteration. It changes
- * nothing.
- */
+/** Works out the columns and the key that a table has after an alteration. It changes nothing. */
 final class AlteredSchema {
   final List<AlteredColumn> columns = new ArrayList<>();
 
-  /** The table properties to set; null removes one. */
-  final Map<String, @Nullable String> properties = new HashMap<>();
+  final AlteredRules rules;
 
   /** What is done, in words. */
   final List<String> steps = new ArrayList<>();
 
   private final Table table;
-  private final TableRules rules;
+  private final TableRules stored;
   private final AtomicInteger lastId;
   private List<AlteredColumn> key;
   private boolean dropsValues;
 
   AlteredSchema(Table table, Alteration wanted) {
     this.table = table;
-    this.rules = new TableRules(table.properties());
+    this.rules = new AlteredRules(table);
+    this.stored = new TableRules(table.properties());
     this.lastId = new AtomicInteger(Lake.metadata(table).lastColumnId());
     table.schema().columns().forEach(field -> columns.add(AlteredColumn.kept(field)));
     key =
@@ -83,33 +75,46 @@ final class AlteredSchema {
                     .anyMatch(rule -> rule.startsWith(UnmatchedRules.OPTIONAL));
     for (String name : wanted.hashes()) {
       if (awaited.test(name)) {
-        await(name, TableRules.HASHED);
+        rules.hashed(name);
+        steps.add("hash " + name + " once it comes");
       } else {
         hash(name);
       }
     }
     wanted.fills().forEach(this::fill);
-    OlderValues older = new OlderValues(table, properties);
+
     wanted
         .olderFills()
         .forEach(
             (name, text) -> {
-              older.fill(require(name), text);
+              rules.fillOlder(require(name), text);
               steps.add("fill " + name + " in the older rows");
             });
     if (!wanted.key().isEmpty()) {
       rekey(wanted.key());
     }
-    wanted.drops().forEach(name -> drop(name, TableRules.DROPPED));
+    for (String name : wanted.drops()) {
+      drop(name);
+      rules.dropped(name);
+    }
     for (String name : wanted.excludes()) {
+      rules.excluded(name);
       if (awaited.test(name)) {
-        await(name, TableRules.EXCLUDED);
+        steps.add("exclude " + name + " once it comes");
       } else {
-        drop(name, TableRules.EXCLUDED);
+        drop(name).ifPresent(rules::sent);
       }
     }
-    older.follow(columns);
+    rules.moveOlderValues(columns);
     checkPartitions();
+    List<String> terms = wanted.partitionBy();
+    if (terms != null) {
+      Partitioning.partitioning(wanted.partitioning(Lake.nameOf(table)), schema());
+      steps.add(
+          terms.isEmpty()
+              ? "stop partitioning new rows"
+              : "partition new rows by " + String.join(", ", terms));
+    }
   }
 
   Schema schema() {
@@ -121,7 +126,7 @@ final class AlteredSchema {
   }
 
   AlteredVersions versions() {
-    return new AlteredVersions(table.schema(), rules, columns);
+    return new AlteredVersions(table.schema(), stored, columns);
   }
 
   boolean needsRewrite() {
@@ -136,7 +141,7 @@ final class AlteredSchema {
 
   private void rename(String from, String to) {
     AlteredColumn old = find(from);
-    if (old == null && to.equalsIgnoreCase(rules.get(TableRules.RENAMED + from))) {
+    if (old == null && to.equalsIgnoreCase(stored.get(TableRules.RENAMED + from))) {
       return;
     }
     if (to.isBlank()
@@ -145,7 +150,7 @@ final class AlteredSchema {
       throw TidemarkException.refused("A column cannot be named '" + to + "'.");
     }
     AlteredColumn successor = find(to);
-    if (old == null && !rules.isPrivate(from)) {
+    if (old == null && !stored.isPrivate(from)) {
       require(from);
     }
     if (successor != null && !successor.equals(old)) {
@@ -157,13 +162,12 @@ final class AlteredSchema {
       columns.remove(successor);
       steps.add((old == null ? "drop " : "take over the values of ") + successor.name());
       dropsValues = true;
-      if (old != null && ColumnType.of(successor.field).form() != Form.UNTYPED) {
-        if (ColumnType.of(old.field).form() != Form.HASHED
-            && (ColumnType.of(old.field).form() == Form.UNTYPED
-                || !old.field.type().equals(successor.field.type()))) {
+      if (old != null && successor.form() != Form.UNTYPED) {
+        if (old.form() != Form.HASHED
+            && (old.form() == Form.UNTYPED || !old.field.type().equals(successor.field.type()))) {
           // The events from before the rename still have the other type.
-          if (ColumnType.of(old.field).form() != Form.UNTYPED) {
-            properties.put(TableRules.RETYPED + to, "true");
+          if (old.form() != Form.UNTYPED) {
+            rules.retyped(to);
           }
           setType(old, ColumnType.of(successor.field));
         }
@@ -171,33 +175,18 @@ final class AlteredSchema {
       }
     }
     if (old != null) {
-      forgetSettingsOf(old.name());
+      rules.forgetSettings(old.name());
       old.field =
           NestedField.of(
               old.field.fieldId(), old.field.isOptional(), to, old.field.type(), old.field.doc());
     }
-    for (String prefix :
-        List.of(TableRules.EXCLUDED, TableRules.HASHED, TableRules.RETYPED, TableRules.FILLED)) {
-      Optional.ofNullable(rules.get(prefix + from))
-          .ifPresent(value -> properties.put(prefix + to, value));
-    }
-    rules
-        .named(TableRules.RENAMED)
-        .forEach(
-            (earlier, now) -> {
-              if (now.equalsIgnoreCase(from)) {
-                properties.put(TableRules.RENAMED + earlier, to);
-              }
-            });
-    properties.put(TableRules.RENAMED + to, null);
-    properties.put(TableRules.DROPPED + to, null);
-    properties.put(TableRules.RENAMED + from, to);
+    rules.renamed(from, to);
     steps.add("rename " + from + " to " + to);
   }
 
   private void retype(String name, ColumnType type) {
     AlteredColumn column = find(name);
-    if (rules.isPrivate(name)) {
+    if (stored.isPrivate(name)) {
       throw TidemarkException.refused(name + " is a private column, whose type does not matter.");
     }
     if (column == null) {
@@ -206,7 +195,7 @@ final class AlteredSchema {
           .ifPresent(meant -> steps.add("note that the table has a column " + meant));
       column = new AlteredColumn(fresh(name, type));
       columns.add(columns.size() - 1, column);
-      properties.put(TableRules.DROPPED + name, null);
+      rules.added(name);
       steps.add("add " + name + " as " + type.asOption());
     } else if (!ColumnType.of(column.field).equals(type)) {
       steps.add(
@@ -218,8 +207,8 @@ final class AlteredSchema {
               + type.asOption());
       setType(column, type);
     }
-    properties.put(TableRules.RETYPED + column.name(), "true");
-    properties.put(TableRules.DECLARED + column.name(), null);
+    rules.retyped(column.name());
+    rules.forgetDeclaredType(column.name());
     if (key.contains(column)) {
       asKey(column);
     }
@@ -246,21 +235,13 @@ final class AlteredSchema {
         type.form().comment());
   }
 
-  private void await(String name, String rule) {
-    properties.put(rule + name, "true");
-    if (rule.equals(TableRules.HASHED)) {
-      properties.put(TableRules.SECRET_CHECK, new ColumnHash(rules).check());
-    }
-    steps.add((rule.equals(TableRules.HASHED) ? "hash " : "exclude ") + name + " once it comes");
-  }
-
   private void hash(String name) {
     AlteredColumn column = require(name);
     Type type = column.field.type();
     boolean sentAsNumber =
         Set.of(Type.TypeID.DATE, Type.TypeID.TIMESTAMP, Type.TypeID.DECIMAL, Type.TypeID.BINARY)
                 .contains(type.typeId())
-            || ColumnType.of(column.field).form().isHex()
+            || column.form().isHex()
             || ColumnType.of(column.field).asOption().startsWith("time");
     if (type.isNestedType()
         || (sentAsNumber
@@ -274,38 +255,24 @@ final class AlteredSchema {
               + " are not spelled as the source spells them, so their hashes would differ. Use"
               + " --exclude-column, or mirror into a new table.");
     }
-    if (ColumnType.of(column.field).form() != Form.HASHED) {
+    if (column.form() != Form.HASHED) {
       setType(column, new ColumnType(Types.StringType.get(), Form.HASHED));
     }
-    properties.put(TableRules.HASHED + column.name(), "true");
-    properties.put(TableRules.SENT + column.name(), "true");
-    properties.put(TableRules.SECRET_CHECK, new ColumnHash(rules).check());
+    rules.hashed(column.name());
+    rules.sent(column.name());
     steps.add("hash " + column.name());
   }
 
   private void fill(String name, String text) {
     AlteredColumn column = require(name);
-    if (ColumnType.of(column.field).form() == Form.UNTYPED || rules.isPrivate(name)) {
+    if (column.form() == Form.UNTYPED || stored.isPrivate(name)) {
       throw TidemarkException.refused(
           name
               + " is private or has no type yet, so it cannot be filled. Give it a type with"
               + " --retype-column.");
     }
-    try {
-      column.fill = Conversion.parse(text, ColumnType.of(column.field));
-    } catch (IllegalArgumentException | ArithmeticException | DateTimeException e) {
-      throw TidemarkException.refused(
-          "--fill gives "
-              + name
-              + " the value '"
-              + text
-              + "', which is no "
-              + column.field.type()
-              + ".");
-    }
-    properties.put(
-        TableRules.FILLED + column.name(),
-        RowJson.value(column.field.type(), column.fill).toString());
+    column.fill = column.parse("--fill", text);
+    rules.filled(column);
     steps.add("fill the nulls of " + column.name());
   }
 
@@ -323,18 +290,7 @@ final class AlteredSchema {
         .filter(column -> !key.contains(column))
         .forEach(column -> column.field = column.field.asOptional());
     if (!Set.copyOf(former).equals(Set.copyOf(key))) {
-      properties.put(
-          TableRules.FORMER_KEY + rules.named(TableRules.FORMER_KEY).size(),
-          Json.write(former.stream().map(AlteredColumn::name).toList()));
-      properties.put(TableRules.SOURCE_KEY, null);
-      rules
-          .named(TableRules.FORMER_KEY)
-          .forEach(
-              (number, earlier) -> {
-                if (TableRules.isSameKey(List.of(Json.read(earlier, String[].class)), names)) {
-                  properties.put(TableRules.FORMER_KEY + number, "[\"\"]");
-                }
-              });
+      rules.rekeyed(former.stream().map(AlteredColumn::name).toList(), names);
       steps.add("change the key to " + String.join(",", names));
     }
   }
@@ -356,37 +312,22 @@ final class AlteredSchema {
     }
   }
 
-  private void drop(String name, String rule) {
+  /** Returns the name of the column, if the table had one. */
+  private Optional<String> drop(String name) {
     AlteredColumn column =
-        rules.isLeftOut(name) || rules.isPrivate(name) ? find(name) : require(name);
+        stored.isLeftOut(name) || stored.isPrivate(name) ? find(name) : require(name);
     if (column != null && key.contains(column)) {
       throw TidemarkException.refused(
           name + " is part of the key. Give another with --key, or use --hash-column.");
     }
     if (column != null) {
       columns.remove(column);
-      forgetSettingsOf(column.name());
+      rules.forgetSettings(column.name());
       dropsValues = true;
     }
-    properties.put(rule + name, "true");
-    properties.put(TableRules.DECLARED + name, null);
-    rules.named(TableRules.SENT).keySet().stream()
-        .filter(
-            sent ->
-                rule.equals(TableRules.DROPPED)
-                    && rules.columnOf(sent, List.of()).equalsIgnoreCase(name))
-        .forEach(sent -> properties.put(TableRules.SENT + sent, null));
-    if (column != null && rule.equals(TableRules.EXCLUDED)) {
-      properties.put(TableRules.SENT + column.name(), "true");
-    }
+    rules.forgetDeclaredType(name);
     steps.add("drop " + name);
-  }
-
-  /** Iceberg refuses every later commit to a table whose settings name a column that it lacks. */
-  private void forgetSettingsOf(String name) {
-    table.properties().keySet().stream()
-        .filter(setting -> setting.startsWith("write.") && setting.endsWith(".column." + name))
-        .forEach(setting -> properties.put(setting, null));
+    return Optional.ofNullable(column).map(AlteredColumn::name);
   }
 
   private void checkPartitions() {

@@ -1,31 +1,23 @@
 package dev.tidemark.erase;
 
-import dev.tidemark.change.CellRecords;
-import dev.tidemark.change.Cells;
-import dev.tidemark.commit.CommandCommit;
 import dev.tidemark.commit.Commits;
-import dev.tidemark.commit.ConcurrentCommitException;
 import dev.tidemark.commit.ErasedTable;
 import dev.tidemark.commit.FileChanges;
-import dev.tidemark.commit.HistoryCommit;
-import dev.tidemark.commit.Hold;
-import dev.tidemark.commit.OutsideChanges;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.edit.FileRewrite;
+import dev.tidemark.edit.OldFiles;
+import dev.tidemark.edit.TableEdit;
 import dev.tidemark.history.HistoryFiles;
 import dev.tidemark.history.Orders;
-import dev.tidemark.maintenance.Maintenance;
 import dev.tidemark.query.UserColumns;
 import dev.tidemark.query.Where;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.TableChecks;
 import dev.tidemark.table.TableRules;
-import dev.tidemark.table.TableSpec;
-import java.nio.ByteBuffer;
+import dev.tidemark.table.scan.StoredKeys;
 import java.util.List;
 import java.util.Map;
 import org.apache.commons.lang3.math.NumberUtils;
@@ -48,7 +40,6 @@ public final class Erase {
   private static final String PROPERTY = ErasedTable.ERASE;
 
   private static final String DONE = "done";
-  private static final String COMMAND = "erase";
 
   /**
    * What was removed, or would be.
@@ -82,7 +73,11 @@ public final class Erase {
     this.conditions = conditions;
   }
 
-  @SuppressWarnings("try")
+  /** Whether an erasure has begun and not finished. */
+  public static boolean isUnfinished(Table table) {
+    return !table.properties().getOrDefault(PROPERTY, DONE).equals(DONE);
+  }
+
   public Result run(boolean dryRun) {
     Table table = lake.load(name);
     if (!TableChecks.isReady(table.schema())) {
@@ -91,28 +86,24 @@ public final class Erase {
               + " is not a table that Tidemark writes. Name that table, and its companions are"
               + " erased with it.");
     }
-    if (CatalogService.of(table).ownsFiles()) {
+    OldFiles.Cost cost = new OldFiles(lake, name).cost();
+    if (!cost.deletesFiles()) {
       throw CatalogService.of(table)
           .refusal(
               "lets no client delete old files, so erase could not remove the values. Delete the"
                   + " rows in the source, and they go when the service has rewritten their files"
                   + " and expired their snapshots.");
     }
-    OldFiles oldFiles = new OldFiles(lake, name, COMMAND);
-    oldFiles.checkDeletable();
+
     if (asksForNull(Where.parse(conditions, table.schema()))) {
       throw TidemarkException.refused(
           "erase takes no IS NULL, since every column is null in the versions from before it was"
               + " added, and in deletes. List the keys with show --where, and name those.");
     }
-    if (dryRun) {
-      return attempt(true);
-    }
-    OutsideChanges.settleUnlessRunning(lake, name, table);
-    try (Hold unused = new Hold(table)) {
-      Result result = ConcurrentCommitException.retried("erase from " + name, () -> attempt(false));
-      if (!result.foundNothing()) {
-        oldFiles.purge();
+    try (TableEdit edit = new TableEdit(lake, name, "erase", dryRun)) {
+      Result result = edit.apply("erase from", attempt -> erase(attempt, cost));
+      if (!dryRun && !result.foundNothing()) {
+        edit.purge(() -> {});
         Commits.apply(
             lake.load(name), staged -> Tables.setProperties(staged, Map.of(PROPERTY, DONE)));
       }
@@ -140,60 +131,46 @@ public final class Erase {
                                 && UserColumns.at(table, snapshot).findField(id) == null));
   }
 
-  private Result attempt(boolean dryRun) {
-    if (!dryRun) {
-      Maintenance.convertDeletes(lake, name);
-    }
-    Table table = lake.load(name);
-    CommandCommit commit = new CommandCommit(lake, name, table, COMMAND);
-    Table history = HistoryTable.find(lake, name);
-    if (history != null && !dryRun) {
-      HistoryCommit.settle(lake.load(name), history);
-      history.refresh();
-    }
-    Table deleted = Tables.deleted(lake, TableSpec.named(name), table);
-    Table rejects = Tables.rejects(lake, TableSpec.named(name));
+  private Result erase(TableEdit.Attempt attempt, OldFiles.Cost cost) {
+    Table table = attempt.table();
+    Table history = attempt.history();
+    Table deleted = attempt.deleted();
     Expression filter = Where.parse(conditions, table.schema());
     List<NestedField> key = Companions.keyOf(table.schema());
     try (ErasedKeys keys = new ErasedKeys(table, deleted, history, filter)) {
       // Under a former key, an older version of the row may have had any values in the present one.
-      RowRemoval rows =
-          new RowRemoval(
+      FileRewrite rows =
+          FileRewrite.of(
               table,
               new Schema(key.stream().map(NestedField::asOptional).toList()),
               keys::has,
               keys.eras().present() > 0);
-      RowRemoval versions =
+      FileRewrite versions =
           history == null
               ? null
-              : new RowRemoval(history, keys.projection(), new ErasedVersions(history, keys));
+              : FileRewrite.of(history, keys.projection(), new ErasedVersions(history, keys));
       NewMarks marks = new NewMarks(table, keys, rows, filter);
-      RowRemoval rejected = new RowRemoval(rejects, RejectMatcher.COLUMNS, marks::empties);
+      FileRewrite rejected =
+          FileRewrite.of(attempt.rejects(), RejectMatcher.COLUMNS, marks::empties);
       Result result =
           new Result(
               Math.max(keys.count(), keys.former().count()),
               rows.count(),
               versions == null ? 0 : versions.count(),
               rejected.countAll(),
-              !table.properties().getOrDefault(PROPERTY, DONE).equals(DONE),
+              isUnfinished(table),
               hasUnsearchable(table, filter) || keys.foundUnkeyed(),
-              Lake.metadata(table).snapshots().size(),
-              OldFiles.tagsOf(table));
-      if (dryRun || result.foundNothing()) {
+              cost.snapshots(),
+              cost.tags());
+      if (attempt.isDryRun() || result.foundNothing()) {
         return result;
       }
       Commits.apply(table, staged -> Tables.setProperties(staged, Map.of(PROPERTY, "begun")));
       ErasedTable.add(lake, name, table, marks.with(rejected));
-      rejected.commit(rejected.write(Erase::blank));
+      rejected.commit(rejected.editAndRevive(Erase::blank));
       remember(deleted, keys);
-      FileChanges changes = rows.write(null);
-      commit.commit(
-          table,
-          commit.ledgerWithCompanions(lake, name),
-          staged -> {
-            rows.checkUnchanged(staged);
-            return changes;
-          });
+      FileChanges changes = rows.remove();
+      attempt.commit(Map.of(), staged -> rows.checked(staged, changes));
       if (history != null && versions != null) {
         eraseVersions(table, history, versions, keys);
       }
@@ -210,35 +187,23 @@ public final class Erase {
   }
 
   private static void remember(Table deleted, ErasedKeys keys) {
-    List<NestedField> key = Companions.keyOf(deleted.schema());
-    RowRemoval known = new RowRemoval(deleted, new Schema(key), keys::has);
-    FileChanges changes = known.write(null);
-    CellRecords records = new CellRecords(deleted.schema().asStruct());
+    FileRewrite known =
+        FileRewrite.of(deleted, new Schema(Companions.keyOf(deleted.schema())), keys::has);
+    FileChanges changes = known.remove();
     if (keys.count() > 0) {
       changes
           .addedData()
           .add(
-              new NewFiles(deleted)
-                  .write(
-                      deleted.schema(),
-                      deleted.spec(),
-                      null,
-                      out ->
-                          keys.forEach(
-                              (cells, version) -> {
-                                Record row = records.read(Cells.asRow(cells, key));
-                                row.setField(
-                                    Companions.VERSION_COLUMN,
-                                    ByteBuffer.wrap(version.erased().toBytes()));
-                                out.accept(row);
-                              })));
+              StoredKeys.write(
+                  deleted,
+                  out -> keys.forEach((cells, version) -> out.accept(cells, version.erased()))));
     }
     known.commit(changes);
   }
 
   private static void eraseVersions(
-      Table table, Table history, RowRemoval versions, ErasedKeys keys) {
-    FileChanges changes = versions.write(null);
+      Table table, Table history, FileRewrite versions, ErasedKeys keys) {
+    FileChanges changes = versions.remove();
     Orders orders = new Orders(history);
     try (HistoryFiles files = new HistoryFiles(() -> history, table::schema)) {
       keys.forEach(

@@ -13,7 +13,6 @@ import dev.tidemark.common.ByteWriter;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.index.KeyState;
 import dev.tidemark.maintenance.Purge;
-import dev.tidemark.merge.KeyShard;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.query.Where;
 import dev.tidemark.table.Companions;
@@ -22,6 +21,7 @@ import dev.tidemark.table.TableOpener;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.scan.FileRows;
 import dev.tidemark.table.scan.LiveRows;
+import dev.tidemark.table.scan.StoredKeys;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -92,16 +92,10 @@ public final class ErasedKeys implements AutoCloseable {
     boolean byKey = schema.identifierFieldIds().containsAll(named);
     Predicate<Record> keyMatches =
         byKey ? Where.predicate(Companions.keyAndVersion(schema), filter) : row -> false;
-    LiveRows.forEach(
-        deleted,
-        deleted.currentSnapshot(),
-        Companions.keyAndVersion(deleted.schema()),
-        (file, position, row) -> note(row, keyMatches.test(row)));
-    LiveRows.forEach(
-        table,
-        count == 0 ? null : table.currentSnapshot(),
-        Companions.keyAndVersion(schema),
-        (file, position, row) -> note(row, false));
+    StoredKeys.forEach(deleted, (row, cells, version) -> note(row, keyMatches.test(row)));
+    if (count > 0) {
+      StoredKeys.forEach(table, (row, cells, version) -> note(row, false));
+    }
     if (count > 0 || former.count() > 0) {
       former.followBack(this::has);
     }
@@ -182,7 +176,10 @@ public final class ErasedKeys implements AutoCloseable {
     for (Table holder : holders) {
       for (String path : Purge.dataFiles(holder, table.schema(), filter)) {
         FileRows.forEach(
-            holder, path, projection, (row, position) -> action.accept(row, versionOf(row)));
+            holder,
+            path,
+            projection,
+            (row, position) -> action.accept(row, StoredKeys.versionOf(row)));
       }
     }
   }
@@ -194,7 +191,7 @@ public final class ErasedKeys implements AutoCloseable {
     }
     if (chosen || has(row)) {
       KeyState state = index.find(RecordCells.key(bytes, key, row));
-      Version version = versionOf(row);
+      Version version = StoredKeys.versionOf(row);
       count += state.is(KeyState.KNOWN) ? 0 : 1;
       if (!state.is(KeyState.KNOWN)
           || (!version.isUnknown() && Ordering.isNewer(version, state.version()))) {
@@ -232,17 +229,13 @@ public final class ErasedKeys implements AutoCloseable {
     return matches.test(row);
   }
 
-  /** For a record whose first fields are the key's, as are the next two. */
+  /** For a record whose first fields are the key's. */
   boolean has(Record row) {
     return index.get(RecordCells.key(bytes, key, row)) != null;
   }
 
   boolean hasKey(Record row) {
     return IntStream.range(0, key.size()).noneMatch(i -> row.get(i) == null);
-  }
-
-  Version versionOf(Record row) {
-    return Version.read(new ByteReader(KeyShard.stamp(row, key.size())));
   }
 
   /** Gives each key's cells and its newest version. */

@@ -2,6 +2,7 @@ package dev.tidemark.erase;
 
 import dev.tidemark.change.Version;
 import dev.tidemark.table.scan.LiveRows;
+import dev.tidemark.table.scan.StoredKeys;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -30,7 +31,7 @@ final class ErasedVersions implements Predicate<Record> {
         keys.former().count() == 0 ? null : history.currentSnapshot(),
         keys.projection(),
         (file, position, row) -> {
-          if (keys.hasKey(row) && keys.former().has(row, keys.versionOf(row))) {
+          if (keys.hasKey(row) && keys.former().has(row, StoredKeys.versionOf(row))) {
             ended.add(eras.keyOf(row, eras.present()));
           }
         });
@@ -44,7 +45,7 @@ final class ErasedVersions implements Predicate<Record> {
     if (eras.present() == 0) {
       return false;
     }
-    Version version = keys.versionOf(row);
+    Version version = StoredKeys.versionOf(row);
     // Once a former key's column is dropped, a version without the present key could be anyone's.
     return keys.former().has(row, version)
         || (keys.count() > 0 && !keys.hasKey(row) && eras.keyOf(row, eras.of(version)) == null)

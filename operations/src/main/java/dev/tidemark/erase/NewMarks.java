@@ -6,14 +6,14 @@ import dev.tidemark.change.CellRecords;
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Version;
-import dev.tidemark.common.ByteReader;
 import dev.tidemark.decode.ErasedRecords;
-import dev.tidemark.merge.KeyShard;
+import dev.tidemark.edit.FileRewrite;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.Erasures.Mark;
 import dev.tidemark.table.TableRules;
+import dev.tidemark.table.scan.StoredKeys;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -43,7 +43,7 @@ final class NewMarks {
   private boolean unmarkedReject;
 
   /** {@code rows} are those that go from the table. */
-  NewMarks(Table table, ErasedKeys keys, RowRemoval rows, Expression filter) {
+  NewMarks(Table table, ErasedKeys keys, FileRewrite rows, Expression filter) {
     this.schema = table.schema();
     this.key = Companions.keyOf(schema);
     this.filter = filter;
@@ -70,11 +70,11 @@ final class NewMarks {
   }
 
   /** A snapshot gives such a row another id, so only its values can tell it. */
-  private void markAppended(RowRemoval rows, List<NestedField> columns) {
+  private void markAppended(FileRewrite rows, List<NestedField> columns) {
     rows.forEachLive(
         schema,
         row -> {
-          Version version = versionOf(row).erased();
+          Version version = StoredKeys.versionOf(row).erased();
           if (!columns.isEmpty()) {
             marks.add(Mark.of(columns, Erasures.digest(columns, row), version));
           }
@@ -86,13 +86,13 @@ final class NewMarks {
         });
   }
 
-  private void markKeys(ErasedKeys keys, RowRemoval rows, List<NestedField> comparable) {
+  private void markKeys(ErasedKeys keys, FileRewrite rows, List<NestedField> comparable) {
     Set<Long> live = new HashSet<>();
     Map<List<NestedField>, List<NestedField>> shared = new HashMap<>();
     rows.forEachLive(
         schema,
         row -> {
-          Version version = versionOf(row);
+          Version version = StoredKeys.versionOf(row);
           if (!version.isUnknown() && !version.isUndone()) {
             // A null may only mean that the column came later, with a default. Where the database
             // itself is read, that brings a new snapshot.
@@ -125,11 +125,6 @@ final class NewMarks {
         });
   }
 
-  private Version versionOf(Record row) {
-    int position = schema.columns().indexOf(schema.findField(Companions.VERSION_COLUMN));
-    return Version.read(new ByteReader(KeyShard.stamp(row, position)));
-  }
-
   /** For a record of {@link RejectMatcher#COLUMNS}. */
   boolean empties(Record reject) {
     if (records.matches(bytes(reject, "key"), bytes(reject, "value"))) {
@@ -141,7 +136,7 @@ final class NewMarks {
   }
 
   /** All the marks, with those that keep these rejects from being stored or applied later. */
-  List<Mark> with(RowRemoval rejects) {
+  List<Mark> with(FileRewrite rejects) {
     if (unmarkedReject) {
       RejectMatcher.equalities(filter).stream()
           .filter(values -> !values.isEmpty())

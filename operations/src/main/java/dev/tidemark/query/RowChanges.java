@@ -44,9 +44,18 @@ public final class RowChanges {
 
   private RowChanges() {}
 
-  /** In the order of the keys. The records have the columns of {@code schema}. */
+  /**
+   * In the order of the keys, those of which either side meets the filter. The records have the
+   * columns of {@code schema}.
+   */
   public static void forEach(
-      Table table, @Nullable Snapshot from, @Nullable Snapshot to, Schema schema, Visitor visitor) {
+      Table table,
+      @Nullable Snapshot from,
+      @Nullable Snapshot to,
+      Schema schema,
+      Expression filter,
+      Visitor visitor) {
+    Predicate<Record> matches = Where.predicate(schema, filter);
     MergedColumns merged = MergedColumns.between(table, from, to, schema);
     List<NestedField> key = UserColumns.key(schema);
     List<NestedField> values =
@@ -80,9 +89,11 @@ public final class RowChanges {
         byte[] before = isAdded(first) ? null : first.value();
         byte[] after = isAdded(last) ? last.value() : null;
         if (!Arrays.equals(valuesOf(before, schema), valuesOf(after, schema))) {
-          visitor.accept(
-              before == null ? null : records.read(new ByteReader(before)),
-              after == null ? null : records.read(new ByteReader(after)));
+          Record was = before == null ? null : records.read(new ByteReader(before));
+          Record is = after == null ? null : records.read(new ByteReader(after));
+          if ((was != null && matches.test(was)) || (is != null && matches.test(is))) {
+            visitor.accept(was, is);
+          }
         }
       }
     }
@@ -117,25 +128,11 @@ public final class RowChanges {
       Schema schema,
       Expression filter,
       long limit) {
-    Predicate<Record> matches = Where.predicate(schema, filter);
-    SortedRows rows = listing(schema, limit);
-    try {
-      forEach(
-          table,
-          from,
-          to,
-          schema,
-          (before, after) -> {
-            if ((before != null && matches.test(before))
-                || (after != null && matches.test(after))) {
-              add(rows, before, after);
-            }
-          });
-      return rows;
-    } catch (RuntimeException e) {
-      rows.close();
-      throw e;
-    }
+    return listing(schema, limit)
+        .filledBy(
+            rows ->
+                forEach(
+                    table, from, to, schema, filter, (before, after) -> add(rows, before, after)));
   }
 
   /** An empty list of changes. */

@@ -11,13 +11,13 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Iterator;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.stream.StreamSupport;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expression;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
@@ -63,17 +63,20 @@ public final class SortedRows implements Iterable<JsonNode>, AutoCloseable {
       Expression filter,
       long limit) {
     Schema schema = UserColumns.at(table, snapshot);
-    SortedRows rows = new SortedRows(columns, limit);
-    try (CloseableIterable<Record> live = LiveRows.read(table, snapshot, schema, filter)) {
-      for (Record row : live) {
-        rows.add(SortKey.of(key, row), row);
-      }
-      return rows;
-    } catch (IOException e) {
-      rows.close();
-      throw new UncheckedIOException(e);
+    return new SortedRows(columns, limit)
+        .filledBy(
+            rows ->
+                LiveRows.forEach(
+                    table, snapshot, schema, filter, row -> rows.add(SortKey.of(key, row), row)));
+  }
+
+  /** Returns itself, or is closed if {@code reading} fails. */
+  SortedRows filledBy(Consumer<SortedRows> reading) {
+    try {
+      reading.accept(this);
+      return this;
     } catch (RuntimeException e) {
-      rows.close();
+      close();
       throw e;
     }
   }

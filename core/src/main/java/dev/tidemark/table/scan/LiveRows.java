@@ -2,6 +2,8 @@ package dev.tidemark.table.scan;
 
 import static java.util.Objects.requireNonNull;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collections;
@@ -9,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
@@ -52,6 +55,20 @@ public final class LiveRows {
     Evaluator matches = new Evaluator(schema.asStruct(), filter);
     InternalRecordWrapper wrapper = new InternalRecordWrapper(schema.asStruct());
     return CloseableIterable.filter(rows, row -> matches.eval(wrapper.wrap(row)));
+  }
+
+  /** Passes each row that {@link #read} gives. */
+  public static void forEach(
+      Table table,
+      @Nullable Snapshot snapshot,
+      Schema projection,
+      Expression filter,
+      Consumer<Record> action) {
+    try (CloseableIterable<Record> rows = read(table, snapshot, projection, filter)) {
+      rows.forEach(action);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /** Is given a live row and where it is stored. The record is valid during the call only. */

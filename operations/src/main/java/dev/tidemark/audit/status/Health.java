@@ -87,6 +87,17 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
     return new Health(verdict, reason + more, alert || !more.isEmpty(), urgent || failed);
   }
 
+  /** This verdict, given that a command which removes values was cut short. */
+  Health withUnfinished(String command) {
+    return urgently(
+        verdict,
+        reason
+            + " An "
+            + command
+            + " was cut short, so files may still hold the values that it was to remove. Run the"
+            + " same command again.");
+  }
+
   /** This verdict in the light of the database's log. */
   Health with(LogLag log) {
     if (log.gap() != null && verdict == Verdict.STOPPED) {

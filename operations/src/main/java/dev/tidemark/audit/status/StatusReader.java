@@ -1,5 +1,7 @@
 package dev.tidemark.audit.status;
 
+import dev.tidemark.alter.ClearValues;
+import dev.tidemark.commit.Hold;
 import dev.tidemark.commit.Lease;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.LogPosition;
@@ -9,6 +11,7 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseProblem;
+import dev.tidemark.erase.Erase;
 import dev.tidemark.kafka.KafkaProblem;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Topics;
@@ -129,6 +132,10 @@ public final class StatusReader implements AutoCloseable {
             .with(troubles, lease != null && lease.isLive(now) ? lease.sourceError() : null);
     if (lag.log() != null) {
       health = health.with(lag.log());
+    }
+    boolean erasing = table != null && Erase.isUnfinished(table);
+    if ((erasing || ClearValues.areLeft(lake, name)) && !Hold.isOn(table)) {
+      health = health.withUnfinished(erasing ? "erase" : "alter");
     }
     return new Status(
         name, now, health, lease, lastWrite, partitions, lag.log(), contents, recent, troubles);

@@ -1,34 +1,36 @@
-package dev.tidemark.commit;
+package dev.tidemark.edit;
 
 import dev.tidemark.change.RecordCells;
+import dev.tidemark.commit.Commits;
+import dev.tidemark.commit.FileChanges;
+import dev.tidemark.commit.Tables;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.scan.LiveRows;
-import dev.tidemark.table.scan.SnapshotFiles;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.mutable.MutableLong;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expression;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
-import org.roaringbitmap.RoaringBitmap;
 
 /**
  * Deletes the rejects that were dealt with. Their table remembers how far in each partition that
  * has happened, so that {@code verify} does not take their records for lost ones.
+ *
+ * <p>A job only adds rejects, so this needs no {@link TableEdit}, which would have it load the
+ * table again.
  */
 public final class ClearedRejects {
   /** Followed by the partition, a dot and the topic. Its value is the highest offset. */
@@ -53,54 +55,43 @@ public final class ClearedRejects {
         new Schema(
             Stream.concat(key.stream(), Stream.of(rejects.schema().findField("topic"))).toList());
     ByteWriter bytes = new ByteWriter();
-    try (KeyIndex chosen = new KeyIndex();
-        CloseableIterable<Record> rows = LiveRows.read(rejects, seen, columns, filter)) {
-      rows.forEach(row -> chosen.find(RecordCells.key(bytes, key, row)));
+    try (KeyIndex chosen = new KeyIndex()) {
+      LiveRows.forEach(
+          rejects, seen, columns, filter, row -> chosen.find(RecordCells.key(bytes, key, row)));
       return Commits.compute(
           rejects,
           staged ->
               delete(staged, columns, row -> chosen.get(RecordCells.key(bytes, key, row)) != null));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
     }
   }
 
   private static long delete(Table staged, Schema columns, Predicate<Record> chosen) {
-    Map<String, RoaringBitmap> positions = new HashMap<>();
-    Map<String, Long> highest = new HashMap<>();
-    LiveRows.forEach(
-        staged,
-        staged.currentSnapshot(),
-        columns,
-        (file, position, row) -> {
-          if (chosen.test(row)) {
-            positions
-                .computeIfAbsent(SnapshotFiles.path(file), path -> new RoaringBitmap())
-                .add(position);
-            if ((Integer) row.getField("partition") >= 0) {
-              highest.merge(
-                  PROPERTY + row.getField("partition") + "." + row.getField("topic"),
-                  (Long) row.getField("offset"),
-                  Math::max);
-            }
-          }
-        });
-    long count = positions.values().stream().mapToLong(RoaringBitmap::getLongCardinality).sum();
-    if (count > 0) {
-      // A job only adds rejects, so it need not load the table again for this.
-      SnapshotUpdate<?> update = FileChanges.deleting(staged, positions).asWrite(staged);
+    Map<String, String> highest = new HashMap<>(staged.properties());
+    highest.keySet().removeIf(name -> !name.startsWith(PROPERTY));
+    MutableLong count = new MutableLong();
+    FileChanges changes =
+        FileChanges.deleting(
+            staged,
+            columns,
+            row -> {
+              if (!chosen.test(row)) {
+                return false;
+              }
+              count.increment();
+              if ((Integer) row.getField("partition") >= 0) {
+                highest.merge(
+                    PROPERTY + row.getField("partition") + "." + row.getField("topic"),
+                    row.getField("offset").toString(),
+                    (one, other) -> Long.parseLong(one) > Long.parseLong(other) ? one : other);
+              }
+              return true;
+            });
+    if (count.longValue() > 0) {
+      SnapshotUpdate<?> update = changes.asWrite(staged);
       update.set(FencingToken.MAINTENANCE, "cleared");
       update.commit();
-      Map<String, String> properties = new HashMap<>();
-      highest.forEach(
-          (name, offset) ->
-              properties.put(
-                  name,
-                  Long.toString(
-                      Math.max(
-                          offset, PropertyUtil.propertyAsLong(staged.properties(), name, -1)))));
-      Tables.setProperties(staged, properties);
+      Tables.setProperties(staged, highest);
     }
-    return count;
+    return count.longValue();
   }
 }

@@ -1,0 +1,125 @@
+package dev.tidemark.alter;
+
+import dev.tidemark.change.ColumnType;
+import dev.tidemark.change.ColumnType.Form;
+import dev.tidemark.commit.Commits;
+import dev.tidemark.decode.Origin;
+import dev.tidemark.decode.RawRecord;
+import dev.tidemark.decode.RecordScrubber;
+import dev.tidemark.edit.FileRewrite;
+import dev.tidemark.edit.TableEdit;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.Lake;
+import dev.tidemark.table.TableRules;
+import dev.tidemark.table.TableSpec;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Removes what is left of the clear values once {@code alter} has made a column private: in the
+ * rejects, the older snapshots and the saved index. It looks for no value, so after a kill any
+ * {@code alter} finishes the work.
+ */
+public final class ClearValues {
+  /**
+   * A table property, set with the rule that hides a column and removed once its values are gone.
+   * Until the table exists, its rejects have it.
+   */
+  static final String DUE = "tidemark.purge-due";
+
+  private static final Origin REJECTS = new Origin("", 0, "", 0, false, false);
+
+  private ClearValues() {}
+
+  /** Whether an {@code alter} has made a column private, and has not yet removed its values. */
+  public static boolean areLeft(Lake lake, String name) {
+    return !holders(lake, name).isEmpty();
+  }
+
+  private static List<Table> holders(Lake lake, String name) {
+    return Stream.of(name, Companions.rejects(name))
+        .map(lake::find)
+        .filter(table -> table != null && table.properties().containsKey(DUE))
+        .toList();
+  }
+
+  /** Whether the alteration hides any value. */
+  static boolean areHiddenBy(Alteration wanted, @Nullable Table table) {
+    return !wanted.hashes().isEmpty()
+        || !wanted.excludes().isEmpty()
+        || (table != null
+            && wanted.renames().entrySet().stream()
+                .anyMatch(rename -> takesOver(table, rename.getKey(), rename.getValue())));
+  }
+
+  /** Whether a private column gets the name of one that is stored in the clear. */
+  private static boolean takesOver(Table table, String from, String to) {
+    NestedField stored = table.schema().asStruct().caseInsensitiveField(to);
+    return new TableRules(table.properties()).isPrivate(from)
+        && stored != null
+        && ColumnType.of(stored).form() != Form.HASHED;
+  }
+
+  static void remove(TableEdit edit, Lake lake, String name) {
+    List<Table> holders = holders(lake, name);
+    edit.purge(
+        () -> {
+          Table rejects = lake.find(Companions.rejects(name));
+          if (rejects != null) {
+            RecordScrubber scrubber = scrubberOf(TableRules.stored(lake, name, lake.find(name)));
+            FileRewrite all = FileRewrite.ofAll(rejects);
+            all.commit(all.edit(reject -> scrub(reject, scrubber)));
+          }
+        });
+    for (Table holder : holders) {
+      // Another alter may have hidden one more column meanwhile.
+      String done = holder.properties().get(DUE);
+      Commits.apply(
+          holder,
+          staged -> {
+            if (Objects.equals(done, staged.properties().get(DUE))) {
+              staged.updateProperties().remove(DUE).commit();
+            }
+          });
+    }
+  }
+
+  /** A reject that was stored after a column was excluded lacks that column, and is no rename. */
+  private static RecordScrubber scrubberOf(Map<String, String> properties) {
+    TableRules rules = new TableRules(properties);
+    Map<String, String> lenient = new HashMap<>(properties);
+    rules.named(TableRules.SENT).keySet().stream()
+        .filter(rules::isExcluded)
+        .forEach(column -> lenient.remove(TableRules.SENT + column));
+    return new RecordScrubber(new TableRules(lenient), properties.get(TableSpec.UNAVAILABLE_VALUE));
+  }
+
+  private static void scrub(Record reject, RecordScrubber scrubber) {
+    ByteBuffer key = (ByteBuffer) reject.getField("key");
+    ByteBuffer value = (ByteBuffer) reject.getField("value");
+    if (key != null || value != null) {
+      RawRecord kept = scrubber.scrub(new RawRecord(REJECTS, 0, 0, 0, key, value, null));
+      reject.setField("key", kept == null ? null : kept.keyView());
+      reject.setField("value", kept == null ? null : kept.valueView());
+      if (kept == null) {
+        reject.setField("reason", reject.getField("reason") + " " + RecordScrubber.NOT_KEPT);
+      }
+    } else if (reject.getField("reason") != null) {
+      // Only the reject of a key that another engine has doubled quotes a value.
+      reject.setField(
+          "reason",
+          reject
+              .getField("reason")
+              .toString()
+              .replaceFirst("(?s)^(The table holds) the key .* (more than once)", "$1 a key $2"));
+    }
+  }
+}
