@@ -224,7 +224,7 @@ public final class Cli {
   }
 
   /** YAML's other spellings of true and false. Anything else is left for the parser to refuse. */
-  static String flag(String value) {
+  private static String flag(String value) {
     return switch (value.toLowerCase(Locale.ROOT)) {
       case "true", "yes", "on" -> "true";
       case "false", "no", "off" -> "false";

@@ -133,14 +133,9 @@ final class TableOptions {
   TableSpec spec(String name, ConfigFile config, Map<String, List<String>> own) {
     TableOptions merged = new TableOptions();
     CommandLine parser = new CommandLine(merged).setExpandAtFiles(false);
-    Map<String, List<String>> entry = new HashMap<>(own);
-    entry.remove("unavailable-value", List.of());
-    entry.computeIfPresent(
-        "key-is-unique",
-        (option, words) -> words.stream().map(Cli::flag).filter("true"::equals).limit(1).toList());
-    parser.parseArgs(Cli.arguments(parser.getCommandSpec(), entry).toArray(String[]::new));
+    parser.parseArgs(Cli.arguments(parser.getCommandSpec(), own).toArray(String[]::new));
     for (CommandLine.Model.OptionSpec option : parser.getCommandSpec().options()) {
-      if (!entry.containsKey(option.longestName().substring(2))) {
+      if (!own.containsKey(option.longestName().substring(2))) {
         option.setValue(
             CommandSpec.forAnnotatedObject(this).findOption(option.longestName()).getValue());
       }

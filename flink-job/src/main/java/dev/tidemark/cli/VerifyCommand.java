@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
@@ -249,9 +250,12 @@ final class VerifyCommand extends BaseCommand {
         lake.find(Companions.rejects(mirror.name())),
         kafka.settings(config),
         topic,
-        config.entry(topic).getOrDefault("unavailable-value", List.of()).stream()
+        config
+            .entry(topic)
+            .getOrDefault("unavailable-value", Stream.ofNullable(unavailableValue).toList())
+            .stream()
             .findFirst()
-            .orElse(unavailableValue),
+            .orElse(null),
         findings);
     return "topic " + topic;
   }

@@ -1,6 +1,7 @@
 package dev.tidemark.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidemark.settings.ConfigFile;
 import dev.tidemark.table.TableSpec;
@@ -22,6 +23,13 @@ class TableOptionsTest {
   }
 
   @Test
+  void anEmptyPlaceholderInAnEntryOverridesTheJobsToo() {
+    assertThat(spec(Map.of()).properties()).containsEntry(TableSpec.UNAVAILABLE_VALUE, "?");
+    assertThat(spec(Map.of("unavailable-value", List.of())).properties())
+        .doesNotContainKey(TableSpec.UNAVAILABLE_VALUE);
+  }
+
+  @Test
   void whatAnEntryLeavesOutComesFromTheJob() {
     TableSpec spec = spec(Map.of("key", List.of("a,b")));
     assertThat(spec.key()).containsExactly("a", "b");
@@ -30,14 +38,24 @@ class TableOptionsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"yes, true", "off, false", "maybe, false"})
+  @CsvSource({"yes, true", "off, false"})
   void onlyAWordForTrueMakesTheKeyUnique(String word, boolean unique) {
     assertThat(spec(Map.of("key-is-unique", List.of(word))).keyIsUnique()).isEqualTo(unique);
   }
 
+  @Test
+  void aWordThatIsNeitherTrueNorFalseIsRefused() {
+    assertThatThrownBy(() -> spec(Map.of("key-is-unique", List.of("maybe"))))
+        .hasMessageContainingAll("--key-is-unique", "maybe");
+  }
+
   private static TableSpec spec(Map<String, List<String>> entry) {
     return CommandLine.populateCommand(
-            new TableOptions(), "--key=id", "--partition-by=bucket(4,id)", "--key-is-unique")
+            new TableOptions(),
+            "--key=id",
+            "--partition-by=bucket(4,id)",
+            "--key-is-unique",
+            "--unavailable-value=?")
         .spec("a.b", ConfigFile.NONE, entry);
   }
 }
