@@ -4,9 +4,10 @@ import dev.tidemark.common.Limits;
 import dev.tidemark.common.Nearest;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.QualifiedName;
-import dev.tidemark.fileformats.Encodings;
+import dev.tidemark.fileformats.Text;
 import java.io.IOException;
 import java.io.StringReader;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -125,6 +126,9 @@ public record ConfigFile(
                   options.put(name, values(node));
                 }
               });
+    } catch (CharacterCodingException e) {
+      throw TidemarkException.refused(
+          "The encoding of the settings file " + file + " cannot be told. Save it as UTF-8.");
     } catch (IOException e) {
       throw TidemarkException.refused(
           "Cannot read the settings file " + file + ". Check the path and its permissions.");
@@ -146,7 +150,7 @@ public record ConfigFile(
   private static @Nullable Node compose(byte[] bytes) throws IOException {
     LoaderOptions options = new LoaderOptions();
     options.setMergeOnCompose(true);
-    return new Yaml(options).compose(new StringReader(Encodings.decode(bytes)));
+    return new Yaml(options).compose(new StringReader(Text.decode(bytes)));
   }
 
   private static Map<String, List<String>> table(Node node, Set<String> valid) {

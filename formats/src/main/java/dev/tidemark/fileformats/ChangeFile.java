@@ -60,10 +60,6 @@ public record ChangeFile(
           notes);
     } catch (Refusal e) {
       reason = e.getMessage();
-    } catch (CharacterCodingException e) {
-      reason =
-          "its text is not valid in the encoding that was given or detected. Name the right one"
-              + " with --encoding.";
     } catch (EOFException | ZipException e) {
       reason = "its compressed data is damaged or cut short. Copy the file again.";
     } catch (IOException e) {
@@ -77,8 +73,16 @@ public record ChangeFile(
     if (bytes.isWorkbook()) {
       return PlainRows.inspect(SheetGrid.find(bytes, options, notes), options, notes);
     }
-    Encodings.Found found = Encodings.detect(bytes::open, options.encoding(), notes);
-    Text text = new Text(bytes, found.charset(), found.markBytes(), found.damagedLine());
+    Text text = Text.of(bytes, options.encoding(), notes);
+    try {
+      return contentOf(text, options, notes);
+    } catch (CharacterCodingException e) {
+      throw text.invalid();
+    }
+  }
+
+  private static Content contentOf(Text text, FileOptions options, List<String> notes)
+      throws IOException {
     JsonLayout layout = JsonLayout.of(text);
     if (layout == JsonLayout.NOT_JSON) {
       return PlainRows.inspect(CsvGrid.find(text, options, notes), options, notes);

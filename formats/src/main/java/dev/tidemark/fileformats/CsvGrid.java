@@ -22,9 +22,6 @@ record CsvGrid(Text text, char separator, boolean padded, boolean quotesAll) imp
 
   /** Takes the separator under which the header has the key, and then the most columns. */
   static HeadedGrid find(Text text, FileOptions options, List<String> notes) throws IOException {
-    if (text.damagedLine() > 0) {
-      throw Encodings.unknown(text.damagedLine());
-    }
     HeaderSearch best = null;
     char chosen = ',';
     for (char separator : separators(text).toCharArray()) {

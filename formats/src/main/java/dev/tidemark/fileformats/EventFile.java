@@ -54,8 +54,8 @@ record EventFile(Text text, JsonLayout layout, List<String> key, long records) i
               + rowLine
               + "). Put them in separate files.");
     }
-    if (events + rows + undecided == 0 && text.damagedLine() > 0) {
-      throw Encodings.unknown(text.damagedLine());
+    if (events + rows + undecided == 0 && !text.isValid()) {
+      throw text.invalid();
     }
     return events == 0 && rows + undecided > 0
         ? null

@@ -2,7 +2,6 @@ package dev.tidemark.fileformats;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HexFormat;
@@ -12,7 +11,7 @@ import org.apache.commons.codec.digest.DigestUtils;
 
 /** A file's bytes, unpacked if they are gzipped. Formats are told by content, never by name. */
 record FileBytes(String path, long size, long modifiedMillis, boolean gzipped)
-    implements Serializable {
+    implements Text.Bytes {
   static final int BUFFER_BYTES = 1 << 16;
 
   private static final String ZIP = "504b0304";
@@ -49,7 +48,8 @@ record FileBytes(String path, long size, long modifiedMillis, boolean gzipped)
         gzipped);
   }
 
-  InputStream open() throws IOException {
+  @Override
+  public InputStream open() throws IOException {
     InputStream in = Files.newInputStream(Path.of(path));
     try {
       return gzipped ? new GZIPInputStream(in, BUFFER_BYTES) : in;

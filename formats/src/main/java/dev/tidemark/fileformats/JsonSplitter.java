@@ -23,7 +23,6 @@ final class JsonSplitter implements Closeable {
 
   private final JsonBytes in;
   private final boolean byLine;
-  private final boolean damaged;
   private byte[] kept = new byte[8192];
   private long length;
   private long arrayLine;
@@ -31,7 +30,6 @@ final class JsonSplitter implements Closeable {
   JsonSplitter(Text text, JsonLayout layout) throws IOException {
     in = new JsonBytes(text.utf8());
     byLine = layout == JsonLayout.LINES;
-    damaged = text.damagedLine() > 0;
   }
 
   @Nullable Piece next() throws IOException {
@@ -161,9 +159,7 @@ final class JsonSplitter implements Closeable {
     }
     byte[] bytes = Arrays.copyOf(kept, (int) length);
     try {
-      if (damaged) {
-        UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes));
-      }
+      UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes));
       if (bytes[0] == '{') {
         return new Piece(line, bytes, JsonMembers.of(bytes), null);
       }

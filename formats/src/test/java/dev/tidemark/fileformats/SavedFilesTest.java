@@ -89,6 +89,31 @@ class SavedFilesTest {
         .containsExactly("'Москва'");
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"£5", "it’s", "Größe", "créée", "Hämäläinen", "«\u00a0été\u00a0»"})
+  void oneWordIsEnoughToTellTheEncodingHoweverLateItComes(String word) throws IOException {
+    for (int blankLines : new int[] {0, 100_000}) {
+      String csv = "id,s\n" + "\n".repeat(blankLines) + "1," + word + "\n";
+      for (String encoding : List.of("UTF-8", "windows-1252")) {
+        assertThat(reading().read(csv.getBytes(encoding)).column("s"))
+            .containsExactly("'" + word + "'");
+      }
+    }
+  }
+
+  @Test
+  void damagedUtf8IsNotTakenForWesternText() throws IOException {
+    ByteArrayOutputStream mixed = new ByteArrayOutputStream();
+    mixed.write("id,s\n1,Café\n".getBytes("UTF-8"));
+    mixed.write("2,José\n".getBytes("windows-1252"));
+    reading().refuses(mixed.toByteArray(), "line 3", "UTF-8", "--encoding");
+  }
+
+  @Test
+  void aMarkOverrulesTheEncodingThatWasNamed() throws IOException {
+    assertThat(reading().with("encoding", "cp1251").read("\ufeff" + CLEAN).rows()).isEqualTo(ROWS);
+  }
+
   @Test
   void dateOrderIsNeverGuessed() throws IOException {
     String open = "id,d\n1,1/2/1970\n";
