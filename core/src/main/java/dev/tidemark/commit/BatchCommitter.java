@@ -12,7 +12,6 @@ import dev.tidemark.table.scan.Partition;
 import java.lang.ref.SoftReference;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -142,9 +141,7 @@ public final class BatchCommitter {
             update.set(FencingToken.KEY, isLast ? next : next + "-" + i);
             update.commit();
           }
-          Map<String, String> all = new HashMap<>(properties);
-          all.putAll(FencingToken.properties(Lake.metadata(staged), next));
-          Tables.setProperties(staged, all);
+          FencingToken.recording(Lake.metadata(staged), next).setAll(properties).applyTo(staged);
         });
     token = next;
   }

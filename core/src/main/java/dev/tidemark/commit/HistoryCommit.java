@@ -4,6 +4,10 @@ import dev.tidemark.change.RecordCells;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Deletion;
@@ -48,14 +52,14 @@ import org.slf4j.LoggerFactory;
  */
 public final class HistoryCommit {
   /** The table property that names the last such change. */
-  public static final String PENDING = "tidemark.history.pending";
+  public static final String PENDING = Committed.PENDING_HISTORY.name();
 
   private static final int MOST_TRUNCATES = 1_000;
 
   /**
    * The stored form.
    *
-   * @param number what {@link HistoryTable#COMMITS} is once it has been made
+   * @param number what {@link OfCompanion#HISTORY_COMMITS} is once it has been made
    * @param manifest an encoded manifest of the new files, in base64
    * @param retracted the location of a JSON list, if any version is retracted
    * @param replaces whether the new files take the place of all others
@@ -80,7 +84,9 @@ public final class HistoryCommit {
 
   private HistoryCommit() {}
 
-  /** The value for {@link #PENDING}. The history must be settled, and loaded since. */
+  /**
+   * The value for {@link Committed#PENDING_HISTORY}. The history must be settled, and loaded since.
+   */
   public static String prepare(
       Table history, HistoryWrites writes, Map<String, Long> offsets, boolean replaces) {
     String name = "tidemark-pending-" + UUID.randomUUID();
@@ -103,7 +109,7 @@ public final class HistoryCommit {
           new Pending(
               HistoryTable.FORMAT,
               Lake.metadata(history).uuid(),
-              HistoryTable.number(history, HistoryTable.COMMITS) + 1,
+              Mirror.of(history).get(OfCompanion.HISTORY_COMMITS) + 1,
               Base64.getEncoder().encodeToString(ManifestFiles.encode(manifest.toManifestFile())),
               retracted == null ? null : retracted.location(),
               replaces,
@@ -118,11 +124,11 @@ public final class HistoryCommit {
   public static boolean isInStep(Table table, Table history) {
     Pending pending = pendingOf(table, history);
     return (pending == null ? 0 : pending.number())
-        == HistoryTable.number(history, HistoryTable.COMMITS);
+        == Mirror.of(history).get(OfCompanion.HISTORY_COMMITS);
   }
 
   private static @Nullable Pending pendingOf(Table table, Table history) {
-    String text = table.properties().get(PENDING);
+    String text = Mirror.of(table).find(Committed.PENDING_HISTORY);
     Pending pending = text == null ? null : Json.read(text, Pending.class);
     return pending != null && pending.history().equals(Lake.metadata(history).uuid())
         ? pending
@@ -141,7 +147,7 @@ public final class HistoryCommit {
                   table.refresh();
                   if (!Lake.metadata(table)
                       .uuid()
-                      .equals(staged.properties().get(HistoryTable.OWNER))) {
+                      .equals(Mirror.of(staged).find(OfCompanion.HISTORY_OF))) {
                     throw TidemarkException.refused(
                         Lake.nameOf(history)
                             + " is the history of an earlier table of that name. Rename or drop it"
@@ -151,7 +157,7 @@ public final class HistoryCommit {
                   Pending pending = pendingOf(table, staged);
                   boolean due =
                       pending != null
-                          && pending.number() > HistoryTable.number(staged, HistoryTable.COMMITS);
+                          && pending.number() > Mirror.of(staged).get(OfCompanion.HISTORY_COMMITS);
                   if (pending != null && due) {
                     apply(pending, staged, history);
                   }
@@ -174,9 +180,9 @@ public final class HistoryCommit {
     if (staged.spec().isUnpartitioned() && CatalogService.of(staged) != CatalogService.UNITY) {
       staged.updateSpec().addField(Expressions.day(HistoryTable.VALID_FROM.name())).commit();
     }
-    String key = Json.write(Companions.keyOf(table).stream().map(NestedField::fieldId).toList());
-    if (!key.equals(staged.properties().get(HistoryTable.KEY))) {
-      Tables.setProperties(staged, Map.of(HistoryTable.KEY, key));
+    List<Integer> key = Companions.keyOf(table).stream().map(NestedField::fieldId).toList();
+    if (!key.equals(Mirror.of(staged).find(OfCompanion.HISTORY_KEY))) {
+      MirrorEdit.of(OfCompanion.HISTORY_KEY, key).applyTo(staged);
     }
   }
 
@@ -202,9 +208,9 @@ public final class HistoryCommit {
       }
     } catch (NotFoundException | UncheckedIOException | IOException e) {
       history.refresh();
-      if (HistoryTable.number(history, HistoryTable.COMMITS) >= pending.number()) {
+      if (Mirror.of(history).get(OfCompanion.HISTORY_COMMITS) >= pending.number()) {
         // Another caller has made it, so this attempt cannot land.
-        Tables.setProperties(staged, Map.of(HistoryTable.COMMITS, Long.toString(pending.number())));
+        MirrorEdit.of(OfCompanion.HISTORY_COMMITS, pending.number()).applyTo(staged);
         return;
       }
       if (staged.io().newInputFile(pending.files().path()).exists()) {
@@ -212,14 +218,13 @@ public final class HistoryCommit {
       }
       files = null;
     }
-    Map<String, String> properties =
-        new HashMap<>(Map.of(HistoryTable.COMMITS, Long.toString(pending.number())));
+    MirrorEdit edit = MirrorEdit.of(OfCompanion.HISTORY_COMMITS, pending.number());
     if (files == null || !isOwn(history, pending)) {
       LoggerFactory.getLogger(HistoryCommit.class)
           .warn(
               "The last versions for {} were removed before they were committed. Replay its topic",
               history.name());
-      properties.put(HistoryTable.ALIGNED, "");
+      edit.set(OfCompanion.HISTORY_ALIGNED, "");
     } else {
       SnapshotLayout old =
           SnapshotLayout.of(staged, pending.replaces() ? staged.currentSnapshot() : null);
@@ -236,18 +241,19 @@ public final class HistoryCommit {
       changes.removedDeletes().addAll(old.deletes());
       changes.asWrite(staged).commit();
     }
-    Map<String, Long> offsets = HistoryTable.offsets(staged, HistoryTable.OFFSETS);
+    Map<String, Long> offsets = Mirror.of(staged).get(OfCompanion.HISTORY_OFFSETS);
     pending.offsets().forEach((partition, next) -> offsets.merge(partition, next, Math::max));
     List<String> truncates =
-        Stream.concat(HistoryTable.truncates(staged).stream(), pending.truncates().stream())
+        Stream.concat(
+                Mirror.of(staged).get(OfCompanion.HISTORY_TRUNCATES).stream(),
+                pending.truncates().stream())
             .distinct()
             .toList();
-    properties.put(HistoryTable.OFFSETS, Json.write(offsets));
-    properties.put(
-        HistoryTable.TRUNCATES,
-        Json.write(
-            truncates.subList(Math.max(0, truncates.size() - MOST_TRUNCATES), truncates.size())));
-    Tables.setProperties(staged, properties);
+    edit.set(OfCompanion.HISTORY_OFFSETS, offsets)
+        .set(
+            OfCompanion.HISTORY_TRUNCATES,
+            truncates.subList(Math.max(0, truncates.size() - MOST_TRUNCATES), truncates.size()))
+        .applyTo(staged);
   }
 
   /** The positions of the named versions, in a snapshot and in the files that are added to it. */

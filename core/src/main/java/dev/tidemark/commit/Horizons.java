@@ -2,6 +2,8 @@ package dev.tidemark.commit;
 
 import dev.tidemark.decode.Origin;
 import dev.tidemark.merge.Horizon;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.TableOpener;
 import dev.tidemark.table.TableSpec;
 import java.util.HashMap;
@@ -14,10 +16,9 @@ public final class Horizons {
 
   /** For a task that reads {@code source} into the table. */
   public static Horizon of(TableOpener lake, TableSpec spec, Table table, String source) {
-    Map<String, String> properties = new HashMap<>(table.properties());
-    properties.putAll(spec.properties());
-    Horizon horizon = new Horizon(source, properties);
-    if (horizon.mayAdvance() || properties.containsKey(Horizon.PROPERTY)) {
+    Mirror mirror = spec.chosen().orElse(Mirror.of(table));
+    Horizon horizon = new Horizon(source, mirror);
+    if (horizon.mayAdvance() || mirror.has(Committed.HORIZON)) {
       update(horizon, lake, spec.name(), table);
     }
     return horizon;
@@ -38,7 +39,7 @@ public final class Horizons {
                                 Origin.partition(topic, read.id(), partition, false, false),
                                 next)));
     horizon.adopt(
-        table.properties(),
+        Mirror.of(table),
         offsets,
         !ledger.positions(LogPosition.class).isEmpty()
             || ledger.topics().values().stream()

@@ -4,6 +4,8 @@ import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
@@ -38,7 +40,7 @@ public record Ledger(
     String runId,
     Map<String, Long> counts,
     boolean rowsAhead) {
-  public static final String KEY = "tidemark.ledger";
+  public static final String KEY = Committed.LEDGER.name();
   public static final int FORMAT = 4;
   public static final Ledger NONE =
       new Ledger(FORMAT, Map.of(), null, Map.of(), "", Map.of(), false);
@@ -78,7 +80,7 @@ public record Ledger(
     TableMetadata metadata = Lake.metadata(table);
     String text = exact(metadata);
     if (text == null && metadata.currentSnapshot() != null) {
-      text = metadata.properties().get(KEY);
+      text = Mirror.of(metadata).find(Committed.LEDGER);
     }
     Ledger ledger = text == null ? NONE : Json.read(text, Ledger.class);
     if (ledger.format > FORMAT) {
@@ -90,7 +92,7 @@ public record Ledger(
 
   /** The feeds that the table has ever been written from, whatever was rolled back since. */
   public static Set<String> feedsEverRead(@Nullable Table table) {
-    String text = table == null ? null : table.properties().get(KEY);
+    String text = Mirror.of(table).find(Committed.LEDGER);
     return text == null ? Set.of() : Json.read(text, Ledger.class).positions.keySet();
   }
 
@@ -127,8 +129,8 @@ public record Ledger(
   }
 
   private static @Nullable String exact(TableMetadata table) {
-    if (FencingToken.of(table).equals(table.properties().get(FencingToken.KEY))) {
-      return table.properties().get(KEY);
+    if (FencingToken.isRecorded(table)) {
+      return Mirror.of(table).find(Committed.LEDGER);
     }
     Snapshot write = FencingToken.lastWrite(table);
     return write == null ? null : write.summary().get(KEY);

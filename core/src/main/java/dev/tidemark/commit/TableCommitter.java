@@ -3,13 +3,14 @@ package dev.tidemark.commit;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.common.Json;
-import dev.tidemark.merge.Horizon;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.OvertakenException;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -111,7 +112,7 @@ public final class TableCommitter {
       leases.take(main.table());
       // The launcher has done this, but not for a feed that appeared later.
       Tables.applyProperties(lake, name, spec.properties());
-      if (main.table().properties().containsKey(TableRules.KEY_CHANGED)) {
+      if (Mirror.of(main.table()).has(Committed.KEY_CHANGED)) {
         Tables.deleted(lake, spec, main.table());
       }
     }
@@ -160,18 +161,19 @@ public final class TableCommitter {
       throw new IllegalStateException(HistoryTable.name(name) + " was dropped; starting again");
     }
     if (main != null) {
-      Map<String, String> changed = pending.properties();
-      String horizon = main.table().properties().get(Horizon.PROPERTY);
-      // A horizon is right only together with the positions at which it was proposed.
-      changed.computeIfPresent(
-          Horizon.PROPERTY, (key, proposed) -> isAhead() ? null : Horizon.later(proposed, horizon));
+      MirrorEdit changed = MirrorEdit.of(pending.properties()).setAll(properties);
+      long horizon = Mirror.of(changed.values()).get(Committed.HORIZON);
+      // A horizon is right only together with the offsets at which it was proposed.
+      if (isAhead() || horizon <= Mirror.of(main.table()).get(Committed.HORIZON)) {
+        changed.remove(Committed.HORIZON);
+      }
       if (history != null) {
-        changed.put(
-            HistoryCommit.PENDING,
+        changed.set(
+            Committed.PENDING_HISTORY,
             HistoryCommit.prepare(
                 history, pending.history(), Ledger.byStream(positions.read()), false));
       }
-      commitMain(main, pending, changed, before, lagMillis);
+      commitMain(main, pending, Mirror.of(main.table()).news(changed.values()), before, lagMillis);
       if (history != null) {
         HistoryCommit.settle(main.table(), history);
         written.add(HistoryTable.name(name));
@@ -229,8 +231,7 @@ public final class TableCommitter {
       Map<String, String> changed,
       Ledger before,
       OptionalLong lagMillis) {
-    changed.putAll(properties);
-    changed.entrySet().removeAll(main.table().properties().entrySet());
+
     boolean upToDate =
         !positions.hasMoved()
             && Ledger.isExact(main.table())

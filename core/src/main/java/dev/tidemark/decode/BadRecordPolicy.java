@@ -3,6 +3,7 @@ package dev.tidemark.decode;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.table.SchemaStore;

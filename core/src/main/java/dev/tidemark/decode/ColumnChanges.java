@@ -9,9 +9,12 @@ import dev.tidemark.common.Question.Course;
 import dev.tidemark.decode.ColumnHistory.Columns;
 import dev.tidemark.decode.ColumnHistory.Default;
 import dev.tidemark.decode.ColumnHistory.Span;
-import dev.tidemark.table.OlderValue;
-import dev.tidemark.table.OlderValue.Bounds;
-import dev.tidemark.table.TableRules;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.OlderValue;
+import dev.tidemark.mirror.OlderValue.Bounds;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Collection;
@@ -40,7 +43,7 @@ final class ColumnChanges {
   private final List<Span> history;
   private final Collection<List<Span>> allSources;
   private final Schema schema;
-  private final TableRules rules;
+  private final Mirror mirror;
   private final Predicate<String> told;
   private final BiPredicate<Version, Version> readAnew;
 
@@ -55,16 +58,16 @@ final class ColumnChanges {
       List<Span> history,
       Collection<List<Span>> allSources,
       Schema schema,
-      TableRules rules,
+      Mirror mirror,
       Predicate<String> told,
       BiPredicate<Version, Version> readAnew) {
     this.allSources = allSources;
     this.history =
         history.stream()
-            .map(span -> new Span(span.columns().renamedBy(rules), span.first(), span.last()))
+            .map(span -> new Span(span.columns().renamedBy(mirror), span.first(), span.last()))
             .toList();
     this.schema = schema;
-    this.rules = rules;
+    this.mirror = mirror;
     this.told = told;
     this.readAnew = readAnew;
   }
@@ -170,23 +173,23 @@ final class ColumnChanges {
                 + String.join(" ", otherwise)
                 + " instead.",
             options)
-        .taking(rules.accepts(Doubt.RENAMED_COLUMN) ? Course.ALTERS : Course.OPEN);
+        .taking(mirror.accepts(Doubt.RENAMED_COLUMN) ? Course.ALTERS : Course.OPEN);
   }
 
   private boolean isSettled(String name, String successor) {
     return told.test("renamed " + name + " " + successor)
-        || rules.has(TableRules.RENAMED + name)
-        || ((rules.isLeftOut(name) || schema.caseInsensitiveFindField(name) == null)
+        || mirror.has(Chosen.RENAMED.of(name))
+        || ((mirror.isLeftOut(name) || schema.caseInsensitiveFindField(name) == null)
             && !wouldReveal(name, successor))
-        || rules.accepts(Doubt.REPLACED_COLUMN, name);
+        || mirror.accepts(Doubt.REPLACED_COLUMN, name);
   }
 
   /** The table may have got the successor, in a pause, before the column was excluded. */
   private boolean wouldReveal(String name, String successor) {
-    return rules.isExcluded(name)
-        && rules.missingPrivate(List.of()).stream().anyMatch(name::equalsIgnoreCase)
-        && !rules.isPrivate(successor)
-        && !rules.isLeftOut(successor);
+    return mirror.isExcluded(name)
+        && mirror.missingPrivate(List.of()).stream().anyMatch(name::equalsIgnoreCase)
+        && !mirror.isPrivate(successor)
+        && !mirror.isLeftOut(successor);
   }
 
   /**
@@ -228,7 +231,7 @@ final class ColumnChanges {
     Map<String, String> properties = new HashMap<>();
     offers.forEach(each -> properties.putAll(each.properties()));
     return new Question(
-        rules.accepts(Doubt.COLUMN_DEFAULT) ? Course.ALTERS : Course.OPEN,
+        mirror.accepts(Doubt.COLUMN_DEFAULT) ? Course.ALTERS : Course.OPEN,
         String.join(" ", offers.stream().map(Question::message).toList()),
         offers.stream().flatMap(each -> each.alteration().stream()).toList(),
         properties);
@@ -260,20 +263,19 @@ final class ColumnChanges {
     boolean harmless =
         again
             ? told.test("again " + name + " " + absent.sourceMicros())
-            : given == null || rules.has(TableRules.FILLED + name);
+            : given == null || mirror.has(Chosen.FILLED.of(name));
     return harmless ? null : offer(column, again ? absent : null, present.version(), given);
   }
 
   private boolean isSettled(String name, Version absent, Version present) {
     OlderValue rule = ruleOf(schema.caseInsensitiveFindField(name));
     return (rule != null && rule.covers(absent, hadBefore(name, absent)))
-        || rules.accepts(Doubt.UNFILLED_COLUMN, name)
+        || mirror.accepts(Doubt.UNFILLED_COLUMN, name)
         || readAnew.test(absent, present);
   }
 
   private @Nullable OlderValue ruleOf(@Nullable NestedField column) {
-    String rule = column == null ? null : rules.get(TableRules.OLDER_VALUE + column.fieldId());
-    return rule == null ? null : OlderValue.read(rule);
+    return column == null ? null : mirror.find(Chosen.OLDER_VALUE.of(column.fieldId()));
   }
 
   /** The other source tables keep what was settled, and all that they have sent in the column. */
@@ -283,7 +285,7 @@ final class ColumnChanges {
     all.addAll(rule == null ? List.of() : rule.bounds());
     allSources.stream()
         .flatMap(List::stream)
-        .filter(span -> span.columns().renamedBy(rules).has(column.name()))
+        .filter(span -> span.columns().renamedBy(mirror).has(column.name()))
         .forEach(span -> all.add(new Bounds(null, span.first())));
     return all;
   }
@@ -327,9 +329,10 @@ final class ColumnChanges {
                 "--fill-older",
                 given == null || given.text() == null ? name : name + "=" + given.text())
             : unfilled,
-        Map.of(
-            OlderValue.OFFERED + column.fieldId(),
-            new OlderValue(withOtherSources(new Bounds(absent, present), column), cell).encode()));
+        MirrorEdit.of(
+                Learned.OFFERED_VALUE.of(column.fieldId()),
+                new OlderValue(withOtherSources(new Bounds(absent, present), column), cell))
+            .values());
   }
 
   /** PostgreSQL cannot move a column, so a name that has moved is another column's now. */
@@ -372,7 +375,7 @@ final class ColumnChanges {
                             span ->
                                 span.columns().key() == ColumnHistory.Key.PRESENT
                                     && Ordering.cameBefore(span.first(), keyless.last())));
-    return dropped && !told.test("key") && !rules.accepts(Doubt.DROPPED_KEY)
+    return dropped && !told.test("key") && !mirror.accepts(Doubt.DROPPED_KEY)
         ? Question.open(
             "The events no longer have a Kafka key, so the source's primary key was dropped, and"
                 + " two rows may now share the table's key. If they may, mirror into a new table"

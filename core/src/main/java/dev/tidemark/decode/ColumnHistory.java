@@ -10,7 +10,7 @@ import dev.tidemark.common.Doubt;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.Question;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.table.TableRules;
+import dev.tidemark.mirror.Mirror;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.HashMap;
@@ -92,10 +92,10 @@ public final class ColumnHistory {
     }
 
     /** Under the names that the table has for them. */
-    Columns renamedBy(TableRules rules) {
+    Columns renamedBy(Mirror mirror) {
       Map<String, Default> renamed = new TreeMap<>();
-      defaults.forEach((name, value) -> renamed.put(rules.columnOf(name, names), value));
-      return new Columns(rules.columnsOf(names), types, key, renamed);
+      defaults.forEach((name, value) -> renamed.put(mirror.columnOf(name, names), value));
+      return new Columns(mirror.columnsOf(names), types, key, renamed);
     }
   }
 
@@ -209,15 +209,15 @@ public final class ColumnHistory {
    *     without that column and the next with it
    */
   public @Nullable Question review(
-      Schema schema, TableRules rules, BiPredicate<Version, Version> readAnew) {
+      Schema schema, Mirror mirror, BiPredicate<Version, Version> readAnew) {
     for (int table : List.copyOf(changed)) {
       List<Span> history = spans.getOrDefault(table, List.of());
       Predicate<String> wasTold = what -> told.contains(table + " " + what);
       Question found =
-          new ColumnChanges(history, spans.values(), schema, rules, wasTold, readAnew).question();
+          new ColumnChanges(history, spans.values(), schema, mirror, wasTold, readAnew).question();
       Version truncate = truncated.get(table);
       if (found == null && truncate != null && !wasTold.test("truncated")) {
-        found = formerName(table, history.isEmpty() ? truncate : history.get(0).first(), rules);
+        found = formerName(table, history.isEmpty() ? truncate : history.get(0).first(), mirror);
       }
       if (found != null) {
         return found;
@@ -228,16 +228,16 @@ public final class ColumnHistory {
   }
 
   /** The source tables that are said to be this one under its earlier names. */
-  public static List<Integer> formerNames(int table, TableRules rules) {
+  public static List<Integer> formerNames(int table, Mirror mirror) {
     String start = HexFormat.of().toHexDigits(table) + "-";
-    return rules.acceptedCases(Doubt.RENAMED_SOURCE).stream()
+    return mirror.acceptedCases(Doubt.RENAMED_SOURCE).stream()
         .filter(pair -> pair.matches(start + "\\p{XDigit}{8}"))
         .map(pair -> HexFormat.fromHexDigits(pair.substring(start.length())))
         .toList();
   }
 
   /** Shards change side by side, but a table's old name has ended before its new one begins. */
-  private @Nullable Question formerName(int table, Version start, TableRules rules) {
+  private @Nullable Question formerName(int table, Version start, Mirror mirror) {
     return spans.entrySet().stream()
         .filter(other -> other.getKey() != table && other.getKey() != 0)
         .filter(
@@ -251,8 +251,8 @@ public final class ColumnHistory {
                     + HexFormat.of().toHexDigits(other.getKey()))
         .filter(
             pair ->
-                !rules.accepts(Doubt.RENAMED_SOURCE, pair)
-                    && !rules.accepts(Doubt.SEPARATE_SOURCES))
+                !mirror.accepts(Doubt.RENAMED_SOURCE, pair)
+                    && !mirror.accepts(Doubt.SEPARATE_SOURCES))
         .findFirst()
         .map(
             pair ->

@@ -4,6 +4,7 @@ import dev.tidemark.change.Change;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
+import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.mongodb.DocumentEvents;
 import dev.tidemark.table.SchemaStore;

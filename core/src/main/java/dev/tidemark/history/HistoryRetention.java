@@ -5,12 +5,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.FileChanges;
-import dev.tidemark.commit.Tables;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.SpillSort;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.HistoryTable;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.scan.LiveRows;
 import dev.tidemark.table.scan.SnapshotFiles;
 import dev.tidemark.table.scan.SnapshotLayout;
@@ -39,14 +41,12 @@ public final class HistoryRetention {
   /** Does nothing to a table that is no history, or has no retention. */
   public static void run(Table history, Instant now) {
     long retention =
-        HistoryTable.isOne(history)
-            ? HistoryTable.number(history, TableRules.HISTORY_RETENTION) * 1000
-            : 0;
+        HistoryTable.isOne(history) ? Mirror.of(history).get(Chosen.HISTORY_RETENTION) * 1000 : 0;
     long cutoff = RecordCells.micros(now) - retention;
     // Each time reads the keys of all old versions.
     if (retention <= 0
         || history.currentSnapshot() == null
-        || cutoff - HistoryTable.number(history, HistoryTable.EXPIRED)
+        || cutoff - Mirror.of(history).get(OfCompanion.HISTORY_EXPIRED)
             < Math.min(retention / 10, LONGEST_GRACE_MICROS)) {
       return;
     }
@@ -63,12 +63,8 @@ public final class HistoryRetention {
             if (!positions.isEmpty()) {
               FileChanges.deleting(staged, positions).asWrite(staged).commit();
             }
-            Tables.setProperties(
-                staged,
-                Map.of(
-                    HistoryTable.EXPIRED,
-                    Long.toString(
-                        Math.max(cutoff, HistoryTable.number(staged, HistoryTable.EXPIRED)))));
+            long expired = Mirror.of(staged).get(OfCompanion.HISTORY_EXPIRED);
+            MirrorEdit.of(OfCompanion.HISTORY_EXPIRED, Math.max(cutoff, expired)).applyTo(staged);
           }
         });
     history.refresh();

@@ -16,8 +16,9 @@ import dev.tidemark.merge.KeyShard;
 import dev.tidemark.merge.StoredRow;
 import dev.tidemark.merge.Truncates;
 import dev.tidemark.merge.VersionListener;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.HistoryTable;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -82,21 +83,24 @@ public final class HistoryWriter implements VersionListener, AutoCloseable {
     orders = new Orders(stored);
     files = new HistoryFiles(history, () -> table.get().schema());
     late = new LateVersions(shard, index, orders, files);
-    startedMicros = HistoryTable.number(stored, HistoryTable.STARTED);
-    HistoryTable.offsets(stored, HistoryTable.START_OFFSETS)
+    startedMicros = Mirror.of(stored).get(OfCompanion.HISTORY_STARTED);
+    Mirror.of(stored)
+        .get(OfCompanion.HISTORY_START_OFFSETS)
         .forEach((stream, next) -> startOffsets.put((int) Hash.of(stream), next));
     Map<String, Long> held =
         Ledger.isExact(main) && !Ledger.of(main).rowsAhead()
             ? Ledger.byStream(Ledger.of(main).positions())
             : Map.of();
-    HistoryTable.offsets(stored, HistoryTable.OFFSETS)
+    Mirror.of(stored)
+        .get(OfCompanion.HISTORY_OFFSETS)
         .forEach(
             (stream, next) -> {
               if (next > held.getOrDefault(stream, 0L)) {
                 ahead.merge(source == Source.DATABASE ? 0 : (int) Hash.of(stream), next, Math::max);
               }
             });
-    HistoryTable.truncates(stored)
+    Mirror.of(stored)
+        .get(OfCompanion.HISTORY_TRUNCATES)
         .forEach(
             text -> truncates.add(Version.read(new ByteReader(Base64.getDecoder().decode(text)))));
     truncates.addAll(new Truncates().addAll(Ledger.of(main).truncatedAt()).all());

@@ -8,6 +8,8 @@ import dev.tidemark.common.SpillSort;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.index.KeyState;
 import dev.tidemark.merge.KeyShard;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.scan.SnapshotFiles;
@@ -15,6 +17,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -27,7 +30,6 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.util.PropertyUtil;
 
 /**
  * The versions that may be late or repeats, which one task looks up in the history together at a
@@ -112,8 +114,8 @@ final class LateVersions implements AutoCloseable {
             new Placement(
                 Companions.keyOf(table),
                 truncates,
-                PropertyUtil.propertyAsLong(
-                    history.properties(), HistoryTable.EXPIRED, Long.MIN_VALUE));
+                Objects.requireNonNullElse(
+                    Mirror.of(history).find(OfCompanion.HISTORY_EXPIRED), Long.MIN_VALUE));
         List<RowVersion> ofKey = new ArrayList<>();
         versions.forEach(
             (version, next) -> {

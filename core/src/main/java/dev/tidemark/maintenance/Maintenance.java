@@ -3,6 +3,8 @@ package dev.tidemark.maintenance;
 import dev.tidemark.commit.ConcurrentCommitException;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.history.HistoryRetention;
+import dev.tidemark.mirror.MaintenanceSettings;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
@@ -38,7 +40,7 @@ public final class Maintenance {
   public static MaintenanceResult runNow(Table table) {
     table.refresh();
     HistoryRetention.run(table, Instant.now());
-    MaintenanceSettings settings = MaintenanceSettings.of(table.properties());
+    MaintenanceSettings settings = Mirror.of(table).maintenance();
     return work(table, () -> RoundPlan.tasks(table, settings, WORKERS)).plus(cleanUp(table, true));
   }
 
@@ -69,7 +71,7 @@ public final class Maintenance {
 
   /** Expires snapshots and, if asked, looks for orphans. */
   public static MaintenanceResult cleanUp(Table table, boolean orphans) {
-    MaintenanceSettings settings = MaintenanceSettings.of(table.properties());
+    MaintenanceSettings settings = Mirror.of(table).maintenance();
     CatalogService service = CatalogService.of(table);
     if (!settings.mayDeleteFiles() || service == CatalogService.UNITY) {
       return MaintenanceResult.NOTHING;

@@ -3,9 +3,10 @@ package dev.tidemark.maintenance;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.commit.Commits;
-import dev.tidemark.commit.Tables;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.merge.SavedIndex;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.Deletion;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.LocalFileIo;
@@ -17,7 +18,6 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -44,13 +44,9 @@ import org.apache.iceberg.io.FileInfo;
 /**
  * Leaves a table nothing but the files of its current snapshot. Even young files go, so the work
  * that they belong to must never be committed: the caller fences off the job after this has listed
- * them, and {@link #SEQUENCE} does so for maintenance.
+ * them, and {@link Committed#PURGED_AT} does so for maintenance.
  */
 public final class Purge {
-  /**
-   * A table property. A round of maintenance that started below this sequence number is refused.
-   */
-  static final String SEQUENCE = "tidemark.purged-at";
 
   private final Table table;
   private final List<FileInfo> listed;
@@ -160,8 +156,7 @@ public final class Purge {
       }
     }
     rewrite.commit();
-    Tables.setProperties(
-        staged, Map.of(SEQUENCE, Long.toString(Lake.metadata(staged).lastSequenceNumber())));
+    MirrorEdit.of(Committed.PURGED_AT, Lake.metadata(staged).lastSequenceNumber()).applyTo(staged);
   }
 
   private static <F extends ContentFile<F>> ManifestFile copy(

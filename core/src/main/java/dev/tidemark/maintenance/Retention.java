@@ -1,5 +1,8 @@
 package dev.tidemark.maintenance;
 
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.MaintenanceSettings;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.FencingToken;
 import java.time.Duration;
 import java.time.Instant;
@@ -17,7 +20,6 @@ import org.apache.iceberg.HistoryEntry;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotRef;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.util.SnapshotUtil;
 
 /**
@@ -41,7 +43,7 @@ final class Retention {
 
   private Retention(TableMetadata table, long now) {
     this.table = table;
-    this.settings = MaintenanceSettings.of(table.properties());
+    this.settings = Mirror.of(table).maintenance();
     this.now = now;
   }
 
@@ -117,10 +119,7 @@ final class Retention {
     if (ref.isTag() && HOURLY_TAG_NAME.matcher(name).matches()) {
       return settings.maxSnapshotAge();
     }
-    return Objects.requireNonNullElse(
-        ref.maxRefAgeMs(),
-        table.propertyAsLong(
-            TableProperties.MAX_REF_AGE_MS, TableProperties.MAX_REF_AGE_MS_DEFAULT));
+    return Objects.requireNonNullElse(ref.maxRefAgeMs(), Mirror.of(table).get(Chosen.MAX_REF_AGE));
   }
 
   /** Goes by the log, which leaves out the snapshots in the middle of a transaction. */

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.commit.DeleteFiles;
 import dev.tidemark.commit.FileChanges;
 import dev.tidemark.merge.CompactionRecord;
+import dev.tidemark.mirror.MaintenanceSettings;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Deletion;
 import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.TableFormat;
@@ -37,7 +39,7 @@ public final class RewriteWorker {
 
   private RewriteWorker(Table table, RewriteTask task) {
     this.table = table;
-    this.settings = MaintenanceSettings.of(table.properties());
+    this.settings = Mirror.of(table).maintenance();
     this.layout = task.layout(table);
     this.files = new NewFiles(table);
   }

@@ -4,6 +4,8 @@ import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.ConcurrentCommitException;
 import dev.tidemark.commit.DeleteFiles;
 import dev.tidemark.commit.FileChanges;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.IcebergVersion;
 import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.TableFormat;
@@ -27,7 +29,6 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.util.PropertyUtil;
 import org.apache.iceberg.util.Tasks;
 import org.apache.iceberg.util.ThreadPools;
 import org.jspecify.annotations.Nullable;
@@ -88,7 +89,7 @@ public final class RoundCommit {
   }
 
   private MaintenanceResult commit(RewriteResult work) {
-    if (sequence < PropertyUtil.propertyAsLong(table.properties(), Purge.SEQUENCE, 0)) {
+    if (sequence < Mirror.of(table).get(Committed.PURGED_AT)) {
       throw new ConcurrentCommitException("erase has removed the files that were in no snapshot");
     }
     checkNotRolledBack();

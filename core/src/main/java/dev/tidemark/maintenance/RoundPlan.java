@@ -1,6 +1,7 @@
 package dev.tidemark.maintenance;
 
 import dev.tidemark.commit.DeleteFiles;
+import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.scan.DeadRows;
 import dev.tidemark.table.scan.SnapshotFiles;
 import dev.tidemark.table.scan.SnapshotLayout;

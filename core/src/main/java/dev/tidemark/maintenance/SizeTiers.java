@@ -1,5 +1,6 @@
 package dev.tidemark.maintenance;
 
+import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.scan.Partition;
 import dev.tidemark.table.scan.SnapshotFiles;
 import java.util.Collection;

@@ -12,8 +12,9 @@ import dev.tidemark.common.ByteWriter;
 import dev.tidemark.decode.RowIds;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.index.KeyState;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.scan.LiveRows;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -59,9 +60,9 @@ final class AlteredAppends implements AutoCloseable {
   AlteredAppends(Supplier<@Nullable Table> table, KeyIndex index) {
     this.table = table;
     Table now = table.get();
-    TableRules rules = new TableRules(now == null ? Map.of() : now.properties());
+
     altered = now == null ? Set.of() : columnsOf(now);
-    if (rules.has(TableRules.REWRITTEN) || !altered.isEmpty()) {
+    if (Mirror.of(now).has(Committed.REWRITTEN) || !altered.isEmpty()) {
       index.forEach(state -> newestMicros = Math.max(newestMicros, state.version().sourceMicros()));
     }
     readFromMicros = newestMicros + 1;
@@ -69,12 +70,9 @@ final class AlteredAppends implements AutoCloseable {
 
   /** The columns in which a stored row may differ from its own event. */
   static Set<Integer> columnsOf(Table table) {
-    TableRules rules = new TableRules(table.properties());
+    Mirror mirror = Mirror.of(table);
     return table.schema().columns().stream()
-        .filter(
-            column ->
-                rules.has(TableRules.RETYPED + column.name())
-                    || rules.has(TableRules.FILLED + column.name()))
+        .filter(column -> mirror.isAltered(column.name()))
         .map(NestedField::fieldId)
         .collect(Collectors.toSet());
   }

@@ -4,6 +4,7 @@ import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Pause;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.SideFile;
 import dev.tidemark.table.scan.SnapshotFiles;
 import java.util.ArrayList;
@@ -32,7 +33,7 @@ public final class CompactionRecord {
 
   /** Does nothing for a small file, or if the record cannot be written. */
   public static void write(Table table, DataFile target, List<Copied> sources) {
-    if (!IndexSettings.of(table.properties()).isWorthRecording(target.recordCount())) {
+    if (!Mirror.of(table).index().isWorthRecording(target.recordCount())) {
       return;
     }
     ByteWriter out = new ByteWriter();
@@ -54,7 +55,7 @@ public final class CompactionRecord {
 
   /** The sources of a data file; empty if they are not known. */
   static List<Copied> read(Table table, String path, long bytes, long rows) {
-    if (!IndexSettings.of(table.properties()).isWorthRecording(rows)) {
+    if (!Mirror.of(table).index().isWorthRecording(rows)) {
       return List.of();
     }
     try (CheckedFile.Source file =

@@ -6,7 +6,9 @@ import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RejectRows;
-import dev.tidemark.table.TableRules;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
@@ -14,7 +16,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,8 +27,6 @@ import org.jspecify.annotations.Nullable;
  * one.
  */
 public final class Horizon {
-  /** A table property, in microseconds. It never goes back. */
-  public static final String PROPERTY = "tidemark.deleted-keys-horizon";
 
   private static final long NONE = Long.MIN_VALUE;
 
@@ -58,25 +57,16 @@ public final class Horizon {
 
   /**
    * @param source the name of the topic or the file
-   * @param properties the table's
+   * @param mirror the table's
    */
-  public Horizon(String source, Map<String, String> properties) {
+  public Horizon(String source, Mirror mirror) {
     this.source = source;
-    this.retentionMicros =
-        TimeUnit.MILLISECONDS.toMicros(
-            NumberUtils.toLong(properties.get(TableRules.DELETED_KEY_RETENTION)));
+    this.retentionMicros = TimeUnit.MILLISECONDS.toMicros(mirror.get(Chosen.DELETED_KEY_RETENTION));
   }
 
   /** For a table that remembers every delete. */
   public static Horizon none() {
-    return new Horizon("", Map.of());
-  }
-
-  /** The later of two values of the property. */
-  public static String later(String one, @Nullable String other) {
-    return NumberUtils.toLong(one, NONE) > NumberUtils.toLong(other, NONE) || other == null
-        ? one
-        : other;
+    return new Horizon("", Mirror.NONE);
   }
 
   /**
@@ -85,9 +75,8 @@ public final class Horizon {
    * @param offsets by partition, the first offset that the table has not seen
    * @param mirrorsSource whether it has had events of a connector
    */
-  public void adopt(
-      Map<String, String> properties, Map<Origin, Long> offsets, boolean mirrorsSource) {
-    micros = Math.max(micros, NumberUtils.toLong(properties.get(PROPERTY), NONE));
+  public void adopt(Mirror mirror, Map<Origin, Long> offsets, boolean mirrorsSource) {
+    micros = Math.max(micros, mirror.get(Committed.HORIZON));
     this.mirrorsSource |= mirrorsSource;
     offsets.forEach(
         (origin, next) -> {
@@ -134,7 +123,7 @@ public final class Horizon {
    * the changes and not the clock, and of those the partition that is furthest behind. So a job
    * that catches up on old events rejects none of them.
    */
-  public Optional<String> propose(Instant now) {
+  public Optional<Long> propose(Instant now) {
     reached
         .values()
         .forEach(stream -> stream.since = Objects.requireNonNullElse(stream.since, now));
@@ -144,7 +133,7 @@ public final class Horizon {
     if (next > 0 && next - retentionMicros / 10 > micros) {
       proposed = Math.max(proposed, next);
     }
-    return isPending() ? Optional.of(Long.toString(proposed)) : Optional.empty();
+    return isPending() ? Optional.of(proposed) : Optional.empty();
   }
 
   /** Returns whether there are further deletes to forget since the last call. */

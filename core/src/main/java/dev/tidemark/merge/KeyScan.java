@@ -9,6 +9,7 @@ import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Patience;
 import dev.tidemark.common.Pause;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.SideFile;
 import dev.tidemark.table.scan.FileRows;
@@ -91,7 +92,7 @@ final class KeyScan {
             .collect(Collectors.partitioningBy(file -> SnapshotFiles.path(file).contains(own)));
     List<DataFile> mixed = requireNonNull(byOwner.get(false));
     long rows = mixed.stream().mapToLong(DataFile::recordCount).sum();
-    if (shard.tasks() > 1 && IndexSettings.of(table.properties()).isWorthDividing(rows)) {
+    if (shard.tasks() > 1 && Mirror.of(table).index().isWorthDividing(rows)) {
       try {
         divide(mixed, rows);
       } finally {

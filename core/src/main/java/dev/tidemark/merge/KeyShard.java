@@ -6,6 +6,8 @@ import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Pause;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.scan.FileRows;
 import dev.tidemark.table.scan.LiveRows;
@@ -22,7 +24,6 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.io.CloseableIterable;
@@ -51,7 +52,7 @@ public record KeyShard(int task, int tasks, int shards, Path scratch) {
         Companions.keyOf(table.schema()).stream()
             .map(column -> column.fieldId() + " " + column.type())
             .toList();
-    String mapping = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
+    String mapping = Mirror.of(table).find(Chosen.NAME_MAPPING);
     return HexFormat.of().toHexDigits(Hash.of(key + " " + mapping + " " + tasks + " " + shards));
   }
 

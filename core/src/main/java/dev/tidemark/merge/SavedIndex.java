@@ -1,6 +1,7 @@
 package dev.tidemark.merge;
 
 import dev.tidemark.common.Pause;
+import dev.tidemark.mirror.IndexSettings;
 import dev.tidemark.table.SideFile;
 import java.io.UncheckedIOException;
 import java.util.List;

@@ -18,8 +18,6 @@ import org.jspecify.annotations.Nullable;
  * read every row, so an older row that it lacks was deleted, unless the snapshot was filtered.
  */
 public final class SnapshotMarks {
-  /** The table property that holds them. */
-  public static final String PROPERTY = "tidemark.snapshot-marks";
 
   private static final int FORMAT = 1;
 

@@ -1,5 +1,7 @@
 package dev.tidemark.table;
 
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import org.apache.iceberg.MetadataUpdate;
 import org.apache.iceberg.SnapshotRef;
 import org.apache.iceberg.TableMetadata;
@@ -39,7 +41,7 @@ final class CatalogOperations implements TableOperations {
   }
 
   private synchronized @Nullable TableMetadata withKey(@Nullable TableMetadata stored) {
-    if (stored == null || !hidesKey(stored) || !stored.properties().containsKey(KeyProperty.NAME)) {
+    if (stored == null || !hidesKey(stored) || !Mirror.of(stored).has(Committed.KEY_COLUMNS)) {
       return stored;
     }
     if (revealed == null
@@ -52,8 +54,7 @@ final class CatalogOperations implements TableOperations {
 
   private boolean hidesKey(TableMetadata table) {
     return isRest()
-        && (io.service() == CatalogService.UNITY
-            || table.properties().containsKey(KeyProperty.NAME));
+        && (io.service() == CatalogService.UNITY || Mirror.of(table).has(Committed.KEY_COLUMNS));
   }
 
   @Override
@@ -89,7 +90,7 @@ final class CatalogOperations implements TableOperations {
       }
     }
     if (hidesKey(base) && next.currentSchemaId() != base.currentSchemaId()) {
-      request.setProperties(KeyProperty.of(next.schema()));
+      KeyProperty.of(next.schema()).applyTo(request);
     }
     return request.build();
   }

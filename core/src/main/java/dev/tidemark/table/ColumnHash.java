@@ -2,6 +2,9 @@ package dev.tidemark.table;
 
 import dev.tidemark.common.Secrets;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
 import java.util.Objects;
 import java.util.regex.Pattern;
 import org.apache.commons.codec.digest.HmacAlgorithms;
@@ -19,7 +22,7 @@ public final class ColumnHash {
   private final HmacUtils mac;
 
   /** Refuses a secret that is missing, or that is not the one that the table was written with. */
-  public ColumnHash(TableRules rules) {
+  public ColumnHash(Mirror mirror) {
     String secret = System.getenv(VARIABLE);
     if (secret == null || secret.isEmpty()) {
       throw TidemarkException.refused(
@@ -29,7 +32,7 @@ public final class ColumnHash {
     }
     Secrets.remember(secret);
     mac = new HmacUtils(HmacAlgorithms.HMAC_SHA_256, secret);
-    if (!check().equals(Objects.requireNonNullElse(rules.get(TableRules.SECRET_CHECK), check()))) {
+    if (!check().equals(Objects.requireNonNullElse(mirror.find(Learned.SECRET_CHECK), check()))) {
       throw TidemarkException.refused(
           VARIABLE
               + " is not the secret that the table was written with, so equal values would get"
@@ -38,15 +41,15 @@ public final class ColumnHash {
   }
 
   /** Makes the same refusals, if there is a hashed column. */
-  public static void check(TableRules rules) {
-    if (!rules.named(TableRules.HASHED).isEmpty()) {
-      var unused = new ColumnHash(rules);
+  public static void check(Mirror mirror) {
+    if (!mirror.members(Chosen.HASHED).isEmpty()) {
+      var unused = new ColumnHash(mirror);
     }
   }
 
   /** What a table stores to know the secret again. */
   public String check() {
-    return mac.hmacHex(TableRules.SECRET_CHECK).substring(0, 16);
+    return mac.hmacHex(Learned.SECRET_CHECK.name()).substring(0, 16);
   }
 
   public String of(String text) {

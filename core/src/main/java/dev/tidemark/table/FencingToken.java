@@ -1,6 +1,10 @@
 package dev.tidemark.table;
 
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.math.NumberUtils;
@@ -17,16 +21,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class FencingToken {
   /** The token, in the summary of each write and, for the newest, in the table's properties. */
-  public static final String KEY = "tidemark.write";
+  public static final String KEY = Committed.TOKEN.name();
 
   /** In the summary of a snapshot that changes no row although its operation is not "replace". */
   public static final String MAINTENANCE = "tidemark.maintenance";
-
-  /**
-   * A table property: the newest snapshot that is known to hold the rows of the token in the
-   * properties. It links later maintenance to that token once the write itself has expired.
-   */
-  private static final String HEAD = "tidemark.head";
 
   /** The token of a table that is missing or was never written. */
   public static final String EMPTY = "empty";
@@ -50,34 +48,49 @@ public final class FencingToken {
     }
     // Another engine expired the write. It may have rolled back or written before that, so the
     // property counts only if what is left descends from a snapshot that is known to match it.
-    String known = table.property(HEAD, "");
+    Mirror mirror = Mirror.of(table);
+    String known = mirror.get(Committed.HEAD);
     boolean linked = known.equals(Long.toString(head.snapshotId()));
     Long expired = null;
     for (Snapshot snapshot : SnapshotUtil.ancestorsOf(head.snapshotId(), table::snapshot)) {
       expired = snapshot.parentId();
       linked |= known.equals(String.valueOf(expired));
     }
-    return linked ? table.property(KEY, EMPTY) : "unknown-" + expired;
+    return linked
+        ? Objects.requireNonNullElse(mirror.find(Committed.TOKEN), EMPTY)
+        : "unknown-" + expired;
   }
 
   /** Whether the properties name the current snapshot, if there is one. */
   public static boolean isHeadRecorded(TableMetadata table) {
     Snapshot head = table.currentSnapshot();
-    return head == null || table.property(HEAD, "").equals(Long.toString(head.snapshotId()));
+    return head == null
+        || Mirror.of(table).get(Committed.HEAD).equals(Long.toString(head.snapshotId()));
+  }
+
+  /** Whether the rows are those that the token in the properties names. */
+  public static boolean isRecorded(TableMetadata table) {
+    return of(table).equals(Mirror.of(table).get(Committed.TOKEN));
   }
 
   /** Records the current snapshot, if it holds the rows that the properties' token names. */
   public static TableMetadata withHead(TableMetadata table) {
-    if (isHeadRecorded(table) || !of(table).equals(table.properties().get(KEY))) {
+    if (isHeadRecorded(table) || !isRecorded(table)) {
       return table;
     }
-    return TableMetadata.buildFrom(table).setProperties(properties(table, of(table))).build();
+    return recording(table, of(table)).applyTo(TableMetadata.buildFrom(table)).build();
   }
 
-  /** The properties that give the current snapshot this token. */
-  public static Map<String, String> properties(TableMetadata table, String token) {
+  /** What gives the current snapshot this token. */
+  public static MirrorEdit recording(TableMetadata table, String token) {
     Snapshot head = table.currentSnapshot();
-    return Map.of(KEY, token, HEAD, head == null ? "" : Long.toString(head.snapshotId()));
+    return MirrorEdit.of(Committed.TOKEN, token)
+        .set(Committed.HEAD, head == null ? "" : Long.toString(head.snapshotId()));
+  }
+
+  /** As {@link #recording}, spelled. */
+  public static Map<String, String> properties(TableMetadata table, String token) {
+    return recording(table, token).values();
   }
 
   /** The newest ancestor of the head that changed rows, or null if none is left. */

@@ -2,6 +2,8 @@ package dev.tidemark.table;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -13,7 +15,6 @@ import org.apache.iceberg.LocationProviders;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.StructLike;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.io.LocationProvider;
 
@@ -42,14 +43,10 @@ public final class FileSettings {
 
   /** As above. {@code tag} takes the place of the dot before each file's extension. */
   public static Table forWriting(Table table, boolean keepsDeletes, String tag) {
-    TableMetadata stored = Lake.metadata(table);
+    Mirror stored = Mirror.of(Lake.metadata(table));
     long rowGroupBytes =
-        Math.min(
-            Runtime.getRuntime().maxMemory() / 16,
-            stored.propertyAsLong(
-                TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES,
-                TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES_DEFAULT));
-    Map<String, String> properties = new HashMap<>(stored.properties());
+        Math.min(Runtime.getRuntime().maxMemory() / 16, stored.get(Chosen.ROW_GROUP_BYTES));
+    Map<String, String> properties = stored.spelled();
     properties.put(TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Long.toString(rowGroupBytes));
     // By default Parquet first looks at the size of a page after 100 rows, however large they are.
     properties.put(TableProperties.PARQUET_ROW_GROUP_CHECK_MIN_RECORD_COUNT, "1");

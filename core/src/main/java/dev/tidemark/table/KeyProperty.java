@@ -6,9 +6,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableMetadataParser;
@@ -19,16 +21,13 @@ import org.apache.iceberg.types.Types.NestedField;
  * Tidemark sees identifier fields all the same.
  */
 final class KeyProperty {
-  /** The names of the key's columns, as a JSON list. */
-  static final String NAME = "tidemark.key-columns";
-
   private KeyProperty() {}
 
   /** The property for this schema; none if it has no key. */
-  static Map<String, String> of(Schema schema) {
+  static MirrorEdit of(Schema schema) {
     return schema.identifierFieldIds().isEmpty()
-        ? Map.of()
-        : Map.of(NAME, Json.write(Companions.keyNames(schema)));
+        ? new MirrorEdit()
+        : MirrorEdit.of(Committed.KEY_COLUMNS, Companions.keyNames(schema));
   }
 
   static Schema withoutKey(Schema schema) {
@@ -38,7 +37,7 @@ final class KeyProperty {
   /** The metadata with the key in each schema that has its columns. */
   static TableMetadata reveal(String name, TableMetadata stored) {
     List<Integer> key = new ArrayList<>();
-    for (String column : Json.read(stored.property(NAME, "[]"), String[].class)) {
+    for (String column : Mirror.of(stored).get(Committed.KEY_COLUMNS)) {
       NestedField field = stored.schema().asStruct().field(column);
       if (field == null || field.isOptional()) {
         throw TidemarkException.refused(
@@ -48,7 +47,7 @@ final class KeyProperty {
                 + name
                 + " was renamed, dropped or made optional by another engine. Change it back, or"
                 + " have the table property "
-                + NAME
+                + Committed.KEY_COLUMNS.name()
                 + " name it.");
       }
       key.add(field.fieldId());

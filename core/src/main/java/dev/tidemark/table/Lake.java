@@ -6,7 +6,6 @@ import dev.tidemark.common.TidemarkException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -241,8 +240,8 @@ public final class Lake implements TableOpener {
     }
     try {
       boolean hidesKey = service() == CatalogService.UNITY;
-      Map<String, String> all = new HashMap<>(properties);
-      all.putAll(hidesKey ? KeyProperty.of(schema) : Map.of());
+      Map<String, String> all =
+          hidesKey ? KeyProperty.of(schema).setAll(properties).values() : properties;
       catalog().createTable(id, hidesKey ? KeyProperty.withoutKey(schema) : schema, spec, all);
     } catch (RuntimeException e) {
       if (find(name) == null) {

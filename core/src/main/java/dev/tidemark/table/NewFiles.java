@@ -2,6 +2,7 @@ package dev.tidemark.table;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.parquet.ColumnarFile;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -113,7 +114,7 @@ public final class NewFiles {
 
   /** The settings for a writer. */
   public Map<String, String> properties() {
-    return table.properties();
+    return Mirror.of(table).spelled();
   }
 
   /** The locations that were handed out, whether or not their files were finished. */

@@ -3,9 +3,12 @@ package dev.tidemark.table;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Chosen.AppendOnly;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import java.util.List;
 import java.util.Set;
-import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.types.Type;
@@ -64,11 +67,10 @@ public final class TableChecks {
     }
     Schema schema = table.schema();
     List<String> key = Companions.keyOf(schema).stream().map(NestedField::name).toList();
-    TableRules rules = TableRules.of(spec, table.properties());
-    checkPrivacy(spec.name(), rules, schema);
+    Mirror mirror = Mirror.of(table).orElse(spec.chosen());
+    checkPrivacy(spec.name(), mirror, schema);
     if (table.currentSnapshot() != null
-        && table.currentSnapshot().sequenceNumber()
-            < NumberUtils.toLong(rules.get(TableRules.REWRITTEN))) {
+        && table.currentSnapshot().sequenceNumber() < mirror.get(Committed.REWRITTEN)) {
       throw TidemarkException.refused(
           spec.name()
               + " was rolled back to before alter changed its columns or its key, so its rows no"
@@ -78,7 +80,7 @@ public final class TableChecks {
     }
     if (!key.isEmpty()
         && !Companions.isAppendOnly(schema)
-        && TableRules.ALWAYS.equals(spec.properties().get(TableRules.APPEND_ONLY))) {
+        && spec.chosen().get(Chosen.APPEND_ONLY) == AppendOnly.ALWAYS) {
       throw TidemarkException.refused(
           spec.name()
               + " has a key, and --append-only is only for a new table. Leave it out, or choose "
@@ -87,9 +89,9 @@ public final class TableChecks {
     }
     if (!key.isEmpty()
         && !spec.key().isEmpty()
-        && !TableRules.isSameKey(key, rules.columnsOf(spec.key()))
-        && !rules.isFormerKey(spec.key())
-        && !rules.has(TableRules.KEY)) {
+        && !Mirror.isSameKey(key, mirror.columnsOf(spec.key()))
+        && !mirror.isFormerKey(spec.key())
+        && !mirror.has(Chosen.KEY)) {
       throw TidemarkException.refused(
           spec.name()
               + " is keyed by "
@@ -106,7 +108,7 @@ public final class TableChecks {
     // An earlier partitioning counts too, so that a job's own options survive a change beside it.
     if (!spec.partitionBy().isEmpty()
         && spec.partitionBy().stream()
-            .noneMatch(term -> rules.has(TableRules.RENAMED + Partitioning.columnOf(term)))
+            .noneMatch(term -> mirror.has(Chosen.RENAMED.of(Partitioning.columnOf(term))))
         && table.specs().values().stream()
             .noneMatch(Partitioning.partitioning(spec, schema)::compatibleWith)) {
       throw TidemarkException.refused(
@@ -147,12 +149,12 @@ public final class TableChecks {
     }
   }
 
-  private static void checkPrivacy(String name, TableRules rules, Schema schema) {
-    ColumnHash.check(rules);
+  private static void checkPrivacy(String name, Mirror mirror, Schema schema) {
+    ColumnHash.check(mirror);
     for (NestedField column : schema.columns()) {
-      if (rules.isExcluded(column.name())
-          || (rules.isHashed(column.name()) && ColumnType.of(column).form() != Form.HASHED)) {
-        String option = rules.isExcluded(column.name()) ? "--exclude-column" : "--hash-column";
+      if (mirror.isExcluded(column.name())
+          || (mirror.isHashed(column.name()) && ColumnType.of(column).form() != Form.HASHED)) {
+        String option = mirror.isExcluded(column.name()) ? "--exclude-column" : "--hash-column";
         throw TidemarkException.refused(
                 name
                     + " already holds the column "

@@ -1,15 +1,11 @@
 package dev.tidemark.table;
 
-import dev.tidemark.common.Doubt;
-import dev.tidemark.common.Json;
-import java.util.Collection;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.OlderValue;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * done to it. The rules are table properties, so they hold for every later command. Until the table
  * exists, its rejects table has them.
  */
-public final class TableRules {
+public final class TableRules extends Mirror {
   /** These are followed by a column's name. */
   public static final String EXCLUDED = "tidemark.rule.exclude-column.";
 
@@ -93,22 +89,17 @@ public final class TableRules {
    */
   public static final String REWRITTEN = "tidemark.rule.rewritten";
 
-  /** The field in which Iceberg's DebeziumTransform repeats the Kafka key, private or not. */
-  public static final String TRANSFORM_METADATA = "_cdc";
-
-  private static final String PREFIX = "tidemark.rule.";
-
-  private final SortedMap<String, String> rules = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-
   public TableRules(Map<String, String> properties) {
-    rules.putAll(among(properties));
+    super(properties, Map.of());
+  }
+
+  private TableRules(Map<String, String> properties, Map<String, String> added) {
+    super(properties, added);
   }
 
   /** The stored rules, and those that the command adds. */
   public static TableRules of(TableSpec spec, Map<String, String> stored) {
-    TableRules all = new TableRules(among(spec.properties()));
-    all.rules.putAll(among(stored));
-    return all;
+    return new TableRules(stored, spec.properties());
   }
 
   /** The properties that are rules. */
@@ -116,10 +107,6 @@ public final class TableRules {
     Map<String, String> rules = new HashMap<>(properties);
     rules.keySet().removeIf(name -> !isRule(name));
     return rules;
-  }
-
-  public static boolean isRule(String property) {
-    return property.startsWith(PREFIX);
   }
 
   /** Whether a table that is made anew in this one's place has to follow the rule too. */
@@ -144,23 +131,6 @@ public final class TableRules {
     return rules.containsKey(rule);
   }
 
-  /** Whether this answer was given for every case. */
-  public boolean accepts(Doubt doubt) {
-    return Boolean.parseBoolean(get(ACCEPTED + doubt.label()));
-  }
-
-  /** Whether this answer was given for every case, or for this one. */
-  public boolean accepts(Doubt doubt, String occurrence) {
-    return accepts(doubt) || acceptedCases(doubt).contains(occurrence);
-  }
-
-  /** The single cases for which this answer was given. */
-  public Set<String> acceptedCases(Doubt doubt) {
-    Map<String, String> cases = named(ACCEPTED + doubt.label() + "@");
-    cases.values().removeIf("false"::equals);
-    return cases.keySet();
-  }
-
   /** What follows the prefix in the rules that have it, with their values. */
   public Map<String, String> named(String prefix) {
     Map<String, String> found = new TreeMap<>();
@@ -170,79 +140,8 @@ public final class TableRules {
     return found;
   }
 
-  /**
-   * The column that a field of an event goes to. An event that has both names means both columns.
-   */
-  public String columnOf(String field, Collection<String> sent) {
-    String now = rules.get(RENAMED + field);
-    return now == null
-            || sent.stream().anyMatch(other -> !other.equals(field) && other.equalsIgnoreCase(now))
-        ? field
-        : now;
-  }
-
-  public List<String> columnsOf(List<String> fields) {
-    return fields.stream().map(field -> columnOf(field, fields)).toList();
-  }
-
-  private boolean applies(String prefix, String field) {
-    return has(prefix + field) || has(prefix + columnOf(field, List.of()));
-  }
-
-  public boolean isExcluded(String field) {
-    return applies(EXCLUDED, field);
-  }
-
-  public boolean isHashed(String field) {
-    return applies(HASHED, field) && !isExcluded(field);
-  }
-
-  public boolean isPrivate(String field) {
-    return isExcluded(field) || isHashed(field);
-  }
-
-  /** Whether the table is to have no column for this field. */
-  public boolean isLeftOut(String field) {
-    return isExcluded(field)
-        || applies(DROPPED, field)
-        || (field.equals(TRANSFORM_METADATA) && !privateColumns().isEmpty());
-  }
-
-  public Set<String> privateColumns() {
-    Set<String> names = new TreeSet<>(named(EXCLUDED).keySet());
-    names.addAll(named(HASHED).keySet());
-    return names;
-  }
-
-  /** The private columns that the source has had, and that these fields lack under any name. */
-  public List<String> missingPrivate(List<String> fields) {
-    List<String> columns = columnsOf(fields);
-    return named(SENT).keySet().stream()
-        .map(name -> columnOf(name, List.of()))
-        .distinct()
-        .filter(name -> columns.stream().noneMatch(name::equalsIgnoreCase))
-        .toList();
-  }
-
   /** The key that a new table is to have; empty if it is left to the events. */
   public List<String> keyForNewTable(TableSpec spec) {
-    String key = get(KEY);
-    return key == null ? columnsOf(spec.key()) : List.of(Json.read(key, String[].class));
-  }
-
-  /** The keys that {@code alter} has replaced, under their columns' present names. */
-  public List<List<String>> formerKeys() {
-    return named(FORMER_KEY).values().stream()
-        .map(former -> columnsOf(List.of(Json.read(former, String[].class))))
-        .toList();
-  }
-
-  public boolean isFormerKey(List<String> fields) {
-    return formerKeys().stream().anyMatch(former -> isSameKey(former, columnsOf(fields)));
-  }
-
-  public static boolean isSameKey(List<String> one, List<String> other) {
-    return one.size() == other.size()
-        && one.stream().allMatch(name -> other.stream().anyMatch(name::equalsIgnoreCase));
+    return keyForNewTable(spec.key());
   }
 }

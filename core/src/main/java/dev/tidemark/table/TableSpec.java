@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -107,6 +109,11 @@ public record TableSpec(
     return new TableSpec(name, key, keyIsUnique, types, partitionBy, properties, deletes, naming);
   }
 
+  /** The properties, which the table is to get. */
+  public Mirror chosen() {
+    return Mirror.of(properties);
+  }
+
   public TableSpec withDeletes(Deletes other) {
     return new TableSpec(
         name, key, keyIsUnique, columnTypes, partitionBy, properties, other, naming);
@@ -121,6 +128,10 @@ public record TableSpec(
     Map<String, String> all = new HashMap<>(properties);
     all.putAll(more);
     return new TableSpec(name, key, keyIsUnique, columnTypes, partitionBy, all, deletes, naming);
+  }
+
+  public TableSpec with(MirrorEdit edit) {
+    return withProperties(edit.values());
   }
 
   /** Completes advice that starts with "choose", in a way that works for this command. */

@@ -10,6 +10,7 @@ import dev.tidemark.change.ColumnType;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Counts;
+import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.table.DraftSchema;
 import dev.tidemark.table.TableSpec;

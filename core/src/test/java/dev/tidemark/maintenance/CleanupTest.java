@@ -3,6 +3,7 @@ package dev.tidemark.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.commit.PositionJob;
+import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.LocalFileIo;

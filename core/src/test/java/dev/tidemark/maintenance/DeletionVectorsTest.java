@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidemark.commit.ConcurrentCommitException;
 import dev.tidemark.commit.PositionJob;
+import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.scan.SnapshotFiles;
 import java.io.IOException;

@@ -7,7 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidemark.commit.ConcurrentCommitException;
 import dev.tidemark.commit.PositionJob;
-import dev.tidemark.merge.IndexSettings;
+import dev.tidemark.mirror.IndexSettings;
+import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.IcebergVersion;
 import dev.tidemark.table.scan.SnapshotLayout;
 import java.io.IOException;

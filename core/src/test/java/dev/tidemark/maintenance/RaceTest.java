@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidemark.commit.ConcurrentCommitException;
+import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.scan.SnapshotFiles;
 import dev.tidemark.table.scan.UpsertTable;
 import dev.tidemark.table.scan.UpsertTable.Change;

@@ -5,8 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.commit.ConcurrentCommitException;
 import dev.tidemark.commit.PositionJob;
-import dev.tidemark.merge.IndexSettings;
 import dev.tidemark.merge.SavedIndex;
+import dev.tidemark.mirror.IndexSettings;
+import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.LocalFileIo;
 import dev.tidemark.table.SideFile;

@@ -3,6 +3,7 @@ package dev.tidemark.merge;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.commit.PositionJob;
+import dev.tidemark.mirror.IndexSettings;
 import dev.tidemark.table.LocalFileIo;
 import dev.tidemark.table.SideFile;
 import dev.tidemark.table.scan.SnapshotFiles;

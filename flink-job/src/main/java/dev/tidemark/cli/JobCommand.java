@@ -2,21 +2,23 @@ package dev.tidemark.cli;
 
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.ExitCode;
+import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
-import dev.tidemark.decode.OnBadRecord;
 import dev.tidemark.engine.ClusterEngine;
 import dev.tidemark.engine.Engine;
 import dev.tidemark.engine.RunOptions;
 import dev.tidemark.feed.Routing;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Chosen.AppendOnly;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.print.Console;
 import dev.tidemark.run.RuleCheck;
 import dev.tidemark.run.Session;
 import dev.tidemark.settings.TypedSecrets;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -104,16 +106,14 @@ abstract class JobCommand extends BaseCommand {
     TableSpec spec = shape.spec(name, config, entry).withName(name, naming);
     boolean forAllTables =
         spec.isOneOfSeveral()
-            && spec.properties().containsKey(TableRules.APPEND_ONLY)
+            && spec.chosen().has(Chosen.APPEND_ONLY)
             && !entry.containsKey("append-only");
-    if (!forAllTables
-        && spec.properties().containsKey(TableRules.APPEND_ONLY)
-        && !spec.key().isEmpty()) {
+    if (!forAllTables && spec.chosen().has(Chosen.APPEND_ONLY) && !spec.key().isEmpty()) {
       throw TidemarkException.refused(
           "An append-only table has no key. Give --append-only or --key, not both.");
     }
     return forAllTables
-        ? spec.withProperties(Map.of(TableRules.APPEND_ONLY, TableRules.IF_KEYLESS))
+        ? spec.with(MirrorEdit.of(Chosen.APPEND_ONLY, AppendOnly.IF_KEYLESS))
         : spec;
   }
 

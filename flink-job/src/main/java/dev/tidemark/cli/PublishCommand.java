@@ -3,8 +3,8 @@ package dev.tidemark.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.ExitCode;
+import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.correct.CheckedFiles;
-import dev.tidemark.decode.OnBadRecord;
 import dev.tidemark.decode.RawRecord;
 import dev.tidemark.decode.RecordScrubber;
 import dev.tidemark.fileformats.ChangeFile;

@@ -3,6 +3,9 @@ package dev.tidemark.cli;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.query.AsOf;
 import dev.tidemark.query.HistoryRows;
 import dev.tidemark.query.RowCount;
@@ -12,11 +15,8 @@ import dev.tidemark.query.UserColumns;
 import dev.tidemark.query.Where;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.Map;
-import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -80,7 +80,7 @@ final class ShowCommand extends BaseCommand {
       String name = existingTable(lake);
       Table found = lake.load(name);
       if (history || validAt != null) {
-        showHistory(name, lake.load(name).properties(), HistoryTable.find(lake, name), limit);
+        showHistory(name, Mirror.of(lake.load(name)), HistoryTable.find(lake, name), limit);
         return ExitCode.DONE;
       }
       Snapshot snapshot = snapshot(found);
@@ -119,8 +119,7 @@ final class ShowCommand extends BaseCommand {
     return snapshot;
   }
 
-  private void showHistory(
-      String name, Map<String, String> properties, @Nullable Table stored, long limit) {
+  private void showHistory(String name, Mirror mirror, @Nullable Table stored, long limit) {
     if (asOf != null) {
       throw TidemarkException.refused(
           "--as-of chooses a snapshot. For the history at a time of the source, give --valid-at"
@@ -134,10 +133,9 @@ final class ShowCommand extends BaseCommand {
     Expression filter = Where.parse(rows.where, versions.schema());
     ObjectNode head = RowPrinter.heading(name, stored.currentSnapshot());
     Instant keyChanged =
-        new TableRules(properties).formerKeys().isEmpty()
+        mirror.formerKeys().isEmpty()
             ? null
-            : Instant.EPOCH.plus(
-                NumberUtils.toLong(properties.get(TableRules.KEY_CHANGED)), ChronoUnit.MICROS);
+            : Instant.EPOCH.plus(mirror.get(Committed.KEY_CHANGED), ChronoUnit.MICROS);
     if (validAt == null) {
       if (keyChanged != null) {
         err()
@@ -166,7 +164,7 @@ final class ShowCommand extends BaseCommand {
               + " list the versions with --history.");
     }
     Instant started =
-        Instant.EPOCH.plus(HistoryTable.number(stored, HistoryTable.STARTED), ChronoUnit.MICROS);
+        Instant.EPOCH.plus(Mirror.of(stored).get(OfCompanion.HISTORY_STARTED), ChronoUnit.MICROS);
     if (!started.equals(Instant.EPOCH) && time.isBefore(started)) {
       err()
           .println(

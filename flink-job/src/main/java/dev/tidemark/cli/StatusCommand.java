@@ -70,7 +70,7 @@ final class StatusCommand extends BaseCommand {
                       + status.health().verdict().ordinal());
             });
       }
-      String name = Mirror.nameOf(this, lake, kafka);
+      String name = MirroredTable.nameOf(this, lake, kafka);
       boolean onlyRejects =
           lake.find(name) == null
               && lake.find(Companions.rejects(name)) != null
@@ -78,7 +78,8 @@ final class StatusCommand extends BaseCommand {
       Status status =
           onlyRejects
               ? reader.read(name, null, List.of())
-              : reader.read(name, lake.load(name), Mirror.choose(this, lake, kafka).topics());
+              : reader.read(
+                  name, lake.load(name), MirroredTable.choose(this, lake, kafka).topics());
       print(StatusReport.json(status, remedies()), StatusReport.text(status, remedies()));
       Optional.ofNullable(status.troubles().lagError())
           .ifPresent(error -> err().println("tidemark: " + error.getMessage()));

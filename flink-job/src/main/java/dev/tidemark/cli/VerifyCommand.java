@@ -136,7 +136,7 @@ final class VerifyCommand extends BaseCommand {
       if (all.given) {
         return all.run(this, lake, name -> line(lake, name), unmirrored(lake));
       }
-      VerifyReport report = verify(Mirror.choose(this, lake, kafka), lake, file);
+      VerifyReport report = verify(MirroredTable.choose(this, lake, kafka), lake, file);
       if (file != null) {
         file.finish();
       }
@@ -161,7 +161,7 @@ final class VerifyCommand extends BaseCommand {
         // It has a line of its own.
         Problem.read(lake, name).ifPresent(problem -> mirrored.add(lastTwoParts(problem.feed())));
       } else {
-        mirrored.add(sourceTableOf(Mirror.of(lake, name)));
+        mirrored.add(sourceTableOf(MirroredTable.of(lake, name)));
         for (String topic : Ledger.of(table).topics().keySet()) {
           prefixes.add(topic.substring(0, topic.length() - lastTwoParts(topic).length()));
         }
@@ -192,7 +192,7 @@ final class VerifyCommand extends BaseCommand {
           table == null ? ExitCode.NEEDS_A_LOOK : ExitCode.DONE,
           1);
     }
-    VerifyReport report = verify(Mirror.of(lake, name), lake, null);
+    VerifyReport report = verify(MirroredTable.of(lake, name), lake, null);
     return new AllTables.Line(
         report.json(),
         report.line() + (paused == null ? "" : " It is paused."),
@@ -200,34 +200,34 @@ final class VerifyCommand extends BaseCommand {
         report.verdict().equals("equal") ? 0 : 1);
   }
 
-  private VerifyReport verify(Mirror mirror, Lake lake, @Nullable OutputFile file) {
+  private VerifyReport verify(MirroredTable checked, Lake lake, @Nullable OutputFile file) {
     Findings findings = new Findings(examples, file == null ? null : new Fixes(file::line));
     Map<String, String> options = new HashMap<>();
     excluded.forEach(column -> options.put(TableRules.EXCLUDED + column, "true"));
     hashed.forEach(column -> options.put(TableRules.HASHED + column, "true"));
     TableRules rules =
         TableRules.of(
-            TableSpec.named(mirror.name()).withProperties(options), mirror.table().properties());
-    findings.expectErased(ErasedKeys.stored(lake, mirror.name(), mirror.table()));
+            TableSpec.named(checked.name()).withProperties(options), checked.table().properties());
+    findings.expectErased(ErasedKeys.stored(lake, checked.name(), checked.table()));
     String source =
         !database.isGiven()
-            ? withTopic(mirror, rules, lake, findings)
-            : withDatabase(mirror, rules, findings);
-    HistoryCheck.run(lake, mirror.name(), findings);
-    return new VerifyReport(mirror.name(), source, findings);
+            ? withTopic(checked, rules, lake, findings)
+            : withDatabase(checked, rules, findings);
+    HistoryCheck.run(lake, checked.name(), findings);
+    return new VerifyReport(checked.name(), source, findings);
   }
 
   /** Debezium names a topic after the schema and the table. */
-  private String sourceTableOf(Mirror mirror) {
+  private String sourceTableOf(MirroredTable checked) {
     // A settings file names the tables of a whole job.
     boolean typed = sourceTables.size() == 1 && !sourceTables.get(0).contains("*") && !all.given;
-    Optional<LogPosition> read = LogPosition.of(mirror.table());
+    Optional<LogPosition> read = LogPosition.of(checked.table());
     if (read.isPresent() && (!typed || sourceTables.equals(config.options().get("source-table")))) {
       return read.get().sourceTable();
     }
-    String own = StringUtils.substringAfterLast(mirror.name(), '.');
+    String own = StringUtils.substringAfterLast(checked.name(), '.');
     List<String> parts =
-        mirror.topics().size() == 1 ? List.of(mirror.topics().get(0).split("\\.")) : List.of();
+        checked.topics().size() == 1 ? List.of(checked.topics().get(0).split("\\.")) : List.of();
     boolean named =
         parts.size() > 2
             && (all.given
@@ -239,15 +239,15 @@ final class VerifyCommand extends BaseCommand {
         : named ? String.join(".", parts.subList(parts.size() - 2, parts.size())) : own;
   }
 
-  private String withTopic(Mirror mirror, TableRules rules, Lake lake, Findings findings) {
-    if (mirror.topics().size() != 1) {
+  private String withTopic(MirroredTable checked, TableRules rules, Lake lake, Findings findings) {
+    if (checked.topics().size() != 1) {
       throw TidemarkException.refused("Name one topic with --topic.");
     }
-    String topic = mirror.topics().get(0);
+    String topic = checked.topics().get(0);
     TopicCheck.run(
-        mirror.table(),
+        checked.table(),
         rules,
-        lake.find(Companions.rejects(mirror.name())),
+        lake.find(Companions.rejects(checked.name())),
         kafka.settings(config),
         topic,
         config
@@ -260,15 +260,15 @@ final class VerifyCommand extends BaseCommand {
     return "topic " + topic;
   }
 
-  private String withDatabase(Mirror mirror, TableRules rules, Findings findings) {
-    String name = sourceTableOf(mirror);
+  private String withDatabase(MirroredTable checked, TableRules rules, Findings findings) {
+    String name = sourceTableOf(checked);
     SourceDatabase source = new SourceDatabase(database.login(), name);
     KafkaSettings settings =
-        kafka.isGiven(config) && LogPosition.of(mirror.table()).isEmpty()
+        kafka.isGiven(config) && LogPosition.of(checked.table()).isEmpty()
             ? kafka.settings(config)
             : null;
-    CatchUp catchUp = new CatchUp(mirror.table(), settings, mirror.topics(), wait);
-    DatabaseCheck.run(mirror.table(), rules, source, catchUp, findings, err()::println);
+    CatchUp catchUp = new CatchUp(checked.table(), settings, checked.topics(), wait);
+    DatabaseCheck.run(checked.table(), rules, source, catchUp, findings, err()::println);
     return "database table " + source.name();
   }
 }

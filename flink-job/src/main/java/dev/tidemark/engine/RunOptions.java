@@ -1,6 +1,6 @@
 package dev.tidemark.engine;
 
-import dev.tidemark.decode.OnBadRecord;
+import dev.tidemark.common.OnBadRecord;
 import java.time.Duration;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

@@ -7,7 +7,6 @@ import dev.tidemark.commit.Committable;
 import dev.tidemark.commit.LeaseKeeper;
 import dev.tidemark.commit.Problem;
 import dev.tidemark.commit.TableCommitter;
-import dev.tidemark.commit.Tables;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.common.Question;
@@ -16,6 +15,8 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.feed.Backlog;
 import dev.tidemark.history.HistoryStart;
 import dev.tidemark.maintenance.Maintenance;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.Signal;
@@ -211,8 +212,8 @@ final class CommittedTable {
       return true;
     }
     Table table = plan.lake().load(attempt.table());
-    if (!table.properties().entrySet().containsAll(question.properties().entrySet())) {
-      Commits.apply(table, staged -> Tables.setProperties(staged, question.properties()));
+    if (!Mirror.of(table).news(question.properties()).isEmpty()) {
+      Commits.apply(table, MirrorEdit.of(question.properties())::applyTo);
     }
     if (question.course() == Course.ALTERS) {
       LOG.warn("{}: {} Going on, as --accept asks.", attempt.table(), question.message());

@@ -2,9 +2,9 @@ package dev.tidemark.plan;
 
 import dev.tidemark.commit.Hold;
 import dev.tidemark.commit.Lease;
+import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.Remedies;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.decode.OnBadRecord;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.supervisor.TableFailure;

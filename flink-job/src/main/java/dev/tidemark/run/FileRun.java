@@ -3,13 +3,13 @@ package dev.tidemark.run;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.Counts;
+import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.correct.CheckedFiles;
 import dev.tidemark.correct.FileInput;
 import dev.tidemark.correct.Guards;
 import dev.tidemark.correct.KnownFiles;
 import dev.tidemark.correct.Preview;
-import dev.tidemark.decode.OnBadRecord;
 import dev.tidemark.engine.Outcome;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.fileformats.ChangeFile;

@@ -13,8 +13,6 @@ import dev.tidemark.feed.Routing;
 import dev.tidemark.history.HistoryStart;
 import dev.tidemark.job.Pipeline;
 import dev.tidemark.job.Totals;
-import dev.tidemark.maintenance.MaintenanceSettings;
-import dev.tidemark.merge.IndexSettings;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.print.Console;
 import dev.tidemark.source.ChangeSource;
@@ -22,7 +20,6 @@ import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableChecks;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -99,14 +96,11 @@ public final class Session implements AutoCloseable {
   /** Of the tables that a pattern has {@code found}, the job pauses those that it cannot write. */
   void claim(List<TableSpec> named, List<TableSpec> found) {
     List<TableSpec> specs = Stream.concat(named.stream(), found.stream()).toList();
-    specs.forEach(spec -> MaintenanceSettings.of(spec.properties()));
-    specs.forEach(spec -> IndexSettings.of(spec.properties()));
+    specs.forEach(spec -> spec.chosen().maintenance());
+    specs.forEach(spec -> spec.chosen().index());
     named.forEach(lake.service()::checkName);
     specs.forEach(lake.service()::checkOptions);
-    specs.forEach(
-        spec ->
-            ColumnHash.check(
-                TableRules.of(spec, TableRules.stored(lake, spec.name(), lake.find(spec.name())))));
+    specs.forEach(spec -> ColumnHash.check(lake.mirror(spec, lake.find(spec.name()))));
     lake.checkWritable();
     List<Table> tables = new ArrayList<>();
     for (TableSpec spec : specs) {

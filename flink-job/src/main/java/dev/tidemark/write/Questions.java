@@ -13,8 +13,10 @@ import dev.tidemark.decode.RejectRows;
 import dev.tidemark.merge.Anomaly;
 import dev.tidemark.merge.KeepNewest;
 import dev.tidemark.merge.SnapshotMarks;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.HashMap;
 import java.util.List;
@@ -28,15 +30,13 @@ import org.jspecify.annotations.Nullable;
 
 /** What one task has seen that would make its table wrong, and the answers that it has for that. */
 final class Questions {
-  /** Names the snapshots whose records the committer knows to have been read in full. */
-  private static final String READ_SNAPSHOTS = "tidemark.read-snapshots";
 
   private final Lake lake;
   private final TableSpec spec;
   private final RejectsWriter rejects;
-  private final Map<String, String> properties = new HashMap<>();
+  private MirrorEdit learned = new MirrorEdit();
   private @Nullable Table table;
-  private @Nullable TableRules rules;
+  private @Nullable Mirror mirror;
   private @Nullable ColumnHistory columns;
   private SnapshotMarks marks = new SnapshotMarks(null);
   private @Nullable Question certain;
@@ -51,7 +51,7 @@ final class Questions {
 
   void open(Table loaded, String feed) {
     sharesTable = Ledger.feedsEverRead(loaded).stream().anyMatch(other -> !other.equals(feed));
-    marks = new SnapshotMarks(loaded.properties().get(SnapshotMarks.PROPERTY));
+    marks = new SnapshotMarks(Mirror.of(loaded).find(Learned.SNAPSHOT_MARKS));
   }
 
   /** As it was when it was first needed since the last checkpoint. */
@@ -60,21 +60,21 @@ final class Questions {
     return table;
   }
 
-  TableRules rules() {
-    rules = rules == null ? TableRules.of(spec, table().properties()) : rules;
-    return rules;
+  Mirror mirror() {
+    mirror = mirror == null ? Mirror.of(table()).orElse(spec.chosen()) : mirror;
+    return mirror;
   }
 
   ColumnHistory columns() {
     if (columns == null) {
-      columns = new ColumnHistory(table().properties().get(ColumnHistory.PROPERTY));
+      columns = new ColumnHistory(Mirror.of(table()).find(Learned.SOURCE_COLUMNS));
     }
     return columns;
   }
 
   boolean isAnswered(Anomaly anomaly) {
     Doubt doubt = anomaly.doubt();
-    return doubt == null || rules().accepts(doubt);
+    return doubt == null || mirror().accepts(doubt);
   }
 
   /** Takes an anomaly that nothing can explain any more. */
@@ -100,14 +100,14 @@ final class Questions {
     }
     mayLackRows = true;
     if (marks.add(mark) && stores) {
-      properties.put(SnapshotMarks.PROPERTY, marks.encode());
+      learned.set(Learned.SNAPSHOT_MARKS, marks.encode());
     }
   }
 
   /** Follows each change that the merge was given. */
   void applied(Change change, boolean won, KeepNewest versions) {
     if (won && change.kind() == Change.TRUNCATE) {
-      for (int former : ColumnHistory.formerNames(change.version().sourceTable(), rules())) {
+      for (int former : ColumnHistory.formerNames(change.version().sourceTable(), mirror())) {
         versions.apply(change.at(change.version().ofTable(former)));
       }
       if (!change.has(Change.SECOND)) {
@@ -139,7 +139,7 @@ final class Questions {
     asked.keySet().removeIf(this::isPartial);
     mayLackRows = !asked.isEmpty();
     for (Map.Entry<String, Version> each : asked.entrySet()) {
-      if (!rules().accepts(Doubt.WHOLE_SNAPSHOT, each.getKey())) {
+      if (!mirror().accepts(Doubt.WHOLE_SNAPSHOT, each.getKey())) {
         return lacks(each.getKey(), counts.getOrDefault(each.getValue(), 0L));
       }
     }
@@ -147,7 +147,7 @@ final class Questions {
       return null;
     }
     String names = String.join(" ", asked.keySet());
-    boolean read = names.equals(table().properties().get(READ_SNAPSHOTS));
+    boolean read = names.equals(Mirror.of(table()).get(Learned.READ_SNAPSHOTS));
     if (read || ended) {
       versions.removeRows(
           row -> {
@@ -162,13 +162,13 @@ final class Questions {
             Course.MERGES,
             counts.values().stream().mapToLong(Long::longValue).sum() + " rows are to be deleted.",
             List.of(),
-            Map.of(READ_SNAPSHOTS, names));
+            MirrorEdit.of(Learned.READ_SNAPSHOTS, names).values());
   }
 
   /** The answer for one snapshot counts for more than that for all. */
   private boolean isPartial(String snapshot) {
-    return rules().accepts(Doubt.PARTIAL_SNAPSHOT, snapshot)
-        && !rules().acceptedCases(Doubt.WHOLE_SNAPSHOT).contains(snapshot);
+    return mirror().accepts(Doubt.PARTIAL_SNAPSHOT, snapshot)
+        && !mirror().acceptedCases(Doubt.WHOLE_SNAPSHOT).contains(snapshot);
   }
 
   /** A snapshot that has begun with the column is taken for a whole one until it has ended. */
@@ -200,11 +200,11 @@ final class Questions {
       @Nullable KeepNewest versions, @Nullable Question ofSnapshots, Map<String, String> stored) {
     Question ofColumns = null;
     if (columns != null && columns.hasNews()) {
-      ofColumns = columns.review(table().schema(), rules(), this::isReadAnew);
-      properties.put(ColumnHistory.PROPERTY, columns.encode());
+      ofColumns = columns.review(table().schema(), mirror(), this::isReadAnew);
+      learned.set(Learned.SOURCE_COLUMNS, columns.encode());
     }
-    stored.putAll(properties);
-    properties.clear();
+    stored.putAll(learned.values());
+    learned = new MirrorEdit();
     Question ofRecords =
         certain != null || versions == null ? certain : versions.unexplained(Questions::about);
     return ofColumns != null ? ofColumns : ofRecords != null ? ofRecords : ofSnapshots;
@@ -213,6 +213,6 @@ final class Questions {
   /** An answer may have been given since the last checkpoint. */
   void refresh() {
     table = null;
-    rules = null;
+    mirror = null;
   }
 }

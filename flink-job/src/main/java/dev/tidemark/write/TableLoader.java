@@ -12,13 +12,14 @@ import dev.tidemark.index.KeyIndex;
 import dev.tidemark.merge.AppendedRows;
 import dev.tidemark.merge.Horizon;
 import dev.tidemark.merge.IndexLoader;
-import dev.tidemark.merge.IndexSettings;
 import dev.tidemark.merge.KeepNewest;
 import dev.tidemark.merge.KeyShard;
 import dev.tidemark.merge.LoadedIndex;
 import dev.tidemark.merge.RowAddresses;
 import dev.tidemark.merge.SavedIndex;
 import dev.tidemark.merge.Truncates;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.table.Companions;
@@ -27,7 +28,6 @@ import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableChecks;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.Optional;
 import java.util.Set;
@@ -108,8 +108,7 @@ final class TableLoader {
   }
 
   private static boolean isOneTasks(Table table) {
-    return Companions.isAppendOnly(table.schema())
-        || table.properties().containsKey(TableRules.ONE_TASK);
+    return Companions.isAppendOnly(table.schema()) || Mirror.of(table).has(Learned.ONE_TASK);
   }
 
   private Open parts(Table table) {
@@ -142,7 +141,7 @@ final class TableLoader {
         truncates,
         writer,
         Horizons.of(lake, spec, table, feed),
-        new SavedIndex(keys, loaded, IndexSettings.of(table.properties())),
+        new SavedIndex(keys, loaded, Mirror.of(table).index()),
         loaded.repeatedKeys(),
         appendOnly
             ? new AppendedRows(
@@ -160,11 +159,11 @@ final class TableLoader {
     Optional.ofNullable(parts.history()).ifPresent(versions::tell);
     versions.keepTo(parts.horizon());
     questions.open(table, feed);
-    if (table.properties().containsKey(TableRules.ONE_TASK)) {
+    if (Mirror.of(table).has(Learned.ONE_TASK)) {
       versions.followMoves(shard.scratch());
     }
     versions.knowSourceTables(
-        new ColumnHistory(table.properties().get(ColumnHistory.PROPERTY)).sourceTables());
+        new ColumnHistory(Mirror.of(table).find(Learned.SOURCE_COLUMNS)).sourceTables());
     for (String key : parts.repeatedKeys()) {
       rejects.addLate(
           RejectRows.about(

@@ -13,12 +13,16 @@ import dev.tidemark.commit.TableWrites;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
-import dev.tidemark.common.IsoTimes;
 import dev.tidemark.common.Question;
 import dev.tidemark.merge.Horizon;
 import dev.tidemark.merge.KeyShard;
 import dev.tidemark.merge.Reread;
 import dev.tidemark.merge.Truncates;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.Property;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.Signal;
@@ -142,10 +146,9 @@ public final class TableMerger implements AutoCloseable {
   }
 
   private void remember(String property, String time) {
-    Table table = lake.find(spec.name());
-    String known =
-        properties.getOrDefault(property, table == null ? null : table.properties().get(property));
-    if (known == null || IsoTimes.parse(time).isAfter(IsoTimes.parse(known))) {
+    Property<Instant> noted = Learned.time(property);
+    Instant known = Mirror.of(properties).orElse(Mirror.of(lake.find(spec.name()))).find(noted);
+    if (known == null || Instant.parse(time).isAfter(known)) {
       properties.put(property, time);
     }
   }
@@ -319,7 +322,9 @@ public final class TableMerger implements AutoCloseable {
       Horizons.update(horizon, lake, spec.name(), table);
       // A file says nothing of how far a topic has been read.
       if (!fromFile || Ledger.of(table).positions().isEmpty()) {
-        horizon.propose(Instant.now()).ifPresent(time -> properties.put(Horizon.PROPERTY, time));
+        horizon
+            .propose(Instant.now())
+            .ifPresent(time -> properties.putAll(MirrorEdit.of(Committed.HORIZON, time).values()));
       }
     }
   }

@@ -10,10 +10,11 @@ import dev.tidemark.merge.KeyShard;
 import dev.tidemark.merge.RowCopies;
 import dev.tidemark.merge.SavedIndex;
 import dev.tidemark.merge.Write;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.SnapshotFiles;
 import java.util.AbstractList;
@@ -57,7 +58,7 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
       Upserts rows,
       Upserts deleted) {
     this.keyIds = table.schema().identifierFieldIds();
-    this.oneTask = table.properties().containsKey(TableRules.ONE_TASK);
+    this.oneTask = Mirror.of(table).has(Learned.ONE_TASK);
     this.lake = lake;
     this.spec = spec;
     this.shard = shard;
@@ -73,7 +74,7 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
     }
     // The queued writes would be applied to other rows than those that they were judged against.
     if (!table.schema().identifierFieldIds().equals(keyIds)
-        || oneTask != table.properties().containsKey(TableRules.ONE_TASK)) {
+        || oneTask != Mirror.of(table).has(Learned.ONE_TASK)) {
       throw FencingToken.overtaken(spec.name());
     }
     return table;

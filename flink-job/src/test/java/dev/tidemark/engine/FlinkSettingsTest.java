@@ -3,7 +3,7 @@ package dev.tidemark.engine;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.tidemark.decode.OnBadRecord;
+import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.plan.JobPlan;
 import java.util.ArrayList;
 import java.util.List;

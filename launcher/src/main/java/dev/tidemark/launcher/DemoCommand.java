@@ -5,9 +5,10 @@ import dev.tidemark.cli.RepeatedKeys;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.fileformats.RowRules;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.print.Console;
 import dev.tidemark.run.FileReadings;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -83,7 +84,7 @@ final class DemoCommand extends BaseCommand {
     try (Stage stage =
         new Stage(
             folder,
-            file == null ? spec.withProperties(Map.of(TableRules.HISTORY, "true")) : spec,
+            file == null ? spec.with(MirrorEdit.of(Chosen.HISTORY, true)) : spec,
             story,
             new Console(err()))) {
       result = file == null ? new Story(stage).tell() : new RealData(stage).stream(file);

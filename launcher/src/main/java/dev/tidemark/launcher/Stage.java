@@ -2,12 +2,11 @@ package dev.tidemark.launcher;
 
 import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.Lease;
-import dev.tidemark.commit.Tables;
 import dev.tidemark.common.Counts;
+import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.correct.FileInput;
-import dev.tidemark.decode.OnBadRecord;
 import dev.tidemark.engine.EmbeddedEngine;
 import dev.tidemark.engine.Outcome;
 import dev.tidemark.engine.RunOptions;
@@ -15,6 +14,9 @@ import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Sender;
 import dev.tidemark.kafka.Topics;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.print.Console;
 import dev.tidemark.run.Publisher;
@@ -57,9 +59,6 @@ final class Stage implements AutoCloseable {
   private static final RunOptions OPTIONS =
       new RunOptions(2, Duration.ofSeconds(5), true, OnBadRecord.REJECT, null, Map.of());
 
-  /** On the demo's table: its {@link FencingToken} when the demo ended, or empty until then. */
-  private static final String LEFT_AT = "tidemark.demo";
-
   final PrintWriter out;
 
   /** For the broker's data and other files that do not outlast the demo. */
@@ -83,7 +82,7 @@ final class Stage implements AutoCloseable {
             false,
             Map.of(),
             List.of(),
-            spec.withProperties(Map.of(LEFT_AT, "")).properties());
+            spec.with(MirrorEdit.of(Committed.DEMO, "")).properties());
     this.out = out;
     this.console = console;
     lake = new Lake(folder, Map.of());
@@ -103,7 +102,7 @@ final class Stage implements AutoCloseable {
     if (table == null) {
       return;
     }
-    String leftAt = table.properties().get(LEFT_AT);
+    String leftAt = Mirror.of(table).find(Committed.DEMO);
     if (leftAt == null || !(leftAt.isEmpty() || leftAt.equals(FencingToken.of(table)))) {
       throw TidemarkException.refused(
           spec.name()
@@ -242,7 +241,7 @@ final class Stage implements AutoCloseable {
     Table table = lake.find(spec.name());
     if (table != null) {
       Commits.apply(
-          table, staged -> Tables.setProperties(staged, Map.of(LEFT_AT, FencingToken.of(staged))));
+          table, staged -> MirrorEdit.of(Committed.DEMO, FencingToken.of(staged)).applyTo(staged));
     }
     lake.close();
     stopping.join();

@@ -9,9 +9,10 @@ import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
 import dev.tidemark.merge.StoredRow;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.TableRules;
 import java.nio.ByteBuffer;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -33,7 +34,7 @@ final class AlteredVersions {
   private final List<NestedField> before;
   private final List<AlteredColumn> columns;
   private final List<NestedField> after;
-  private final TableRules rules;
+  private final Mirror mirror;
   private final ByteWriter cells = new ByteWriter();
 
   /**
@@ -45,8 +46,8 @@ final class AlteredVersions {
    */
   private record Spelling(Set<Integer> unchanged, Set<Integer> filled, boolean withNulls) {}
 
-  AlteredVersions(Schema table, TableRules rules, List<AlteredColumn> altered) {
-    this.rules = rules;
+  AlteredVersions(Schema table, Mirror mirror, List<AlteredColumn> altered) {
+    this.mirror = mirror;
     before = byId(table.columns());
     after = byId(altered.stream().map(column -> column.field).toList());
     columns = altered.stream().filter(column -> after.contains(column.field)).toList();
@@ -109,7 +110,7 @@ final class AlteredVersions {
   private @Nullable Spelling spellingOf(Record row, StoredRow stored) {
     Set<Integer> filled = new HashSet<>();
     for (NestedField column : before) {
-      String fill = rules.get(TableRules.FILLED + column.name());
+      String fill = mirror.find(Chosen.FILLED.of(column.name()));
       if (fill != null
           && fill.equals(RowJson.value(column.type(), row.getField(column.name())).toString())) {
         filled.add(column.fieldId());

@@ -1,11 +1,11 @@
 package dev.tidemark.correct;
 
-import dev.tidemark.decode.OnBadRecord;
+import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.print.Console;
 import dev.tidemark.query.UserColumns;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -83,7 +83,7 @@ public final class CheckedFiles {
     try (Preview preview = tries ? new Preview(lake, request.spec().name()) : null) {
       for (ChangeFile file : files) {
         file.columns().stream()
-            .filter(column -> table != null && new TableRules(table.properties()).isLeftOut(column))
+            .filter(column -> table != null && Mirror.of(table).isLeftOut(column))
             .forEach(
                 column ->
                     console.warnOnce(
@@ -122,7 +122,7 @@ public final class CheckedFiles {
     Set<String> lacking = new LinkedHashSet<>(effect.absentColumns());
     if (table != null) {
       // An excluded column is not in the table, and under another name its values would be stored.
-      lacking.addAll(new TableRules(table.properties()).missingPrivate(file.columns()));
+      lacking.addAll(Mirror.of(table).missingPrivate(file.columns()));
     }
     String doubt =
         request.guards().noNewColumns()

@@ -1,8 +1,8 @@
 package dev.tidemark.edit;
 
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.maintenance.MaintenanceSettings;
 import dev.tidemark.maintenance.Purge;
+import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;

@@ -5,16 +5,16 @@ import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.LogPosition;
 import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.Hash;
-import dev.tidemark.common.Json;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.TableRules;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Predicate;
-import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.types.Types.NestedField;
@@ -47,21 +47,21 @@ final class KeyEras {
   }
 
   KeyEras(Table table) {
-    TableRules rules = new TableRules(table.properties());
-    long lastChange = NumberUtils.toLong(rules.get(TableRules.KEY_CHANGED));
-    for (int n = 0; rules.has(TableRules.FORMER_KEY + n); n++) {
-      String stored = Objects.requireNonNull(rules.get(TableRules.FORMER_KEY + n));
-      List<String> names = rules.columnsOf(List.of(Json.read(stored, String[].class)));
+    Mirror mirror = Mirror.of(table);
+    long lastChange = mirror.get(Committed.KEY_CHANGED);
+    for (int n = 0; mirror.has(Chosen.FORMER_KEY.of(n)); n++) {
+
+      List<String> names = mirror.columnsOf(mirror.get(Chosen.FORMER_KEY.of(n)));
       List<NestedField> columns = names.stream().map(table.schema().asStruct()::field).toList();
       keys.add(columns.stream().anyMatch(Objects::isNull) ? List.of() : columns);
-      long micros = NumberUtils.toLong(rules.get(TableRules.KEY_CHANGED + "." + n), lastChange);
-      ends.add(endOf(table, rules, names, micros));
+      long micros = Objects.requireNonNullElse(mirror.find(Committed.KEY_ENDED.of(n)), lastChange);
+      ends.add(endOf(table, mirror, names, micros));
     }
     keys.add(Companions.keyOf(table.schema()));
   }
 
-  private static End endOf(Table table, TableRules rules, List<String> key, long micros) {
-    Predicate<List<String>> isKey = columns -> TableRules.isSameKey(key, rules.columnsOf(columns));
+  private static End endOf(Table table, Mirror mirror, List<String> key, long micros) {
+    Predicate<List<String>> isKey = columns -> Mirror.isSameKey(key, mirror.columnsOf(columns));
     Ledger ledger = Ledger.of(table);
     long position = 0;
     for (LogPosition log : ledger.positions(LogPosition.class).values()) {

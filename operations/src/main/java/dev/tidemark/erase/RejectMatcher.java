@@ -7,10 +7,10 @@ import dev.tidemark.change.CellRecords;
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.common.Json;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.TableRules;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -41,13 +41,13 @@ import org.slf4j.LoggerFactory;
 final class RejectMatcher implements Predicate<Record> {
   static final Schema COLUMNS = Companions.REJECTS.select("key", "value");
 
-  private final TableRules rules;
+  private final Mirror mirror;
 
   /** A reject matches if it has all the values of any one of these. */
   private final Set<Map<String, String>> marks = new HashSet<>();
 
   RejectMatcher(Table table, ErasedKeys keys, Expression filter) {
-    rules = new TableRules(table.properties());
+    mirror = Mirror.of(table);
     List<NestedField> key = Companions.keyOf(table.schema());
     CellRecords records = new CellRecords(Types.StructType.of(key));
     keys.forEach(
@@ -136,7 +136,7 @@ final class RejectMatcher implements Predicate<Record> {
     for (Map.Entry<String, JsonNode> member : node.properties()) {
       if (member.getValue().isValueNode() && !member.getValue().isNull()) {
         named
-            .computeIfAbsent(rules.columnOf(member.getKey(), List.of()), name -> new HashSet<>())
+            .computeIfAbsent(mirror.columnOf(member.getKey(), List.of()), name -> new HashSet<>())
             .add(plain(member.getValue().asText()));
       }
     }

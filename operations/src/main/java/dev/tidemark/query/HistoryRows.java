@@ -8,6 +8,8 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.history.HistoryScan;
 import dev.tidemark.history.RowVersion;
 import dev.tidemark.history.SortedVersions;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.HistoryTable;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -62,7 +64,7 @@ public final class HistoryRows {
   /** The table as it was at a time of the source. */
   public SortedRows validAt(Instant time, Expression filter, long limit) {
     long micros = RecordCells.micros(time);
-    long expired = HistoryTable.number(history, HistoryTable.EXPIRED);
+    long expired = Mirror.of(history).get(OfCompanion.HISTORY_EXPIRED);
     if (expired != 0 && micros < expired) {
       throw TidemarkException.refused(
           "The history's retention has removed the versions from before "

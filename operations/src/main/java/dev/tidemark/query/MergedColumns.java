@@ -5,7 +5,8 @@ import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.table.TableRules;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -26,12 +27,12 @@ final class MergedColumns {
   private record Merged(NestedField former, int heir) {}
 
   private final Table table;
-  private final TableRules rules;
+  private final Mirror mirror;
   private final List<Merged> merged = new ArrayList<>();
 
   private MergedColumns(Table table) {
     this.table = table;
-    this.rules = new TableRules(table.properties());
+    this.mirror = Mirror.of(table);
   }
 
   /** Refuses snapshots whose rows cannot be compared in {@code schema}, which is {@code to}'s. */
@@ -71,7 +72,7 @@ final class MergedColumns {
         String name = presentName(column);
         require(
             after.asStruct().field(name) == null
-                || !(rules.has(TableRules.RETYPED + name) || rules.isHashed(name)));
+                || !(mirror.has(Chosen.RETYPED.of(name)) || mirror.isHashed(name)));
       } else {
         require(isHashed(column) == isHashed(heir));
         merged.add(new Merged(column, heir.fieldId()));
@@ -108,7 +109,7 @@ final class MergedColumns {
   }
 
   private String presentName(NestedField column) {
-    return rules.columnOf(column.name(), List.of());
+    return mirror.columnOf(column.name(), List.of());
   }
 
   private static boolean isHashed(NestedField column) {

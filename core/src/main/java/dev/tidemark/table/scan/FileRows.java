@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.Pause;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.HadoopDefaults;
 import dev.tidemark.table.IcebergVersion;
 import dev.tidemark.table.RowLineage;
@@ -22,7 +24,6 @@ import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.PartitionField;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.avro.Avro;
 import org.apache.iceberg.data.IdentityPartitionConverters;
 import org.apache.iceberg.data.Record;
@@ -115,7 +116,7 @@ public final class FileRows {
   }
 
   private static @Nullable NameMapping mappingOf(Table table) {
-    String names = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
+    String names = Mirror.of(table).find(Chosen.NAME_MAPPING);
     return names == null ? null : NameMappingParser.fromJson(names);
   }
 

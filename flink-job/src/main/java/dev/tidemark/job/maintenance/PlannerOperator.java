@@ -5,9 +5,10 @@ import dev.tidemark.job.maintenance.Messages.Order;
 import dev.tidemark.job.maintenance.Messages.Round;
 import dev.tidemark.maintenance.LastRound;
 import dev.tidemark.maintenance.Maintenance;
-import dev.tidemark.maintenance.MaintenanceSettings;
 import dev.tidemark.maintenance.RewriteTask;
 import dev.tidemark.maintenance.RoundPlan;
+import dev.tidemark.mirror.MaintenanceSettings;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.plan.Serialization;
 import dev.tidemark.table.TableOpener;
 import java.time.Duration;
@@ -65,7 +66,7 @@ final class PlannerOperator extends BackgroundOperator<String> {
         });
     Table found = find(table);
     if (found != null) {
-      met.scheduler.configure(MaintenanceSettings.of(found.properties()));
+      met.scheduler.configure(Mirror.of(found).maintenance());
     }
   }
 
@@ -126,7 +127,7 @@ final class PlannerOperator extends BackgroundOperator<String> {
       List<RewriteTask> tasks = List.of();
       String error = null;
       try {
-        MaintenanceSettings settings = MaintenanceSettings.of(table.properties());
+        MaintenanceSettings settings = Mirror.of(table).maintenance();
         scheduler.configure(settings);
         HistoryRetention.run(table, Instant.now());
         tasks = RoundPlan.tasks(table, settings, workers);

@@ -1,6 +1,6 @@
 package dev.tidemark.job.maintenance;
 
-import dev.tidemark.maintenance.MaintenanceSettings;
+import dev.tidemark.mirror.MaintenanceSettings;
 import java.time.Duration;
 
 /** Decides when a table's next round starts. Times are milliseconds on one steady clock. */

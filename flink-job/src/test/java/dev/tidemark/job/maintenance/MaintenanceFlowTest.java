@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.tidemark.maintenance.LastRound;
-import dev.tidemark.maintenance.MaintenanceSettings;
+import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.TableOpener;
 import dev.tidemark.table.scan.SnapshotFiles;
 import dev.tidemark.table.scan.UpsertTable;

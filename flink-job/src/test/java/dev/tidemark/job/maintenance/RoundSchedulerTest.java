@@ -2,7 +2,7 @@ package dev.tidemark.job.maintenance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tidemark.maintenance.MaintenanceSettings;
+import dev.tidemark.mirror.MaintenanceSettings;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 

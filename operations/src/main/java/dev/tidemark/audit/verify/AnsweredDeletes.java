@@ -1,7 +1,8 @@
 package dev.tidemark.audit.verify;
 
 import dev.tidemark.common.Doubt;
-import dev.tidemark.table.TableRules;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -15,11 +16,11 @@ final class AnsweredDeletes {
   private final Map<String, ReferenceClocks> newestReads = new HashMap<>();
   private final List<ReferenceClocks> truncates = new ArrayList<>();
 
-  AnsweredDeletes(TableRules rules) {
+  AnsweredDeletes(Mirror mirror) {
     wholeSnapshots =
-        rules.has(TableRules.ACCEPTED + Doubt.WHOLE_SNAPSHOT.label())
-            || !rules.acceptedCases(Doubt.WHOLE_SNAPSHOT).isEmpty();
-    renamedSources = !rules.acceptedCases(Doubt.RENAMED_SOURCE).isEmpty();
+        mirror.has(Chosen.ACCEPTED.of(Doubt.WHOLE_SNAPSHOT.label()))
+            || !mirror.acceptedCases(Doubt.WHOLE_SNAPSHOT).isEmpty();
+    renamedSources = !mirror.acceptedCases(Doubt.RENAMED_SOURCE).isEmpty();
   }
 
   void add(ReferenceChange change) {

@@ -3,6 +3,8 @@ package dev.tidemark.audit.verify;
 import dev.tidemark.commit.HistoryCommit;
 import dev.tidemark.common.Patience;
 import dev.tidemark.history.HistoryComparison;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.HistoryTable;
@@ -37,7 +39,7 @@ public final class HistoryCheck {
     }
     Table table = lake.load(name);
     if (!HistoryCommit.isInStep(table, history)
-        || !history.properties().containsKey(HistoryTable.ALIGNED)) {
+        || !Mirror.of(history).has(OfCompanion.HISTORY_ALIGNED)) {
       return false;
     }
     Types.StructType key = Types.StructType.of(Companions.keyOf(table.schema()));

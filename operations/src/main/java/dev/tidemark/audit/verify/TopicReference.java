@@ -5,7 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.SpillSort;
 import dev.tidemark.kafka.Records;
-import dev.tidemark.table.TableRules;
+import dev.tidemark.mirror.Chosen;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -100,7 +100,7 @@ final class TopicReference implements AutoCloseable {
       if (outcome != null && outcome.kind() == ReferenceChange.Kind.UPSERT) {
         shape
             .rules()
-            .named(TableRules.FILLED)
+            .all(Chosen.FILLED)
             .forEach(
                 (column, value) -> {
                   if (outcome.row().path(column).isNull()) {

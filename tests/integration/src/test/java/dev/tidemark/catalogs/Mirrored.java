@@ -9,7 +9,7 @@ import dev.tidemark.e2e.Tool;
 import dev.tidemark.fixtures.Program;
 import dev.tidemark.fixtures.Result;
 import dev.tidemark.fixtures.Workspace;
-import dev.tidemark.maintenance.MaintenanceSettings;
+import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.LocalFileIo;
 import dev.tidemark.table.scan.SnapshotFiles;

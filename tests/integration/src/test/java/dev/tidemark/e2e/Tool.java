@@ -5,7 +5,7 @@ import static org.awaitility.Awaitility.await;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.tidemark.cli.Cli;
 import dev.tidemark.common.Json;
-import dev.tidemark.decode.OnBadRecord;
+import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.engine.EmbeddedEngine;
 import dev.tidemark.engine.Engine;
 import dev.tidemark.engine.Outcome;

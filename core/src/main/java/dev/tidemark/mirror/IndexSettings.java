@@ -1,6 +1,5 @@
-package dev.tidemark.merge;
+package dev.tidemark.mirror;
 
-import dev.tidemark.table.NumericProperty;
 import java.time.Duration;
 import java.util.Map;
 
@@ -26,17 +25,17 @@ public record IndexSettings(long minRows, long intervalMillis) {
         NumericProperty.read(table, INTERVAL, 60_000, 0, Duration.ofDays(1).toMillis()));
   }
 
-  boolean isWorthSaving(long changedRows, long keys) {
+  public boolean isWorthSaving(long changedRows, long keys) {
     return keys >= minRows && changedRows >= Math.max(minRows, keys / 32);
   }
 
   /** Whether a compaction that copies so many rows writes down where they came from. */
-  boolean isWorthRecording(long rows) {
+  public boolean isWorthRecording(long rows) {
     return rows >= minRows / 5;
   }
 
   /** Whether the tasks divide the reading of so many rows. */
-  boolean isWorthDividing(long rows) {
+  public boolean isWorthDividing(long rows) {
     return rows / 10 >= minRows;
   }
 }

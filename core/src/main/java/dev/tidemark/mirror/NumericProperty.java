@@ -1,13 +1,13 @@
-package dev.tidemark.table;
+package dev.tidemark.mirror;
 
 import dev.tidemark.common.TidemarkException;
 import java.util.Map;
 import org.apache.commons.lang3.math.NumberUtils;
 
 /** Reads a table property that the user may have set to a whole number. */
-public final class NumericProperty {
+final class NumericProperty {
   /** As the highest allowed value: there is none. */
-  public static final long ANY = Long.MAX_VALUE;
+  static final long ANY = Long.MAX_VALUE;
 
   private NumericProperty() {}
 
@@ -16,8 +16,7 @@ public final class NumericProperty {
    *
    * @throws TidemarkException if it is no number within the bounds
    */
-  public static long read(
-      Map<String, String> table, String name, long fallback, long least, long most) {
+  static long read(Map<String, String> table, String name, long fallback, long least, long most) {
     String text = table.get(name);
     long value = text == null ? fallback : NumberUtils.toLong(text.strip(), Long.MIN_VALUE);
     if (value < least || value > most) {

@@ -1,4 +1,4 @@
-package dev.tidemark.table;
+package dev.tidemark.mirror;
 
 import dev.tidemark.change.CellRecords;
 import dev.tidemark.change.Ordering;
@@ -22,6 +22,8 @@ import org.jspecify.annotations.Nullable;
 public final class OlderValue {
   /** Followed by a field id: the value that a pause offers, until {@code alter} makes it a rule. */
   public static final String OFFERED = "tidemark.offered-value.";
+
+  static final Codec<OlderValue> CODEC = new Codec<>(OlderValue::read, OlderValue::encode, "");
 
   private static final int FORMAT = 1;
 
@@ -71,11 +73,9 @@ public final class OlderValue {
   }
 
   /** By field id, those that the rules hold. */
-  public static Map<Integer, OlderValue> of(TableRules rules) {
+  public static Map<Integer, OlderValue> of(Mirror mirror) {
     Map<Integer, OlderValue> values = new HashMap<>();
-    rules
-        .named(TableRules.OLDER_VALUE)
-        .forEach((id, text) -> values.put(Integer.valueOf(id), read(text)));
+    mirror.all(Chosen.OLDER_VALUE).forEach((id, value) -> values.put(Integer.valueOf(id), value));
     return values;
   }
 

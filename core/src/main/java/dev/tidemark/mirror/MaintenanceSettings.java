@@ -1,10 +1,8 @@
-package dev.tidemark.maintenance;
+package dev.tidemark.mirror;
 
-import static dev.tidemark.table.NumericProperty.ANY;
+import static dev.tidemark.mirror.NumericProperty.ANY;
 
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.table.HistoryTable;
-import dev.tidemark.table.NumericProperty;
 import java.time.Duration;
 import java.util.Map;
 import org.apache.iceberg.TableProperties;
@@ -45,7 +43,11 @@ public record MaintenanceSettings(
             ANY),
         // A history only grows, so fewer and wider tiers save it many copies.
         NumericProperty.read(
-            table, MIN_INPUT_FILES, table.containsKey(HistoryTable.OWNER) ? 12 : 5, 2, 1000),
+            table,
+            MIN_INPUT_FILES,
+            table.containsKey(OfCompanion.HISTORY_OF.name()) ? 12 : 5,
+            2,
+            1000),
         NumericProperty.read(table, DELETED_PERCENT, 25, 1, 100),
         NumericProperty.read(table, TableProperties.MAX_SNAPSHOT_AGE_MS, 7 * day, 0, ANY),
         NumericProperty.read(table, TableProperties.MIN_SNAPSHOTS_TO_KEEP, 1, 1, ANY),
@@ -57,7 +59,7 @@ public record MaintenanceSettings(
         Boolean.parseBoolean(table.getOrDefault(TableProperties.GC_ENABLED, "true")));
   }
 
-  boolean isWorthRewriting(long deletedRows, long rows) {
+  public boolean isWorthRewriting(long deletedRows, long rows) {
     return deletedRows * 100 >= rows * deletedPercent;
   }
 }

@@ -1,4 +1,4 @@
-package dev.tidemark.decode;
+package dev.tidemark.common;
 
 /** What becomes of a record that cannot be used. */
 public enum OnBadRecord {

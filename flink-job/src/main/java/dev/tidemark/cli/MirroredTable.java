@@ -6,7 +6,7 @@ import java.util.List;
 import org.apache.iceberg.Table;
 
 /** The table that {@code status} or {@code verify} looks at, and the topics that it mirrors. */
-record Mirror(String name, Table table, List<String> topics) {
+record MirroredTable(String name, Table table, List<String> topics) {
   /** The table defaults to the one of the only topic. */
   static String nameOf(BaseCommand command, Lake lake, KafkaOptions kafka) {
     return command.givenTable() == null && kafka.topics.size() == 1
@@ -15,23 +15,24 @@ record Mirror(String name, Table table, List<String> topics) {
   }
 
   /** With the topics in its ledger. */
-  static Mirror of(Lake lake, String name) {
+  static MirroredTable of(Lake lake, String name) {
     Table table = lake.load(name);
-    return new Mirror(name, table, Ledger.of(table).topics().keySet().stream().sorted().toList());
+    return new MirroredTable(
+        name, table, Ledger.of(table).topics().keySet().stream().sorted().toList());
   }
 
   /** The topics default to those in the table's ledger. */
-  static Mirror choose(BaseCommand command, Lake lake, KafkaOptions kafka) {
-    Mirror known = of(lake, nameOf(command, lake, kafka));
+  static MirroredTable choose(BaseCommand command, Lake lake, KafkaOptions kafka) {
+    MirroredTable known = of(lake, nameOf(command, lake, kafka));
     String name = known.name;
     Table table = known.table;
     List<String> read = known.topics;
     // A settings file may list the topics of many tables.
     List<String> own = kafka.topics.stream().filter(read::contains).toList();
     if (!own.isEmpty()) {
-      return new Mirror(name, table, own);
+      return new MirroredTable(name, table, own);
     }
-    return new Mirror(name, table, kafka.topics.isEmpty() ? read : kafka.topics);
+    return new MirroredTable(name, table, kafka.topics.isEmpty() ? read : kafka.topics);
   }
 
   private static String tableOf(String topic, BaseCommand command, Lake lake) {
