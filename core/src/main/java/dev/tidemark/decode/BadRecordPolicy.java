@@ -47,7 +47,7 @@ final class BadRecordPolicy {
     String foreign =
         record.problem() != null && !record.origin().isFile()
             ? record.problem()
-            : foreignFormat(record.value());
+            : foreignFormat(record.event().print().value());
     foreignInARow = foreign == null ? 0 : foreignInARow + 1;
     BadRecordException fault =
         foreign == null ? found : new BadRecordException(RejectCause.FORMAT, foreign);

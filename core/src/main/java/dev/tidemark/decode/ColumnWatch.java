@@ -7,7 +7,7 @@ import dev.tidemark.change.Ordering;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Json;
-import dev.tidemark.decode.Evolution.Image;
+import dev.tidemark.event.Image;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -40,10 +40,11 @@ final class ColumnWatch {
   /** Takes note of a row that {@code binding} has just written. */
   @SuppressWarnings("ReferenceEquality")
   void saw(Image row, RowBinding binding, Version version, RawRecord record) {
-    seenKey |= record.keyView() != null;
+    boolean hasKey = record.event().key() != null;
+    seenKey |= hasKey;
     // A file may simply have been saved without its keys.
     ColumnHistory.Key key =
-        record.keyView() != null
+        hasKey
             ? ColumnHistory.Key.PRESENT
             : version.sourceTable() != 0 && (seenKey || !record.origin().isFile())
                 ? ColumnHistory.Key.ABSENT

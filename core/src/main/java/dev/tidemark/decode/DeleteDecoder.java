@@ -6,26 +6,27 @@ import dev.tidemark.change.Version;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Event.Trait;
 import io.debezium.data.Envelope.Operation;
-import java.util.Arrays;
+import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import org.apache.iceberg.util.ByteBuffers;
 
 /** Makes changes of delete events and of tombstones. */
 final class DeleteDecoder {
   private final RecordImages images;
-  private final Event event;
   private final RowEncoder encoder;
   private final EventDecoder.Listener listener;
 
   private final ByteWriter oldRow = new ByteWriter();
 
-  private final Map<Integer, byte[]> justDeleted = new HashMap<>();
+  private final Map<Integer, ByteBuffer> justDeleted = new HashMap<>();
 
   DeleteDecoder(RecordImages images, EventDecoder.Listener listener) {
     this.images = images;
-    this.event = images.event;
     this.encoder = images.encoder;
     this.listener = listener;
   }
@@ -39,14 +40,15 @@ final class DeleteDecoder {
 
   /** Returns false if the tombstone changes no row. */
   boolean tombstone(RawRecord record, boolean flattened) {
+    ByteBuffer sentKey = record.event().sentKey();
     boolean followsItsDelete =
-        Arrays.equals(justDeleted.remove(record.origin().partition()), record.key());
+        Objects.equals(justDeleted.remove(record.origin().partition()), sentKey);
     boolean deletes = flattened || record.origin().compacted();
-    if (record.key() == null || followsItsDelete || !(deletes || record.origin().policyUnknown())) {
+    if (sentKey == null || followsItsDelete || !(deletes || record.origin().policyUnknown())) {
       return false;
     }
-    images.readKafkaKey(record);
-    if (!images.writeKey(images.kafkaKeyImage(record), encoder.key, record)) {
+    images.begin(record.event());
+    if (!images.writeKey(images.key(), encoder.key, record)) {
       throw Objects.requireNonNullElse(
           encoder.keyProblem(),
           new BadRecordException("The tombstone's key does not name a row of the table."));
@@ -77,12 +79,12 @@ final class DeleteDecoder {
   }
 
   void delete(RawRecord record) {
-    images.readKafkaKey(record);
+    images.begin(record.event());
     ByteWriter key = encoder.key;
     boolean named =
-        images.writeKey(images.image(event.before), key, record)
-            || images.writeKey(images.image(event.after), key, record)
-            || images.writeKey(images.kafkaKeyImage(record), key, record);
+        images.writeKey(images.before(), key, record)
+            || images.writeKey(images.after(), key, record)
+            || images.writeKey(images.key(), key, record);
     if (!named) {
       throw Objects.requireNonNullElse(
           encoder.keyProblem(),
@@ -91,32 +93,33 @@ final class DeleteDecoder {
                   + " table's key. Give the source table a primary key, or REPLICA IDENTITY"
                   + " FULL."));
     }
-    byte[] rawKey = record.key();
-    if (rawKey != null) {
-      justDeleted.put(record.origin().partition(), rawKey);
+    ByteBuffer sentKey = record.event().sentKey();
+    if (sentKey != null) {
+      justDeleted.put(
+          record.origin().partition(), ByteBuffer.wrap(ByteBuffers.toByteArray(sentKey)));
     }
     listener.accept(deleteOf(key, 0, record));
   }
 
   /** The delete of the row that the event's before image shows. */
   Change deleteOf(ByteWriter key, int flags, RawRecord record) {
-    Version version = event.clocks.version(false, record, Change.DELETE);
-    if (event.clocks.isMySql() || event.clocks.isPlainRow()) {
+    Event event = record.event();
+    Version version = record.version(false, Change.DELETE);
+    if (event.has(Trait.FROM_BINLOG) || event.has(Trait.PLAIN_ROW)) {
       return new Change(
           Change.DELETE,
-          flags | (event.clocks.isPlainRow() ? Change.PARTIAL : 0),
+          flags | (event.has(Trait.PLAIN_ROW) ? Change.PARTIAL : 0),
           key.view(),
           version,
           Change.NOTHING,
           Change.NOTHING);
     }
-    RowBinding before =
-        version.hasPosition() ? encoder.tryRow(images.image(event.before), oldRow) : null;
+    RowBinding before = version.hasPosition() ? encoder.tryRow(images.before(), oldRow) : null;
     ByteWriter content = new ByteWriter(Long.BYTES + 2);
     if (before != null) {
       content.writeSigned(RecordImages.contentOf(oldRow));
     }
-    int transaction = event.clocks.transaction();
+    int transaction = event.clocks().transaction();
     int more = 0;
     ByteReader reject = Change.NOTHING;
     if (flags == 0 && images.keyIsWider()) {
@@ -124,7 +127,7 @@ final class DeleteDecoder {
       reject = images.reject(record, "");
     } else if (before != null && transaction != 0 && before.hasValueBesideKey(oldRow)) {
       more = Change.SHOWS_ROW | (hasFiller(key) ? Change.MAY_BE_FILLER : 0);
-      reject = RejectRows.pointer(record, "");
+      reject = RejectRows.pointer(record);
     }
     return new Change(
         Change.DELETE, flags | more, key.view(), version, content.view(), reject, transaction);

@@ -4,7 +4,7 @@ import dev.tidemark.change.Change;
 import dev.tidemark.change.Ordering;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.Counts;
-import dev.tidemark.decode.Evolution.Image;
+import dev.tidemark.event.Image;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.Erasures.Mark;
 import io.debezium.data.Envelope.Operation;
@@ -51,7 +51,7 @@ final class ErasedEvents implements EventDecoder.Listener {
       next.accept(change);
       return;
     }
-    Image image = images.image(deletes ? images.event.before : images.event.after);
+    Image image = deletes ? images.before() : images.after();
     boolean old = false;
     boolean restated = false;
     for (Erasures.Group group : erasures.groups()) {

@@ -1,17 +1,20 @@
 package dev.tidemark.decode;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.BadRecordException;
-import dev.tidemark.decode.Evolution.Image;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Event.Trait;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.Printed;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.Erasures.Group;
 import dev.tidemark.table.Erasures.Mark;
 import dev.tidemark.table.TableRules;
 import io.debezium.data.Envelope.Operation;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -44,25 +47,24 @@ public final class ErasedRecords {
 
   private final Erasures erasures;
   private final ImageDigests digests;
-  private final Event event = new Event();
   private final KafkaKey kafkaKey = new KafkaKey();
-  private boolean parsed;
 
   public ErasedRecords(Erasures erasures, TableRules rules) {
     this.erasures = erasures;
     this.digests = new ImageDigests(rules);
   }
 
-  public boolean matches(byte @Nullable [] key, byte @Nullable [] value) {
-    if (key == null && value == null) {
+  public boolean matches(Event event) {
+    Printed bytes = event.print();
+    if (bytes.key() == null && bytes.value() == null) {
       return false;
     }
-    List<Image> images = imagesOf(key, value);
+    List<Image> images = imagesOf(event);
     for (Group group : erasures.groups()) {
       long[] shown = digestsOf(group, images).toArray();
       if (shown.length > 0
           ? LongStream.of(shown).anyMatch(group.marks()::containsKey)
-          : hasWords(group, key, value)) {
+          : hasWords(group, bytes.key(), bytes.value())) {
         return true;
       }
     }
@@ -73,15 +75,15 @@ public final class ErasedRecords {
    * For a record that surely is about a row with this key, a mark with the record's own version. It
    * may be newer than the stored row, and become usable later.
    */
-  public List<Mark> marksOf(List<NestedField> identity, byte @Nullable [] key, byte[] value) {
-    List<Image> images = imagesOf(key, value);
+  public List<Mark> marksOf(List<NestedField> identity, Event event) {
+    List<Image> images = imagesOf(event);
     try {
-      RawRecord nowhere =
-          new RawRecord(new Origin("", 0, "", 0, false, false), -1, -1, 0, null, null, null);
       Version version =
-          parsed ? event.clocks.version(event.operation == Operation.READ, nowhere, 0) : null;
+          isChange(event)
+              ? event.clocks().version(event.read() == Operation.READ, 0, -1, 0, 0)
+              : null;
       if (version == null
-          || event.clocks.isPlainRow()
+          || event.has(Trait.PLAIN_ROW)
           || (!version.hasPosition() && version.sourceMicros() == 0)) {
         return List.of();
       }
@@ -100,23 +102,23 @@ public final class ErasedRecords {
     return images.stream().flatMapToLong(image -> digests.of(group.identity(), image).stream());
   }
 
-  private List<Image> imagesOf(byte @Nullable [] key, byte @Nullable [] value) {
+  private List<Image> imagesOf(Event event) {
     List<Image> images = new ArrayList<>();
-    if (!kafkaKey.parse(RawRecord.view(key)).isEmpty()) {
-      images.add(kafkaKey.image());
+    if (kafkaKey.fieldsOf(event.key()) != null) {
+      images.add(requireNonNull(event.key()));
     }
-    try {
-      parsed =
-          value != null
-              && event.parse(ByteBuffer.wrap(value))
-              && event.operation != Operation.MESSAGE;
-    } catch (BadRecordException e) {
-      parsed = false;
-    }
-    for (int image : parsed ? List.of(event.before, event.after) : List.<Integer>of()) {
-      images.add(new Image(event.json, image, event.rowType, event.flattened, false));
+    if (isChange(event)) {
+      images.addAll(List.of(event.before(), event.after()));
     }
     return images;
+  }
+
+  private static boolean isChange(Event event) {
+    try {
+      return event.read() != null && event.read() != Operation.MESSAGE;
+    } catch (BadRecordException e) {
+      return false;
+    }
   }
 
   private boolean hasWords(Group group, byte @Nullable [] key, byte @Nullable [] value) {

@@ -1,17 +1,19 @@
 package dev.tidemark.decode;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidemark.change.Change;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.RejectCause;
-import dev.tidemark.mongodb.DocumentEvents;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Event.Trait;
 import dev.tidemark.table.SchemaStore;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import io.debezium.data.Envelope.Operation;
-import java.nio.ByteBuffer;
 import java.util.Locale;
 import java.util.Map;
 import org.apache.commons.lang3.math.NumberUtils;
@@ -23,12 +25,11 @@ public final class EventDecoder {
   private final Listener listener;
   private final Counts counts;
   private final RecordImages images;
-  private final Event event;
   private final DeleteDecoder deletes;
   private final UpsertDecoder upserts;
   private final BadRecordPolicy policy;
   private final SchemaStore store;
-  private final DocumentEvents documents;
+  private final TableSpec spec;
   private final long keyChangedMicros;
   private boolean flattened;
   private boolean enveloped;
@@ -51,14 +52,12 @@ public final class EventDecoder {
       OnBadRecord onBadRecord,
       Listener listener,
       Counts counts) {
-    TableSpec spec = given.withDeclaredTypes(store.properties());
+    this.spec = given.withDeclaredTypes(store.properties());
 
     this.listener = listener;
     this.counts = counts;
     this.images = new RecordImages(spec, store);
-    this.event = images.event;
     this.store = store;
-    this.documents = new DocumentEvents(spec, store);
     Listener changes =
         store.erasures().isEmpty()
             ? listener
@@ -108,13 +107,12 @@ public final class EventDecoder {
       counts.add(Kind.SKIPPED, 1);
       return;
     }
-    ByteBuffer value = record.valueView();
     try {
       if (record.problem() != null) {
         throw new BadRecordException(record.problem());
       }
-      boolean isEvent = value != null && event.parse(value);
-      RawRecord row = asRow(record, isEvent);
+      boolean isEvent = record.event().read() != null;
+      RawRecord row = inColumns(record, isEvent);
       if (isEvent) {
         change(row);
       } else if (images.isAppendOnly(row) || !deletes.tombstone(row, flattened)) {
@@ -130,52 +128,47 @@ public final class EventDecoder {
     }
   }
 
-  /**
-   * The record itself unless it is one of MongoDB's, which {@link #event} then has in its new form.
-   */
-  private RawRecord asRow(RawRecord record, boolean isEvent) {
-    boolean mayBeDocument =
-        !isEvent
-            ? DocumentEvents.isCollection(store.schema())
-            : event.mayBeDocument()
-                || (event.flattened && DocumentEvents.isCollection(store.schema()));
-    DocumentEvents.Rewritten row =
-        mayBeDocument ? documents.rewrite(record.key(), record.value(), flattened) : null;
-    if (row == null) {
+  /** The record itself, unless it holds a document. */
+  @SuppressWarnings("ReferenceEquality")
+  private RawRecord inColumns(RawRecord record, boolean isEvent) {
+    Event row = record.event().inColumns(spec, store, flattened);
+    if (row == record.event()) {
       return record;
     }
-    flattened |= row.flattened();
-    if (row.value() != null) {
-      event.parse(ByteBuffer.wrap(row.value()));
-    }
-    return record.with(row.key(), row.value());
+    flattened |= isEvent && record.event().has(Trait.FLATTENED);
+    return record.with(row);
   }
 
   private void change(RawRecord record) {
+    Event event = record.event();
+    Operation operation = requireNonNull(event.read());
     deletes.sawEvent(record);
-    if (event.bare && enveloped && !flattened) {
+    if (event.has(Trait.BARE) && enveloped && !flattened) {
       throw new BadRecordException(
           "The record has no op, unlike the events before it. If it is a flattened row, have the"
               + " transformation add the field op.");
     }
+    // Tidemark's own reader of a database ends a snapshot with a truncate of the rows that it did
+    // not see.
+    boolean endsSnapshot = operation == Operation.TRUNCATE && event.clocks().saysSnapshot();
     boolean inserts =
-        event.operation == Operation.CREATE
-            || event.operation == Operation.READ
-            || (event.operation == Operation.UPDATE && !event.saysUpdate)
-            || endsSnapshot();
-    if (event.operation != Operation.MESSAGE && !inserts && images.isAppendOnly(record)) {
+        operation == Operation.CREATE
+            || operation == Operation.READ
+            || (operation == Operation.UPDATE && event.has(Trait.UNSAID_OPERATION))
+            || endsSnapshot;
+    if (operation != Operation.MESSAGE && !inserts && images.isAppendOnly(record)) {
       // That is no fault of the stream, however many there are.
       counts.add(Kind.REJECTED, 1);
       listener.accept(
           images.rejected(
               record,
               "The table is append-only, so this "
-                  + event.operation.name().toLowerCase(Locale.ROOT)
+                  + operation.name().toLowerCase(Locale.ROOT)
                   + " was not applied. To follow such changes, give the source table a primary key"
                   + " and mirror it into a new table."));
       return;
     }
-    switch (event.operation) {
+    switch (operation) {
       case MESSAGE -> {
         counts.add(Kind.IGNORED, 1);
         return;
@@ -186,26 +179,17 @@ public final class EventDecoder {
                   Change.TRUNCATE,
                   0,
                   Change.NOTHING,
-                  event.clocks.version(
-                      endsSnapshot(),
-                      record,
-                      event.clocks.hasNone()
+                  record.version(
+                      endsSnapshot,
+                      event.has(Trait.UNDATED)
                           ? Long.hashCode(record.offset()) ^ record.origin().stream()
                           : Change.TRUNCATE),
                   Change.NOTHING,
-                  RejectRows.pointer(record, "")));
+                  RejectRows.pointer(record)));
       case DELETE -> deletes.delete(record);
       default -> upserts.upsert(record);
     }
-    assume(event.flattened, !event.flattened && !event.clocks.isPlainRow());
-    listener.read(event.operation);
-  }
-
-  /**
-   * Tidemark's own reader of a database ends a snapshot with a truncate of the rows that it did not
-   * see.
-   */
-  private boolean endsSnapshot() {
-    return event.operation == Operation.TRUNCATE && event.clocks.saysSnapshot();
+    assume(event.has(Trait.FLATTENED), !event.has(Trait.FLATTENED) && !event.has(Trait.PLAIN_ROW));
+    listener.read(operation);
   }
 }

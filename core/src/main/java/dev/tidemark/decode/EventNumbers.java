@@ -5,14 +5,14 @@ import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Limits;
-import dev.tidemark.decode.SourceType.Quirk;
-import dev.tidemark.decode.SourceType.Wire;
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.SourceType;
+import dev.tidemark.event.SourceType.Quirk;
+import dev.tidemark.event.SourceType.Wire;
+import dev.tidemark.event.ValueTape;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.MathContext;
 import java.math.RoundingMode;
-import java.util.Base64;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.apache.iceberg.types.Type;
@@ -31,34 +31,34 @@ final class EventNumbers {
 
   private EventNumbers() {}
 
-  static long whole(JsonTape json, int value) {
-    return json.kind(value) == JsonTape.INTEGER
-        ? json.toLong(value)
-        : digits(json, value).longValueExact();
+  static long whole(ValueTape tape, int value) {
+    return tape.kind(value) == ValueTape.INTEGER
+        ? tape.toLong(value)
+        : digits(tape, value).longValueExact();
   }
 
-  static double real(JsonTape json, int value, SourceType source, ColumnType column) {
+  static double real(ValueTape tape, int value, SourceType source, ColumnType column) {
     boolean single = column.type().typeId() == Type.TypeID.FLOAT;
-    if (!json.isNumber(value) && NOT_FINITE.contains(json.text(value))) {
-      return Double.parseDouble(json.text(value));
+    if (!tape.isNumber(value) && NOT_FINITE.contains(tape.text(value))) {
+      return Double.parseDouble(tape.text(value));
     }
     double real;
     if (source.wire() == Wire.FLOAT) {
-      real = Float.parseFloat(spelled(json, value));
+      real = tape.isNumber(value) ? tape.toFloat(value) : Float.parseFloat(spelled(tape, value));
     } else if (source.wire() == Wire.DECIMAL
         || source.wire() == Wire.VARIABLE_DECIMAL
         || source.quirk() == Quirk.UNSIGNED) {
-      real = decimal(json, value, source).doubleValue();
+      real = decimal(tape, value, source).doubleValue();
     } else {
-      real = json.isNumber(value) ? json.toDouble(value) : Double.parseDouble(spelled(json, value));
+      real = tape.isNumber(value) ? tape.toDouble(value) : Double.parseDouble(spelled(tape, value));
     }
     if (column.form() == Form.ROUNDED && Double.isFinite(real)) {
       return real;
     }
     if (source.wire() == Wire.ANY
-        && json.kind(value) != JsonTape.INTEGER
+        && tape.kind(value) != ValueTape.INTEGER
         && Double.isFinite(real)
-        && !keepsDigits(json, value, real)) {
+        && !keepsDigits(tape, value, real)) {
       throw new BadRecordException(
           "a number has more digits than a double holds. Use a new table, with a --column-type such"
               + " as decimal(38,18) for it. Or give it the --column-type double-rounded, and replay"
@@ -66,10 +66,10 @@ final class EventNumbers {
     }
     boolean bigInteger =
         source.wire() != Wire.DOUBLE
-            && json.kind(value) == JsonTape.INTEGER
+            && tape.kind(value) == ValueTape.INTEGER
             && Math.abs(real) >= 0x1p53;
     if (Double.isInfinite(real)
-        || (bigInteger && new BigDecimal(real).compareTo(digits(json, value)) != 0)) {
+        || (bigInteger && new BigDecimal(real).compareTo(digits(tape, value)) != 0)) {
       throw new ArithmeticException("Not exact as a double");
     }
     if (single
@@ -81,11 +81,11 @@ final class EventNumbers {
   }
 
   /** Whether the text is one that a program could have printed for this double. */
-  private static boolean keepsDigits(JsonTape json, int value, double real) {
-    if (json.end(value) - json.start(value) <= SAFE_DIGITS && real != 0) {
+  private static boolean keepsDigits(ValueTape tape, int value, double real) {
+    if (tape.length(value) <= SAFE_DIGITS && real != 0) {
       return true;
     }
-    BigDecimal sent = digits(json, value);
+    BigDecimal sent = digits(tape, value);
     return sent.compareTo(BigDecimal.valueOf(real)) == 0
         || sent.compareTo(new BigDecimal(NumberOutput.toString(real, true))) == 0
         || sent.compareTo(
@@ -97,17 +97,15 @@ final class EventNumbers {
   }
 
   /** The value at the column's scale, as the bytes of its unscaled value. */
-  static byte[] unscaled(JsonTape json, int value, SourceType source, ColumnType column) {
+  static byte[] unscaled(ValueTape tape, int value, SourceType source, ColumnType column) {
     Types.DecimalType type = (Types.DecimalType) column.type();
     BigDecimal decimal;
     if (source.wire() == Wire.ANY
-        && json.kind(value) == JsonTape.STRING
-        && isBase64(json.text(value), column)) {
-      decimal =
-          new BigDecimal(
-              new BigInteger(Base64.getDecoder().decode(json.utf8(value))), type.scale());
+        && tape.kind(value) == ValueTape.STRING
+        && isBase64(tape.text(value), column)) {
+      decimal = new BigDecimal(new BigInteger(tape.toBytes(value)), type.scale());
     } else {
-      decimal = decimal(json, value, source);
+      decimal = decimal(tape, value, source);
     }
     boolean tooLarge =
         decimal.signum() != 0
@@ -131,43 +129,42 @@ final class EventNumbers {
     return base64;
   }
 
-  static BigDecimal decimal(JsonTape json, int value, SourceType source) {
+  static BigDecimal decimal(ValueTape tape, int value, SourceType source) {
     if (source.quirk() == Quirk.UNSIGNED) {
-      return new BigDecimal(Long.toUnsignedString(json.toLong(value)));
+      return new BigDecimal(Long.toUnsignedString(tape.toLong(value)));
     }
-    if (json.kind(value) == JsonTape.OBJECT) {
-      return scaled(json, json.member(value, "value"), whole(json, json.member(value, "scale")));
+    if (tape.kind(value) == ValueTape.OBJECT) {
+      return scaled(tape, tape.member(value, "value"), whole(tape, tape.member(value, "scale")));
     }
-    return source.wire() == Wire.DECIMAL && !json.isNumber(value)
-        ? scaled(json, value, source.scale())
-        : digits(json, value);
+    return source.wire() == Wire.DECIMAL && !tape.isNumber(value)
+        ? scaled(tape, value, source.scale())
+        : digits(tape, value);
   }
 
   /** Whether this is Debezium's form of an unconstrained numeric. */
-  static boolean isVariableScale(JsonTape json, int value) {
-    return json.kind(value) == JsonTape.OBJECT
-        && json.size(value) == 2
-        && json.kind(json.member(value, "scale")) == JsonTape.INTEGER
-        && json.kind(json.member(value, "value")) == JsonTape.STRING;
+  static boolean isVariableScale(ValueTape tape, int value) {
+    return tape.kind(value) == ValueTape.OBJECT
+        && tape.size(value) == 2
+        && tape.kind(tape.member(value, "scale")) == ValueTape.INTEGER
+        && tape.kind(tape.member(value, "value")) == ValueTape.STRING;
   }
 
-  private static BigDecimal scaled(JsonTape json, int bytes, long scale) {
-    if (json.kind(bytes) != JsonTape.STRING
-        || json.end(bytes) - json.start(bytes) > Limits.NUMBER_CHARACTERS
+  private static BigDecimal scaled(ValueTape tape, int bytes, long scale) {
+    if (tape.kind(bytes) != ValueTape.STRING
+        || tape.length(bytes) > Limits.NUMBER_CHARACTERS
         || scale > Limits.NUMBER_CHARACTERS
         || scale < -Limits.NUMBER_CHARACTERS) {
       throw new ArithmeticException("Not a decimal of a usable size");
     }
-    return new BigDecimal(
-        new BigInteger(Base64.getDecoder().decode(json.utf8(bytes))), (int) scale);
+    return new BigDecimal(new BigInteger(tape.toBytes(bytes)), (int) scale);
   }
 
-  private static BigDecimal digits(JsonTape json, int value) {
-    return new BigDecimal(spelled(json, value));
+  private static BigDecimal digits(ValueTape tape, int value) {
+    return new BigDecimal(spelled(tape, value));
   }
 
-  private static String spelled(JsonTape json, int value) {
-    String text = json.text(value);
+  private static String spelled(ValueTape tape, int value) {
+    String text = tape.text(value);
     if (text.length() > LONGEST_NUMBER || !DIGITS.matcher(text).matches()) {
       throw new NumberFormatException("Not a number");
     }

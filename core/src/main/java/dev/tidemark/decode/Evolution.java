@@ -4,10 +4,12 @@ import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteWriter;
-import dev.tidemark.common.Limits;
+import dev.tidemark.common.RejectCause;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.decode.SourceType.Wire;
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.SourceType;
+import dev.tidemark.event.SourceType.Wire;
+import dev.tidemark.event.ValueTape;
 import dev.tidemark.table.ColumnsByName;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
@@ -40,34 +42,6 @@ final class Evolution {
   private final SchemaStore store;
   private final Map<String, Type> inferred = new LinkedHashMap<>();
 
-  /**
-   * A row image, or a key.
-   *
-   * @param type {@link SourceType#BARE} without a schema
-   * @param hinted the types were inferred from a file, so the table's own come first
-   */
-  record Image(JsonTape json, int object, SourceType type, boolean flattened, boolean hinted) {
-    boolean isTyped() {
-      return !type.fields().isEmpty();
-    }
-
-    List<SourceType.Field> fields() {
-      List<SourceType.Field> fields = new ArrayList<>(type.fields());
-      if (!isTyped() && json.kind(object) == JsonTape.OBJECT) {
-        if (json.size(object) > Limits.COLUMNS) {
-          throw new BadRecordException(
-              "The row has more than the limit of " + Limits.COLUMNS + " columns.");
-        }
-        for (int name = json.first(object); name < json.next(object); name = json.nextName(name)) {
-          fields.add(new SourceType.Field(json.text(name), SourceType.BARE));
-        }
-      }
-      fields.removeIf(
-          field -> field.name().isBlank() || (flattened && RowBinding.isMetadata(field.name())));
-      return fields.stream().distinct().toList();
-    }
-  }
-
   Evolution(TableSpec spec, SchemaStore store) {
     this.spec = spec;
     this.store = store;
@@ -90,8 +64,7 @@ final class Evolution {
       Schema table = store.schema();
       TableRules rules = TableRules.of(spec, store.properties());
       List<String> key = new KeyChoice(spec, rules, table).of(fields, kafkaKey);
-      key.forEach(
-          column -> Producers.checkKey(image.json(), image.json().member(image.object(), column)));
+      key.forEach(column -> refuseWrapped(image.tape(), image.member(column)));
       Map<String, Type> guessed = new LinkedHashMap<>();
       Schema wanted;
       try {
@@ -147,6 +120,18 @@ final class Evolution {
     }
     throw new IllegalStateException(
         "Other commits keep getting ahead of a change to the schema of " + spec.name());
+  }
+
+  /** Refuses a row whose key is wrapped. YugabyteDB's other connector calls itself PostgreSQL's. */
+  private static void refuseWrapped(ValueTape tape, int key) {
+    if (tape.member(key, "value") != ValueTape.MISSING
+        && tape.member(key, "set") != ValueTape.MISSING) {
+      throw new BadRecordException(
+          RejectCause.FORMAT,
+          "The event wraps each column in value and set, as YugabyteDB's do, and Tidemark does not"
+              + " read those. Have the connector send whole rows of plain values, as it does with"
+              + " plugin.name=pgoutput.");
+    }
   }
 
   /** Stores what later events are checked against. */
@@ -263,13 +248,13 @@ final class Evolution {
       return new SchemaMerge.Column(
           field.name(), new ColumnType(Types.StringType.get(), Form.HASHED), false);
     }
-    int value = image.json().member(image.object(), field.name());
+    int value = image.member(field.name());
     ColumnType declared = spec.columnTypes().get(field.name());
     boolean bare = field.type().wire() == Wire.ANY;
     boolean finer = isFinerThanMicros(image, field, value);
     ColumnType sent =
         bare
-            ? Inference.of(image.json(), value)
+            ? Inference.of(image.tape(), value)
             : finer && !field.type().column().type().equals(Types.StringType.get())
                 ? ColumnType.TIMESTAMP_TEXT
                 : field.type().column();
@@ -302,8 +287,8 @@ final class Evolution {
 
   private static boolean isFinerThanMicros(Image image, SourceType.Field field, int value) {
     return field.type().isTimestampText()
-        && !image.json().isNull(value)
-        && Times.isFinerThanMicros(image.json().text(value));
+        && !image.tape().isNull(value)
+        && Times.isFinerThanMicros(image.tape().text(value));
   }
 
   /** Nanoseconds become text or a timestamp by what the events have shown of their database. */
@@ -329,7 +314,7 @@ final class Evolution {
     SchemaMerge.Column same = new SchemaMerge.Column(field.name(), ColumnType.of(stored), false);
     try {
       ValueCells.write(
-          new ByteWriter(), image.json(), value, field.type(), field.name(), same.type());
+          new ByteWriter(), image.tape(), value, field.type(), field.name(), same.type());
       return same;
     } catch (BadRecordException badRow) {
       Type from =

@@ -7,8 +7,9 @@ import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteWriter;
-import dev.tidemark.decode.Evolution.Image;
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.SourceType;
+import dev.tidemark.event.ValueTape;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.TableRules;
@@ -48,7 +49,7 @@ final class ImageDigests {
 
   /** With {@code lackingIsNull}, a column that the image lacks counts as null. */
   OptionalLong of(List<NestedField> columns, Image image, boolean lackingIsNull) {
-    if (image.json().kind(image.object()) != JsonTape.OBJECT) {
+    if (!image.isRow()) {
       return OptionalLong.empty();
     }
     List<byte[]> values = new ArrayList<>(columns.size());
@@ -79,29 +80,29 @@ final class ImageDigests {
 
   @SuppressWarnings("ReferenceEquality")
   private byte @Nullable [] valueOf(NestedField column, Image image, boolean lackingIsNull) {
-    JsonTape json = image.json();
+    ValueTape tape = image.tape();
     Field field = fields.get(column.name());
     if (field == null
         || field.row != image.type()
-        || json.member(image.object(), field.name) == JsonTape.MISSING) {
+        || tape.member(image.object(), field.name) == ValueTape.MISSING) {
       field = find(column.name(), image);
       if (field == null) {
         return lackingIsNull ? new byte[] {Cells.NULL} : null;
       }
       fields.put(column.name(), field);
     }
-    int value = json.member(image.object(), field.name);
+    int value = tape.member(image.object(), field.name);
     ColumnType type = ColumnType.of(column);
-    if (json.isNull(value)) {
+    if (tape.isNull(value)) {
       return new byte[] {Cells.NULL};
     }
     if (type.form() == Form.HASHED) {
-      return ofText(column, ValueCells.textToHash(json, value, field.type, field.name));
+      return ofText(column, ValueCells.textToHash(tape, value, field.type, field.name));
     }
-    if (json.kind(value) == JsonTape.STRING && ColumnHash.isMarked(json.text(value))) {
+    if (tape.kind(value) == ValueTape.STRING && ColumnHash.isMarked(tape.text(value))) {
       return null;
     }
-    ValueCells.write(cell.clear(), json, value, field.type, field.name, type);
+    ValueCells.write(cell.clear(), tape, value, field.type, field.name, type);
     return Erasures.plain(column, cell.view());
   }
 

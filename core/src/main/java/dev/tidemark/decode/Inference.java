@@ -1,7 +1,8 @@
 package dev.tidemark.decode;
 
 import dev.tidemark.change.ColumnType;
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.SourceType;
+import dev.tidemark.event.ValueTape;
 import java.math.BigInteger;
 import java.time.DateTimeException;
 import java.util.HashSet;
@@ -18,20 +19,20 @@ final class Inference {
 
   private Inference() {}
 
-  static ColumnType of(JsonTape json, int value) {
-    return json.isNull(value) ? SourceType.BARE.column() : ColumnType.of(type(json, value));
+  static ColumnType of(ValueTape tape, int value) {
+    return tape.isNull(value) ? SourceType.BARE.column() : ColumnType.of(type(tape, value));
   }
 
-  private static Type type(JsonTape json, int value) {
-    return switch (json.kind(value)) {
-      case JsonTape.TRUE, JsonTape.FALSE -> Types.BooleanType.get();
-      case JsonTape.INTEGER -> whole(json.text(value));
-      case JsonTape.FRACTION -> Types.DoubleType.get();
-      case JsonTape.STRING ->
-          isZonedTimestamp(json.text(value))
+  private static Type type(ValueTape tape, int value) {
+    return switch (tape.kind(value)) {
+      case ValueTape.TRUE, ValueTape.FALSE -> Types.BooleanType.get();
+      case ValueTape.INTEGER -> whole(tape.text(value));
+      case ValueTape.FRACTION -> Types.DoubleType.get();
+      case ValueTape.STRING ->
+          isZonedTimestamp(tape.text(value))
               ? Types.TimestampType.withZone()
               : Types.StringType.get();
-      case JsonTape.ARRAY -> list(json, value);
+      case ValueTape.ARRAY -> list(tape, value);
       default -> Types.StringType.get();
     };
   }
@@ -52,12 +53,12 @@ final class Inference {
   }
 
   /** Elements of mixed kinds are kept as their JSON text. */
-  private static Type list(JsonTape json, int list) {
+  private static Type list(ValueTape tape, int list) {
     Set<Type> types = new HashSet<>();
-    for (int element = json.first(list); element < json.next(list); element = json.next(element)) {
-      if (!json.isNull(element)) {
+    for (int element = tape.first(list); element < tape.next(list); element = tape.next(element)) {
+      if (!tape.isNull(element)) {
         types.add(
-            json.kind(element) == JsonTape.ARRAY ? Types.StringType.get() : type(json, element));
+            tape.kind(element) == ValueTape.ARRAY ? Types.StringType.get() : type(tape, element));
       }
     }
     if (types.contains(Types.LongType.get()) || types.contains(Types.DoubleType.get())) {

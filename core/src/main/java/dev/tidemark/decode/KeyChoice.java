@@ -3,6 +3,8 @@ package dev.tidemark.decode;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.SourceType;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
@@ -46,7 +48,7 @@ final class KeyChoice {
     if (key.isEmpty()) {
       key =
           rules.columnsOf(kafkaKey).stream()
-              .filter(name -> !spec.keyIsUnique() || !SourceKeyCheck.isRoutingField(name))
+              .filter(name -> !spec.keyIsUnique() || !Image.isRoutingField(name))
               .toList();
     }
     List<String> columns = rules.columnsOf(fields.stream().map(SourceType.Field::name).toList());

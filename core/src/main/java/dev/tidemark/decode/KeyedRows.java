@@ -1,10 +1,9 @@
 package dev.tidemark.decode;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.tidemark.common.Json;
-import dev.tidemark.decode.Evolution.Image;
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.SourceType;
+import dev.tidemark.event.TypedTape;
+import dev.tidemark.event.ValueTape;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.SchemaStore;
 import dev.tidemark.table.TableSpec;
@@ -29,7 +28,7 @@ final class KeyedRows {
 
   private final TableSpec spec;
   private final SchemaStore store;
-  private final JsonTape json = new JsonTape();
+  private final TypedTape tape = new TypedTape();
   private final Map<SourceType, SourceType> bareTypes = new HashMap<>();
 
   @SuppressWarnings("IdentityHashMapUsage")
@@ -45,8 +44,8 @@ final class KeyedRows {
 
   /** The row, with the key columns that stand in the Kafka key alone. Valid until the next call. */
   @SuppressWarnings("ReferenceEquality")
-  Image complete(Image row, KafkaKey key, List<String> fields) {
-    if (fields.size() < 2 || !key.isPresent() || row.json().kind(row.object()) != JsonTape.OBJECT) {
+  Image complete(Image row, Image key, List<String> fields) {
+    if (fields.size() < 2 || !row.isRow()) {
       return row;
     }
     if (fields != keyFields || store.schema() != table || additions.size() > SHAPES) {
@@ -55,34 +54,30 @@ final class KeyedRows {
       additions.clear();
       bareTypes.clear();
     }
-    Addition addition = additions.computeIfAbsent(row.type(), type -> addition(row, key.image()));
-    if (addition.fields().isEmpty()) {
+    Addition addition = additions.computeIfAbsent(row.type(), type -> addition(row, key));
+    if (addition.fields().isEmpty()
+        || addition.fields().stream().allMatch(field -> row.member(field) != ValueTape.MISSING)
+        || row.tape().size(row.object()) == 0) {
       return row;
     }
-    Image from = key.image();
-    StringBuilder text = new StringBuilder("{");
+    int object = tape.clear().beginObject();
     for (String field : addition.fields()) {
-      if (row.json().member(row.object(), field) == JsonTape.MISSING) {
-        text.append(Json.write(field))
-            .append(':')
-            .append(jsonOf(from.json(), from.json().member(from.object(), field)))
-            .append(',');
+      if (row.member(field) == ValueTape.MISSING) {
+        tape.name(field).copy(key.tape(), key.member(field));
       }
     }
-    if (text.length() == 1 || row.json().size(row.object()) == 0) {
-      return row;
+    ValueTape from = row.tape();
+    for (int child = from.first(row.object());
+        child < from.next(row.object());
+        child = from.next(child)) {
+      tape.copy(from, child);
     }
-    text.append(row.json().text(row.object()).substring(1));
-    return new Image(
-        json,
-        json.parse(text.toString().getBytes(UTF_8)),
-        addition.type(),
-        row.flattened(),
-        row.hinted());
+    tape.close(object);
+    return new Image(tape, object, addition.type(), row.flattened(), row.hinted());
   }
 
   private Addition addition(Image row, Image key) {
-    List<String> columns = row.fields().stream().map(SourceType.Field::name).toList();
+    List<String> columns = row.fieldNames();
     List<String> wanted = tableKey();
     List<SourceType.Field> absent =
         key.fields().stream()
@@ -104,39 +99,32 @@ final class KeyedRows {
     all.addAll(added);
     return new Addition(
         added.stream().map(SourceType.Field::name).toList(),
-        row.isTyped()
-            ? new SourceType(row.type().wire(), row.type().column(), 0, all)
-            : row.type());
+        row.isTyped() ? row.type().withFields(all) : row.type());
   }
 
-  /** The record's key as a row, or null if it is neither an object nor one column's bare value. */
-  @Nullable Image ofKey(KafkaKey key, RawRecord record) {
-    if (key.isPresent()) {
-      return key.image();
-    }
+  /** A row of a key that is one bare value, as ExtractField$Key leaves it; else null. */
+  @Nullable Image ofBare(Image key) {
     List<String> columns = tableKey();
-    String value = columns.size() == 1 ? key.bareValue(record.key()) : null;
-    if (value == null) {
+    int kind = key.tape().kind(key.object());
+    if (columns.size() != 1 || kind == ValueTape.NULL || kind >= ValueTape.ARRAY) {
       return null;
     }
     String column = columns.get(0);
     SourceType type =
-        key.bareType().wire() == SourceType.Wire.ANY
+        key.type().wire() == SourceType.Wire.ANY
             ? SourceType.BARE
             : bareTypes.computeIfAbsent(
-                key.bareType(),
+                key.type(),
                 bare ->
                     new SourceType(
                         SourceType.Wire.STRUCT,
                         bare.column(),
                         0,
                         List.of(new SourceType.Field(column, bare))));
-    return new Image(
-        json,
-        json.parse(("{" + Json.write(column) + ":" + value + "}").getBytes(UTF_8)),
-        type,
-        false,
-        false);
+    int object = tape.clear().beginObject();
+    tape.name(column).copy(key.tape(), key.object());
+    tape.close(object);
+    return new Image(tape, object, type);
   }
 
   private List<String> tableKey() {
@@ -144,11 +132,5 @@ final class KeyedRows {
     return schema == null || schema.identifierFieldIds().isEmpty()
         ? spec.key()
         : Companions.keyOf(schema).stream().map(NestedField::name).toList();
-  }
-
-  static String jsonOf(JsonTape json, int value) {
-    return json.isNull(value)
-        ? "null"
-        : json.kind(value) == JsonTape.STRING ? Json.write(json.text(value)) : json.text(value);
   }
 }

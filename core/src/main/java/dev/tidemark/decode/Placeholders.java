@@ -3,7 +3,7 @@ package dev.tidemark.decode;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.common.Json;
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.ValueTape;
 import dev.tidemark.table.TableSpec;
 import io.debezium.relational.RelationalDatabaseConnectorConfig;
 import java.util.Base64;
@@ -50,44 +50,43 @@ final class Placeholders {
     shortest = bytes.length;
   }
 
-  boolean matches(JsonTape json, int value) {
-    return (json.end(value) - json.start(value) >= shortest && isOwn(json, value))
-        || (usual != null && usual.matches(json, value));
+  boolean matches(ValueTape tape, int value) {
+    return isOwn(tape, value) || (usual != null && usual.matches(tape, value));
   }
 
-  private boolean isOwn(JsonTape json, int value) {
-    int first = json.first(value);
-    return switch (json.kind(value)) {
-      case JsonTape.STRING -> isString(json, value);
-      case JsonTape.ARRAY ->
-          (json.size(value) == 1 && (isString(json, first) || json.is(first, uuid)))
-              || isByteList(json, value);
-      case JsonTape.OBJECT ->
-          (json.size(value) == 1 && json.is(first, text))
-              || isString(json, json.member(value, "value"));
+  private boolean isOwn(ValueTape tape, int value) {
+    int first = tape.first(value);
+    return switch (tape.kind(value)) {
+      case ValueTape.STRING -> tape.length(value) >= shortest && isString(tape, value);
+      case ValueTape.ARRAY ->
+          (tape.size(value) == 1 && (isString(tape, first) || tape.is(first, uuid)))
+              || isByteList(tape, value);
+      case ValueTape.OBJECT ->
+          (tape.size(value) == 1 && tape.is(first, text))
+              || isString(tape, tape.member(value, "value"));
       default -> false;
     };
   }
 
-  private boolean isString(JsonTape json, int value) {
+  private boolean isString(ValueTape tape, int value) {
     for (byte[] placeholder : strings) {
-      if (json.is(value, placeholder)) {
+      if (tape.is(value, placeholder)) {
         return true;
       }
     }
     return false;
   }
 
-  private boolean isByteList(JsonTape json, int list) {
-    int element = json.first(list);
+  private boolean isByteList(ValueTape tape, int list) {
+    int element = tape.first(list);
     for (byte expected : bytes) {
-      if (element == json.next(list)
-          || !json.isNumber(element)
-          || json.toDouble(element) != expected) {
+      if (element == tape.next(list)
+          || !tape.isNumber(element)
+          || tape.toDouble(element) != expected) {
         return false;
       }
-      element = json.next(element);
+      element = tape.next(element);
     }
-    return element == json.next(list);
+    return element == tape.next(list);
   }
 }

@@ -1,7 +1,7 @@
 package dev.tidemark.decode;
 
-import java.nio.ByteBuffer;
-import org.apache.iceberg.util.ByteBuffers;
+import dev.tidemark.change.Version;
+import dev.tidemark.event.Event;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -9,33 +9,28 @@ import org.jspecify.annotations.Nullable;
  *
  * @param offset in a file, the record's number
  * @param line what a reject names: the offset, or the line of a file
- * @param keyView like {@code valueView}, a range of an array that may hold a whole fetch
- * @param problem why the file reader could not make an event of it
+ * @param event valid until its source reads the next record
+ * @param problem why its source could not make an event of it
  */
 public record RawRecord(
     Origin origin,
     long offset,
     long line,
     long arrivalMicros,
-    @Nullable ByteBuffer keyView,
-    @Nullable ByteBuffer valueView,
+    Event event,
     @Nullable String problem) {
 
-  public static @Nullable ByteBuffer view(byte @Nullable [] bytes) {
-    return bytes == null ? null : ByteBuffer.wrap(bytes);
+  public RawRecord(Origin origin, long offset, long line, long arrivalMicros, Event event) {
+    this(origin, offset, line, arrivalMicros, event, null);
   }
 
-  public byte @Nullable [] key() {
-    return keyView == null ? null : ByteBuffers.toByteArray(keyView);
+  public RawRecord with(Event other) {
+    return new RawRecord(origin, offset, line, arrivalMicros, other, problem);
   }
 
-  public byte @Nullable [] value() {
-    return valueView == null ? null : ByteBuffers.toByteArray(valueView);
-  }
-
-  public RawRecord with(byte @Nullable [] otherKey, byte @Nullable [] otherValue) {
-    return new RawRecord(
-        origin, offset, line, arrivalMicros, view(otherKey), view(otherValue), problem);
+  /** That of a change which its event makes. {@code read} is whether a snapshot has read it. */
+  Version version(boolean read, int content) {
+    return event.clocks().version(read, origin.stream(), offset, arrivalMicros, content);
   }
 
   /** Where the record is, for messages. */

@@ -1,17 +1,23 @@
 package dev.tidemark.decode;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidemark.change.Change;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
-import dev.tidemark.decode.Evolution.Image;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Event.Trait;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.Printed;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.SchemaStore;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
@@ -22,20 +28,23 @@ final class RecordImages {
   /** A table property, set once a bare Kafka key has differed from its row's key. */
   private static final String BARE_KEYS_DIFFER = "tidemark.bare-keys-differ";
 
-  final Event event = new Event();
   final RowEncoder encoder;
 
   private final SchemaStore store;
   private final TableSpec spec;
   private @Nullable Map<String, String> properties;
   private TableRules rules = new TableRules(Map.of());
-  private @Nullable RecordScrubber scrubber;
+  private @Nullable Privacy privacy;
   private final @Nullable ErasedRecords erased;
   private @Nullable Schema judged;
   private boolean appendOnly;
   private final KeyedRows keyedRows;
   private final KafkaKey kafkaKey = new KafkaKey();
   private final ByteWriter oldKey = new ByteWriter();
+  private @Nullable Event event;
+
+  /** The event's key, if that is a row. */
+  private @Nullable Image keyRow;
 
   RecordImages(TableSpec spec, SchemaStore store) {
     this.store = store;
@@ -51,7 +60,7 @@ final class RecordImages {
 
   /** Whether the table's key has a column that this record's Kafka key lacks. */
   boolean keyIsWider() {
-    return kafkaKey.isPresent() && encoder.keyIsWider;
+    return keyRow != null && encoder.keyIsWider;
   }
 
   @SuppressWarnings("ReferenceEquality")
@@ -59,7 +68,7 @@ final class RecordImages {
     if (store.properties() != properties) {
       properties = store.properties();
       rules = TableRules.of(spec, properties);
-      scrubber = rules.privateColumns().isEmpty() ? null : new RecordScrubber(rules, placeholder());
+      privacy = rules.privateColumns().isEmpty() ? null : new Privacy(rules, placeholder());
     }
     return rules;
   }
@@ -80,20 +89,21 @@ final class RecordImages {
       }
       return appendOnly;
     }
-    return new KeyChoice(spec, rules(), table)
-        .isAppendOnly(!kafkaKey.parse(record.keyView()).isEmpty());
+    List<String> key = kafkaKey.fieldsOf(record.event().key());
+    return new KeyChoice(spec, rules(), table).isAppendOnly(key != null && !key.isEmpty());
   }
 
   /** The record as a reject, without its private columns. */
   Change rejected(RawRecord record, String reason) {
     rules();
-    if (erased != null && erased.matches(record.key(), record.value())) {
-      return RejectRows.of(record.with(null, null), reason + " " + ErasedRecords.REASON);
+    if (erased != null && erased.matches(record.event())) {
+      return RejectRows.of(record, Printed.NOTHING, reason + " " + ErasedRecords.REASON);
     }
-    RawRecord kept = scrubber == null ? record : scrubber.scrub(record, store.unmatched());
+    Printed kept =
+        privacy == null ? record.event().print() : privacy.scrub(record, store.unmatched());
     return kept == null
-        ? RejectRows.of(record.with(null, null), reason + " " + RecordScrubber.NOT_KEPT)
-        : RejectRows.of(kept, reason);
+        ? RejectRows.of(record, Printed.NOTHING, reason + " " + Privacy.NOT_KEPT)
+        : RejectRows.of(record, kept, reason);
   }
 
   /** The reject to store if the record cannot be applied in full. */
@@ -101,25 +111,41 @@ final class RecordImages {
     return RejectRows.encoded(rejected(record, reason));
   }
 
-  void readKafkaKey(RawRecord record) {
-    encoder.useKafkaKey(kafkaKey.parse(record.keyView()));
+  /** Makes this the event whose images the methods below give. */
+  void begin(Event next) {
+    event = next;
+    List<String> fields = kafkaKey.fieldsOf(next.key());
+    keyRow = fields == null ? null : next.key();
+    encoder.useKafkaKey(fields == null ? List.of() : fields);
   }
 
-  Image image(int object) {
-    return keyedRows.complete(
-        new Image(event.json, object, event.rowType, event.flattened, event.clocks.isPlainRow()),
-        kafkaKey,
-        encoder.keyFields());
+  Image before() {
+    return shaped(requireNonNull(event).before());
   }
 
-  @Nullable Image kafkaKeyImage(RawRecord record) {
-    return !kafkaKey.isPresent() && store.properties().containsKey(BARE_KEYS_DIFFER)
-        ? null
-        : keyedRows.ofKey(kafkaKey, record);
+  Image after() {
+    return shaped(requireNonNull(event).after());
+  }
+
+  /** Every row of an event passes here on its way to the table. Valid until the next call. */
+  private Image shaped(Image sent) {
+    Image row =
+        requireNonNull(event).has(Trait.PLAIN_ROW)
+            ? new Image(sent.tape(), sent.object(), sent.type(), sent.flattened(), true)
+            : sent;
+    return keyRow == null ? row : keyedRows.complete(row, keyRow, encoder.keyFields());
+  }
+
+  /** The event's key as a row, or null if it names none. */
+  @Nullable Image key() {
+    Image key = requireNonNull(event).key();
+    return key == null || keyRow != null || store.properties().containsKey(BARE_KEYS_DIFFER)
+        ? keyRow
+        : keyedRows.ofBare(key);
   }
 
   boolean writeKey(@Nullable Image image, ByteWriter out, RawRecord record) {
-    return encoder.writeKey(image, out, kafkaKey.isPresent(), record);
+    return encoder.writeKey(image, out, keyRow != null, record);
   }
 
   boolean isRowsKey(ByteWriter other) {
@@ -128,22 +154,19 @@ final class RecordImages {
   }
 
   /** A bare key can be any column's value. It names rows only while it is their key's. */
-  void checkBareKey(RowBinding binding, RawRecord record) {
-    Image bare = kafkaKey.isPresent() || record.keyView() == null ? null : kafkaKeyImage(record);
+  void checkBareKey(RowBinding binding) {
+    Image bare = keyRow == null ? key() : null;
     if (bare == null) {
       return;
     }
     boolean same;
     try {
-      same = binding.writeKey(bare.json(), bare.object(), oldKey.clear()) && isRowsKey(oldKey);
+      same = binding.writeKey(bare, oldKey.clear()) && isRowsKey(oldKey);
     } catch (BadRecordException otherType) {
       // A key column's text can be written in the key as a number, and the other way round.
       String column = bare.fields().get(0).name();
-      same =
-          event
-              .json
-              .text(event.json.member(event.after, column))
-              .equals(bare.json().text(bare.json().member(bare.object(), column)));
+      Image after = requireNonNull(event).after();
+      same = after.tape().text(after.member(column)).equals(bare.tape().text(bare.member(column)));
     }
     if (!same) {
       store.setProperty(BARE_KEYS_DIFFER, "true");

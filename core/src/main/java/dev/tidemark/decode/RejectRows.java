@@ -10,6 +10,7 @@ import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
+import dev.tidemark.event.Printed;
 import dev.tidemark.table.Companions;
 import java.time.Instant;
 import java.util.Map;
@@ -26,29 +27,31 @@ public final class RejectRows {
 
   private RejectRows() {}
 
-  static Change of(RawRecord record, String reason) {
-    return of(record, "", reason);
+  static Change of(RawRecord record, Printed bytes, String reason) {
+    return of(record.origin(), record.offset(), record.line(), "", bytes, reason);
   }
 
   /** Tells of something in the table itself. There is one such reject for each reason. */
   public static Change about(String table, String reason) {
     Origin origin = new Origin(table, -1, "table", 0, false, false);
-    return of(new RawRecord(origin, Hash.of(reason), 0, 0, null, null, null), reason);
+    return of(origin, Hash.of(reason), 0, "", Printed.NOTHING, reason);
   }
 
   /**
    * Names a record that was applied, in case something has to be told of it. It has neither the
    * record's bytes nor a reason yet.
+   */
+  static ByteReader pointer(RawRecord record) {
+    return encoded(of(record.origin(), record.offset(), record.line(), "", Printed.NOTHING, null));
+  }
+
+  /**
+   * As above, for a record of which only the place is known.
    *
    * @param about keeps it apart from other rejects of the same record
    */
-  static ByteReader pointer(RawRecord record, String about) {
-    return encoded(of(record, about, null));
-  }
-
-  /** As above, for a record of which only the place is known. */
   public static ByteReader pointer(Origin origin, long offset, String about) {
-    return pointer(new RawRecord(origin, offset, offset, 0, null, null, null), about);
+    return encoded(of(origin, offset, offset, about, Printed.NOTHING, null));
   }
 
   /** Names the record of an encoded reject, and adds {@code more} to its reason. */
@@ -83,23 +86,22 @@ public final class RejectRows {
     return out.view();
   }
 
-  private static Change of(RawRecord record, String about, @Nullable String reason) {
-    Origin origin = record.origin();
+  private static Change of(
+      Origin origin, long offset, long line, String about, Printed bytes, @Nullable String reason) {
     // A file can hold many records on one line.
     byte[] stream =
-        ((origin.isFile() ? origin.id() + "/" + record.offset() : origin.id()) + about)
-            .getBytes(UTF_8);
+        ((origin.isFile() ? origin.id() + "/" + offset : origin.id()) + about).getBytes(UTF_8);
     ByteWriter key = new ByteWriter();
     Cells.writeWhole(key, origin.partition());
-    Cells.writeWhole(key, record.line());
+    Cells.writeWhole(key, line);
     Cells.writeBlock(key, stream);
     ByteWriter row = new ByteWriter();
     block(row, 1, origin.name().getBytes(UTF_8));
     whole(row, 2, origin.partition());
-    whole(row, 3, record.line());
+    whole(row, 3, line);
     if (reason != null) {
-      block(row, 4, record.key());
-      block(row, 5, record.value());
+      block(row, 4, bytes.key());
+      block(row, 5, bytes.value());
       block(row, REASON, reason.getBytes(UTF_8));
     }
     whole(row, 7, RecordCells.micros(Instant.now()));

@@ -1,6 +1,8 @@
 package dev.tidemark.decode;
 
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Event.Trait;
+import dev.tidemark.event.ValueTape;
 import io.debezium.data.Envelope.Operation;
 import java.util.HashSet;
 import java.util.Set;
@@ -28,11 +30,11 @@ public final class ReplacedNulls {
   }
 
   /** Takes the event whose row {@code binding} has just written. */
-  void saw(Event event, JsonTape row, RowBinding binding) {
-    if (!event.snapshotHasDefault || event.flattened || event.clocks.keepsNull()) {
+  void saw(Event event, ValueTape row, RowBinding binding) {
+    if (!event.has(Trait.DEFAULTS_FOR_NULLS)) {
       return;
     }
-    if (!proved && event.operation != Operation.READ && !event.clocks.saysSnapshot()) {
+    if (!proved && event.read() != Operation.READ && !event.clocks().saysSnapshot()) {
       proved = true;
       listener.accept(PROVED);
     }

@@ -11,11 +11,12 @@ import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Limits;
-import dev.tidemark.decode.SourceType.Wire;
-import dev.tidemark.decode.json.JsonTape;
-import dev.tidemark.decode.json.MemberNames;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.MemberNames;
+import dev.tidemark.event.SourceType;
+import dev.tidemark.event.SourceType.Wire;
+import dev.tidemark.event.ValueTape;
 import dev.tidemark.mirror.OlderValue;
-import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.ColumnsByName;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.TableRules;
@@ -56,7 +57,7 @@ final class RowBinding {
   private final BitSet unseenDefaults = new BitSet();
 
   private long presence;
-  private @Nullable ColumnHash hash;
+  private @Nullable Privacy privacy;
 
   /**
    * How a row is to be read.
@@ -65,11 +66,7 @@ final class RowBinding {
    *     overtake the row it amends, which then still fills them.
    * @param placeholders null if the row cannot have any
    */
-  record Reading(
-      boolean flattened,
-      boolean partial,
-      boolean marksAbsent,
-      @Nullable Placeholders placeholders) {}
+  record Reading(boolean partial, boolean marksAbsent, @Nullable Placeholders placeholders) {}
 
   private record Bound(
       String name,
@@ -95,8 +92,8 @@ final class RowBinding {
       if (column != null && !Companions.isBookkeeping(column) && !leftOut.contains(field.name())) {
         ColumnType asked = declared.get(column.name());
         ColumnType stored = ColumnType.of(column);
-        if (stored.form() == Form.HASHED && hash == null) {
-          hash = new ColumnHash(rules);
+        if (stored.form() == Form.HASHED && privacy == null) {
+          privacy = new Privacy(rules, null);
         }
         boolean refines =
             asked != null
@@ -151,11 +148,12 @@ final class RowBinding {
   }
 
   /** Writes the row and its key. Returns whether any value was left out as unchanged. */
-  boolean writeRow(JsonTape json, int object, Reading reading, ByteWriter row, ByteWriter key) {
-    if (names.find(json, object, values) > 0) {
-      refuseUnknown(json, object, reading.flattened());
+  boolean writeRow(Image image, Reading reading, ByteWriter row, ByteWriter key) {
+    ValueTape tape = image.tape();
+    if (tape.find(names, image.object(), values) > 0) {
+      refuseUnknown(tape, image.object(), image.flattened());
     }
-    String missing = missingKeyColumn(json);
+    String missing = missingKeyColumn(tape);
     if (missing != null) {
       throw new BadRecordException(
           "The key column " + missing + " is missing or null, so the row cannot be found.");
@@ -170,21 +168,21 @@ final class RowBinding {
       Bound field = fields[i];
       int value = values[i];
       cellEnds[i] = 0;
-      presence = presence * 31 + (value == JsonTape.MISSING ? 0 : field.id());
-      if (field.required() && json.isNull(value)) {
+      presence = presence * 31 + (value == ValueTape.MISSING ? 0 : field.id());
+      if (field.required() && tape.isNull(value)) {
         throw nullInRequired(field.name());
       }
-      if (value != JsonTape.MISSING && !(json.isNull(value) && !reading.partial())) {
+      if (value != ValueTape.MISSING && !(tape.isNull(value) && !reading.partial())) {
         row.writeUnsigned(field.id());
         cellStarts[i] = row.size();
-        if (placeholders != null && !field.inKey() && placeholders.matches(json, value)) {
+        if (placeholders != null && !field.inKey() && placeholders.matches(tape, value)) {
           if (field.required()) {
             throw nullInRequired(field.name());
           }
           row.writeByte(Cells.UNCHANGED);
           unchanged = true;
         } else {
-          writeCell(row, json, value, field);
+          writeCell(row, tape, value, field);
         }
         cellEnds[i] = row.size();
       }
@@ -199,21 +197,19 @@ final class RowBinding {
     return unchanged;
   }
 
-  private void writeCell(ByteWriter out, JsonTape json, int value, Bound field) {
-    if (hash != null && field.column().form() == Form.HASHED && !json.isNull(value)) {
+  private void writeCell(ByteWriter out, ValueTape tape, int value, Bound field) {
+    if (privacy != null && field.column().form() == Form.HASHED && !tape.isNull(value)) {
       Cells.writeBlock(
-          out,
-          hash.of(ValueCells.textToHash(json, value, field.source(), field.name()))
-              .getBytes(UTF_8));
+          out, privacy.hash(tape, value, field.source(), field.name()).getBytes(UTF_8));
     } else {
-      ValueCells.write(out, json, value, field.source(), field.name(), field.column());
+      ValueCells.write(out, tape, value, field.source(), field.name(), field.column());
     }
   }
 
   private boolean markAbsent(ByteWriter row) {
     int size = row.size();
     for (int i = 0; i < fields.length + unboundIds.length; i++) {
-      if (i >= fields.length || values[i] == JsonTape.MISSING) {
+      if (i >= fields.length || values[i] == ValueTape.MISSING) {
         row.writeUnsigned(i < fields.length ? fields[i].id() : unboundIds[i - fields.length]);
         row.writeByte(Cells.UNCHANGED);
       }
@@ -221,23 +217,24 @@ final class RowBinding {
     return row.size() > size;
   }
 
-  /** Writes the key alone. Returns false if {@code object} does not hold all of it. */
-  boolean writeKey(JsonTape json, int object, ByteWriter key) {
-    names.find(json, object, values);
-    if (missingKeyColumn(json) != null) {
+  /** Writes the key alone. Returns false if the image does not hold all of it. */
+  boolean writeKey(Image image, ByteWriter key) {
+    ValueTape tape = image.tape();
+    tape.find(names, image.object(), values);
+    if (missingKeyColumn(tape) != null) {
       return false;
     }
     for (int index : keyFields) {
-      writeCell(key, json, values[index], fields[index]);
+      writeCell(key, tape, values[index], fields[index]);
     }
     checkSize(key);
     return true;
   }
 
   /** The columns that the row last written left out as unchanged. */
-  List<String> unchangedColumns(JsonTape json, Placeholders placeholders) {
+  List<String> unchangedColumns(ValueTape tape, Placeholders placeholders) {
     return IntStream.range(0, fields.length)
-        .filter(i -> placeholders.matches(json, values[i]))
+        .filter(i -> placeholders.matches(tape, values[i]))
         .mapToObj(i -> fields[i].name())
         .toList();
   }
@@ -268,9 +265,9 @@ final class RowBinding {
   }
 
   /** Names each field that allows null, the first time that a row has its default in it. */
-  void takeDefaultsSent(JsonTape json, Consumer<String> names) {
+  void takeDefaultsSent(ValueTape tape, Consumer<String> names) {
     for (int i = unseenDefaults.nextSetBit(0); i >= 0; i = unseenDefaults.nextSetBit(i + 1)) {
-      if (!json.isNull(values[i]) && json.text(values[i]).equals(fields[i].sent().defaultValue())) {
+      if (!tape.isNull(values[i]) && tape.text(values[i]).equals(fields[i].sent().defaultValue())) {
         unseenDefaults.clear(i);
         names.accept(fields[i].name());
       }
@@ -280,7 +277,7 @@ final class RowBinding {
   private boolean wasSent(int id) {
     for (int i = 0; i < fields.length; i++) {
       if (fields[i].id() == id) {
-        return values[i] != JsonTape.MISSING;
+        return values[i] != ValueTape.MISSING;
       }
     }
     return false;
@@ -300,16 +297,15 @@ final class RowBinding {
   }
 
   private ColumnHistory.Default defaultOf(Bound field) {
-    String spelled = field.sent().defaultJson();
+    Image given = field.sent().typedDefault();
     String text = field.sent().defaultValue();
     // Debezium sends the epoch or a nil UUID for a default that is computed, such as now().
-    if (spelled == null || text == null || isComputed(field.source().wire(), text)) {
+    if (given == null || text == null || isComputed(field.source().wire(), text)) {
       return ColumnHistory.Default.UNKNOWN;
     }
-    JsonTape json = new JsonTape();
     ByteWriter cell = new ByteWriter();
     try {
-      writeCell(cell, json, json.parse(spelled.getBytes(UTF_8)), field);
+      writeCell(cell, given.tape(), given.object(), field);
     } catch (BadRecordException misfit) {
       return ColumnHistory.Default.UNKNOWN;
     }
@@ -348,27 +344,22 @@ final class RowBinding {
     return false;
   }
 
-  private @Nullable String missingKeyColumn(JsonTape json) {
+  private @Nullable String missingKeyColumn(ValueTape tape) {
     for (int i = 0; i < keyFields.length; i++) {
-      if (keyFields[i] < 0 || json.isNull(values[keyFields[i]])) {
+      if (keyFields[i] < 0 || tape.isNull(values[keyFields[i]])) {
         return keyColumns.get(i).name();
       }
     }
     return null;
   }
 
-  private void refuseUnknown(JsonTape json, int object, boolean flattened) {
-    for (int name = json.first(object); name < json.next(object); name = json.nextName(name)) {
-      if (names.indexOf(json, name, 0) < 0 && !(flattened && isMetadata(json.text(name)))) {
+  private void refuseUnknown(ValueTape tape, int object, boolean flattened) {
+    for (int name = tape.first(object); name < tape.next(object); name = tape.nextName(name)) {
+      if (names.indexOf(tape, name, 0) < 0 && !(flattened && Image.isMetadata(tape.text(name)))) {
         throw new BadRecordException(
             "The row has a field that its schema lacks, or whose name no column can have.");
       }
     }
-  }
-
-  /** Whether a flattened event's field of this name was added by the transformation. */
-  static boolean isMetadata(String name) {
-    return name.startsWith("__") && !SourceKeyCheck.isRoutingField(name);
   }
 
   private static void checkSize(ByteWriter key) {

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.RejectCause;
-import dev.tidemark.decode.Evolution.Image;
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.SourceType;
 import dev.tidemark.table.SchemaStore;
 import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
@@ -80,7 +80,7 @@ final class RowEncoder {
     RowBinding known = binding(image.type());
     if (known != null) {
       try {
-        unchanged = known.writeRow(image.json(), image.object(), reading, row.clear(), key.clear());
+        unchanged = known.writeRow(image, reading, row.clear(), key.clear());
         return known;
       } catch (BadRecordException badRow) {
         // The table may only have to change; fitting it finds out.
@@ -89,22 +89,16 @@ final class RowEncoder {
     return fit(
         image,
         record,
-        trial ->
-            unchanged =
-                trial.writeRow(image.json(), image.object(), reading, row.clear(), key.clear()));
+        trial -> unchanged = trial.writeRow(image, reading, row.clear(), key.clear()));
   }
 
   /** Writes a before image if it fits the table as it is. Returns its binding, or else null. */
   @Nullable RowBinding tryRow(Image image, ByteWriter out) {
     RowBinding known = binding(image.type());
     try {
-      if (known != null && image.json().kind(image.object()) == JsonTape.OBJECT) {
+      if (known != null && image.isRow()) {
         known.writeRow(
-            image.json(),
-            image.object(),
-            new RowBinding.Reading(image.flattened(), false, false, null),
-            out.clear(),
-            new ByteWriter(16));
+            image, new RowBinding.Reading(false, false, null), out.clear(), new ByteWriter(16));
         return known;
       }
     } catch (BadRecordException badRow) {
@@ -115,13 +109,13 @@ final class RowEncoder {
 
   /** Writes the key alone. Returns false if the image does not hold it. */
   boolean writeKey(@Nullable Image image, ByteWriter out, boolean hasKafkaKey, RawRecord record) {
-    if (image == null || image.json().kind(image.object()) != JsonTape.OBJECT) {
+    if (image == null || !image.isRow()) {
       return false;
     }
     RowBinding known = binding(image.type());
     if (known != null) {
       try {
-        return known.writeKey(image.json(), image.object(), out.clear());
+        return known.writeKey(image, out.clear());
       } catch (BadRecordException badRow) {
         // The key's column may only have to widen.
       }
@@ -132,7 +126,7 @@ final class RowEncoder {
           image,
           record,
           trial -> {
-            if (!trial.writeKey(image.json(), image.object(), out.clear())) {
+            if (!trial.writeKey(image, out.clear())) {
               throw new BadRecordException(
                   RejectCause.PARTIAL_KEY, "The image does not hold the key.");
             }
@@ -150,7 +144,7 @@ final class RowEncoder {
   }
 
   private RowBinding fit(Image image, RawRecord record, Consumer<RowBinding> trial) {
-    store.expect(image.fields().stream().map(SourceType.Field::name).toList());
+    store.expect(image.fieldNames());
     RowBinding binding = evolution.fit(image, keyFields, trial, record);
     if (binding(image.type()) == null && bindings.size() >= SHAPES) {
       bindings.clear();

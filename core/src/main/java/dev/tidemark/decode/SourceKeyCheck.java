@@ -1,6 +1,8 @@
 package dev.tidemark.decode;
 
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.SourceType;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.SchemaMerge;
 import dev.tidemark.table.TableRules;
@@ -14,11 +16,6 @@ import org.jspecify.annotations.Nullable;
 /** Refuses a key that would fold distinct rows of the source into one. */
 final class SourceKeyCheck {
   private SourceKeyCheck() {}
-
-  /** The field that Debezium adds to the key when it routes several tables to one topic. */
-  static boolean isRoutingField(String name) {
-    return name.startsWith("__dbz__");
-  }
 
   /** Whether the table's key has a column that the Kafka key lacks. */
   static boolean exceeds(Schema table, List<String> kafkaKey) {
@@ -41,7 +38,7 @@ final class SourceKeyCheck {
         .filter(
             name ->
                 related
-                    || isRoutingField(name)
+                    || Image.isRoutingField(name)
                     || SchemaMerge.find(table.columns(), name, List.of()) != null)
         .toList();
   }

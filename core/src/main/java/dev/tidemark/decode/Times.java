@@ -2,7 +2,7 @@ package dev.tidemark.decode;
 
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.common.IsoTimes;
-import dev.tidemark.decode.SourceType.Quirk;
+import dev.tidemark.event.SourceType.Quirk;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;

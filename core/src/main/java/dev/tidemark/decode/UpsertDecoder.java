@@ -5,8 +5,10 @@ import dev.tidemark.change.Version;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
-import dev.tidemark.decode.Evolution.Image;
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.Clocks;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Event.Trait;
+import dev.tidemark.event.Image;
 import io.debezium.data.Envelope.Operation;
 
 /** Makes changes of inserts, updates and snapshot reads. */
@@ -15,7 +17,6 @@ final class UpsertDecoder {
   private static final int MOST_COLUMN_SETS = 64;
 
   private final RecordImages images;
-  private final Event event;
   private final RowEncoder encoder;
   private final DeleteDecoder deletes;
   private final EventDecoder.Listener listener;
@@ -34,7 +35,6 @@ final class UpsertDecoder {
       Placeholders placeholders,
       EventDecoder.Listener listener) {
     this.images = images;
-    this.event = images.event;
     this.encoder = images.encoder;
     this.deletes = deletes;
     this.placeholders = placeholders;
@@ -47,28 +47,28 @@ final class UpsertDecoder {
   }
 
   void upsert(RawRecord record) {
-    if (event.json.kind(event.after) != JsonTape.OBJECT) {
+    Event event = record.event();
+    if (!event.after().isRow()) {
       throw new BadRecordException(
           "The event has no after image, so the row's values are unknown.");
     }
-    images.readKafkaKey(record);
-    boolean plain = event.clocks.isPlainRow();
-    boolean read = event.operation == Operation.READ;
-    Image after = images.image(event.after);
+    images.begin(event);
+    boolean plain = event.has(Trait.PLAIN_ROW);
+    boolean read = event.read() == Operation.READ;
+    Image after = images.after();
     RowBinding binding =
         encoder.writeRow(
             after,
             new RowBinding.Reading(
-                event.flattened,
                 plain,
-                plain && (!record.origin().isFile() || event.clocks.hasVersionColumn()),
+                plain && (!record.origin().isFile() || event.clocks().log() == Version.COLUMN),
                 plain || read ? null : placeholders),
             record);
-    Version version = event.clocks.version(read, record, RecordImages.contentOf(encoder.row));
+    Version version = record.version(read, RecordImages.contentOf(encoder.row));
     if (!plain && binding.addOlderValues(encoder.row, version)) {
-      version = event.clocks.version(read, record, RecordImages.contentOf(encoder.row));
+      version = record.version(read, RecordImages.contentOf(encoder.row));
     }
-    if (event.clocks.isConnector(Producers.WITHOUT_DOCUMENT)) {
+    if (event.has(Trait.WITHOUT_ROW)) {
       listener.accept(
           new Change(
               Change.UNSEEN,
@@ -76,23 +76,23 @@ final class UpsertDecoder {
               encoder.key.view(),
               version,
               Change.NOTHING,
-              RejectRows.pointer(record, "")));
+              RejectRows.pointer(record)));
       return;
     }
-    if (!plain && (after.isTyped() || event.clocks.isFromConnector())) {
+    if (!plain && (after.isTyped() || event.has(Trait.FROM_CONNECTOR))) {
       if (columns.size() == MOST_COLUMN_SETS) {
         flush();
       }
       columns.saw(after, binding, version, record);
     }
-    nulls.saw(event, after.json(), binding);
+    nulls.saw(event, after.tape(), binding);
     if (images.isAppendOnly(record)) {
       listener.accept(
           ids.append(
               version,
               encoder.row.view(),
               record,
-              read ? images.reject(record, "") : RejectRows.pointer(record, "")));
+              read ? images.reject(record, "") : RejectRows.pointer(record)));
       return;
     }
     ByteReader reject =
@@ -101,20 +101,18 @@ final class UpsertDecoder {
             : images.reject(
                 record,
                 "The source sent a placeholder for the unchanged value of "
-                    + String.join(", ", binding.unchangedColumns(after.json(), placeholders))
+                    + String.join(", ", binding.unchangedColumns(after.tape(), placeholders))
                     + ".");
-    Image before = images.image(event.before);
-    boolean hasOldKey =
-        before.json().kind(before.object()) == JsonTape.OBJECT
-            && binding.writeKey(before.json(), before.object(), oldKey.clear());
+    Image before = images.before();
+    boolean hasOldKey = before.isRow() && binding.writeKey(before, oldKey.clear());
     boolean moved = hasOldKey && !images.isRowsKey(oldKey);
     int flags =
         plain
             ? Change.PARTIAL
-            : (moved || event.operation == Operation.CREATE ? Change.CREATES : 0)
-                | anomalies(record, hasOldKey, moved);
+            : (moved || event.read() == Operation.CREATE ? Change.CREATES : 0)
+                | anomalies(event, hasOldKey, moved);
     if (!reject.hasMore() && (flags & (Change.MAY_REPEAT_KEY | Change.MAY_MOVE_KEY)) != 0) {
-      reject = RejectRows.pointer(record, "");
+      reject = RejectRows.pointer(record);
     }
     listener.accept(
         new Change(
@@ -124,19 +122,19 @@ final class UpsertDecoder {
             version,
             encoder.row.view(),
             reject,
-            event.clocks.transaction()));
+            event.clocks().transaction()));
     if (moved) {
       listener.accept(deletes.deleteOf(oldKey, Change.SECOND, record));
     }
     if (read) {
-      markSnapshot(version);
+      markSnapshot(version, event.clocks().mark());
     }
-    images.checkBareKey(binding, record);
+    images.checkBareKey(binding);
   }
 
-  private void markSnapshot(Version read) {
-    boolean first = event.clocks.snapshotSays("first");
-    if (first || event.clocks.snapshotSays("last")) {
+  private void markSnapshot(Version read, Clocks.Mark mark) {
+    boolean first = mark == Clocks.Mark.FIRST;
+    if (first || mark == Clocks.Mark.LAST) {
       listener.accept(
           new Change(
               Change.SNAPSHOT,
@@ -149,10 +147,12 @@ final class UpsertDecoder {
   }
 
   /** What the merge has to check, because the table's key is not the source's own. */
-  private int anomalies(RawRecord record, boolean hasOldKey, boolean moved) {
-    if (event.operation != Operation.UPDATE || moved) {
-      return record.keyView() == null || encoder.keyIsNarrower ? Change.MAY_REPEAT_KEY : 0;
+  private int anomalies(Event event, boolean hasOldKey, boolean moved) {
+    if (event.read() != Operation.UPDATE || moved) {
+      return event.key() == null || encoder.keyIsNarrower ? Change.MAY_REPEAT_KEY : 0;
     }
-    return event.saysUpdate && !hasOldKey && images.keyIsWider() ? Change.MAY_MOVE_KEY : 0;
+    return !event.has(Trait.UNSAID_OPERATION) && !hasOldKey && images.keyIsWider()
+        ? Change.MAY_MOVE_KEY
+        : 0;
   }
 }

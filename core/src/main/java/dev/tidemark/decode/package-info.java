@@ -1,5 +1,5 @@
 /**
- * Turns Debezium's records into changes, and evolves the table to hold them. A record changes the
- * schema only after it has proved readable.
+ * Turns events into changes, and evolves the table to hold them. A record changes the schema only
+ * after it has proved readable.
  */
 package dev.tidemark.decode;

@@ -5,8 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.correct.CheckedFiles;
-import dev.tidemark.decode.RawRecord;
-import dev.tidemark.decode.RecordScrubber;
+import dev.tidemark.decode.Privacy;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Printed;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.print.Console;
@@ -63,13 +64,13 @@ final class PublishCommand extends BaseCommand {
     Console console = new Console(err());
     List<ChangeFile> inspected = new ArrayList<>();
     List<CheckedFiles.Checked> checked;
-    Function<RawRecord, @Nullable RawRecord> scrubber = record -> record;
+    Function<Event, @Nullable Printed> scrubber = Event::print;
     try (Lake lake = openLake()) {
       Table stored = lake.find(target.name());
       Map<String, String> properties = TableRules.stored(lake, target.name(), stored);
       TableRules rules = TableRules.of(target, properties);
       if (!rules.privateColumns().isEmpty()) {
-        scrubber = new RecordScrubber(rules, properties.get(TableSpec.UNAVAILABLE_VALUE))::scrub;
+        scrubber = new Privacy(rules, properties.get(TableSpec.UNAVAILABLE_VALUE))::scrub;
       }
       files.paths.forEach(path -> inspected.add(files.readings().inspect(path, target, stored)));
       RuleCheck.ofFiles(target, properties, inspected);

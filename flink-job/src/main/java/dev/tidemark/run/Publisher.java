@@ -8,8 +8,9 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.correct.CheckedFiles;
 import dev.tidemark.correct.FileInput;
 import dev.tidemark.correct.KnownFiles;
-import dev.tidemark.decode.EventKeys;
-import dev.tidemark.decode.RawRecord;
+import dev.tidemark.debezium.EventKeys;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Printed;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Records;
@@ -28,7 +29,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.UnaryOperator;
 import org.apache.iceberg.Table;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.jspecify.annotations.Nullable;
@@ -57,7 +57,7 @@ public final class Publisher {
         topic,
         partitions,
         files.stream().map(file -> new FileInput(file, stamps.add(file))).toList(),
-        UnaryOperator.identity(),
+        Event::print,
         console);
   }
 
@@ -140,7 +140,7 @@ public final class Publisher {
       String topic,
       @Nullable Integer partitions,
       List<FileInput> files,
-      Function<RawRecord, @Nullable RawRecord> scrubber,
+      Function<Event, @Nullable Printed> scrubber,
       Console console) {
     try (Topics topics = new Topics(kafka)) {
       topics.create(topic, partitions);
@@ -153,7 +153,7 @@ public final class Publisher {
         Deque<ProducerRecord<byte[], byte[]>> last = new ArrayDeque<>();
         input.forEach(
             record -> {
-              RawRecord kept = record.problem() == null ? scrubber.apply(record) : null;
+              Printed kept = record.problem() == null ? scrubber.apply(record.event()) : null;
               if (kept == null) {
                 unreadable.add(
                     record.place()
@@ -205,7 +205,7 @@ public final class Publisher {
    * made for them only if the user named it: a guessed one would pass for the source's own.
    */
   private static ProducerRecord<byte[], byte[]> toKafka(
-      String topic, RawRecord record, List<String> key, EventKeys keys) {
+      String topic, Printed record, List<String> key, EventKeys keys) {
     byte[] bytes =
         record.key() == null && !key.isEmpty() ? keys.of(record.value(), key) : record.key();
     return new ProducerRecord<>(

@@ -2,7 +2,6 @@ package dev.tidemark.run;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tidemark.avro.AvroRecords;
 import dev.tidemark.avro.RegistryProblem;
 import dev.tidemark.common.Nearest;
 import dev.tidemark.common.TidemarkException;
@@ -134,7 +133,7 @@ public final class RuleCheck {
 
   private static Set<String> fieldsOf(Topics topics, TopicLayout layout) {
     SentFields fields = new SentFields();
-    AvroRecords avro = topics.settings().avro();
+    Records records = new Records(topics.settings().avro());
     try {
       topics
           .stableEnds(layout)
@@ -147,7 +146,7 @@ public final class RuleCheck {
                       partition,
                       start,
                       Math.min(end, start + RECORDS),
-                      record -> fields.add(Records.raw(layout.origin(partition), record, avro)));
+                      record -> fields.add(records.raw(layout.origin(partition), record)));
                 }
               });
     } catch (RegistryProblem e) {

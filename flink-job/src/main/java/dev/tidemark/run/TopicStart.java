@@ -1,6 +1,5 @@
 package dev.tidemark.run;
 
-import dev.tidemark.avro.AvroRecords;
 import dev.tidemark.avro.RegistryProblem;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Problem;
@@ -127,7 +126,7 @@ record TopicStart(
     boolean firstRead = !Ledger.of(table).topics().containsKey(layout.name());
     Map<String, String> stored = TableRules.stored(session.lake(), spec.name(), table);
     Map<Integer, Long> ends = topics.stableEnds(layout);
-    AvroRecords avro = topics.settings().avro();
+    Records records = new Records(topics.settings().avro());
     int size = firstRead ? SAMPLE_FOR_NEW_TABLE : SAMPLE_FOR_KEY_CHECK;
     Function<List<Integer>, Sample> sampling =
         partitions -> {
@@ -141,7 +140,7 @@ record TopicStart(
                 start,
                 ends.getOrDefault(partition, start),
                 record ->
-                    some.add(Records.raw(origin, record, avro))
+                    some.add(records.raw(origin, record))
                         && (record.offset() < start + size - 1 || some.isGrowing()));
           }
           return some;

@@ -2,7 +2,8 @@ package dev.tidemark.avro;
 
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.TypedTape;
+import dev.tidemark.json.JsonTape;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.HashMap;
@@ -13,9 +14,7 @@ import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.Headers;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Recognises Avro in a record's key and value, and gives them as JSON. Not safe for many threads.
- */
+/** Recognises Avro in a record's key and value, and reads it. Not safe for many threads. */
 public final class AvroRecords {
   /** A table property: when a record had null in a field with a default. */
   public static final String NULL_SEEN = "tidemark.avro.null-seen";
@@ -34,8 +33,8 @@ public final class AvroRecords {
   private final Side values = new Side("value");
   private @Nullable SchemaRegistry registry;
 
-  /** Either a transcoder, or the reason why there is none. */
-  private record Known(@Nullable Transcoder transcoder, String problem, long untilNanos) {}
+  /** Either a reader, or the reason why there is none. */
+  private record Known(@Nullable AvroReader reader, String problem, long untilNanos) {}
 
   /** Without a registry, a record that its headers show to be Avro gets a problem. */
   public AvroRecords(@Nullable RegistrySettings settings) {
@@ -43,24 +42,24 @@ public final class AvroRecords {
   }
 
   /**
-   * A key and a value as JSON, as far as they could be read.
+   * A key and a value, each if it is Avro and could be read.
    *
    * @param problem why one of them could not
    */
   public record Parts(
-      @Nullable ByteBuffer key, @Nullable ByteBuffer value, @Nullable String problem) {}
+      @Nullable AvroReader key, @Nullable AvroReader value, @Nullable String problem) {}
 
-  /** What is no Avro is given as it is. The other bytes are valid until the next call. */
-  public Parts toJson(
+  /** They are valid until the next call. */
+  public Parts read(
       String topic, @Nullable ByteBuffer key, @Nullable ByteBuffer value, Headers headers) {
-    ByteBuffer json = value;
+    AvroReader read = null;
     values.seen.clear();
     try {
-      json = values.toJson(value, headers, topic);
-      return new Parts(keys.toJson(key, headers, topic), json, null);
+      read = values.read(value, headers, topic);
+      return new Parts(keys.read(key, headers, topic), read, null);
     } catch (BadRecordException e) {
       values.seen.clear();
-      return new Parts(key, json, e.getMessage());
+      return new Parts(null, read, e.getMessage());
     }
   }
 
@@ -71,6 +70,7 @@ public final class AvroRecords {
 
   private final class Side {
     private final Set<String> seen = new HashSet<>();
+    private final TypedTape tape = AvroReader.newTape();
     private final String name;
     private final String confluentId;
     private final String globalId;
@@ -84,7 +84,7 @@ public final class AvroRecords {
       contentId = "apicurio." + name + ".contentId";
     }
 
-    @Nullable ByteBuffer toJson(@Nullable ByteBuffer bytes, Headers headers, String topic) {
+    @Nullable AvroReader read(@Nullable ByteBuffer bytes, Headers headers, String topic) {
       if (bytes == null) {
         return null;
       }
@@ -100,10 +100,10 @@ public final class AvroRecords {
               && bytes.remaining() > 1
               && bytes.getShort(from) == ('{' << 8 | '"')
               && isJson(bytes))) {
-        return bytes;
+        return null;
       }
-      return transcoder(id)
-          .toJson(
+      return reader(id)
+          .of(
               new ByteReader(
                   bytes.array(), bytes.arrayOffset() + from, bytes.arrayOffset() + bytes.limit()));
     }
@@ -121,19 +121,19 @@ public final class AvroRecords {
       return id == null ? null : SchemaId.framed(ByteBuffer.wrap(id), topic);
     }
 
-    private Transcoder transcoder(SchemaId id) {
+    private AvroReader reader(SchemaId id) {
       Known found = known.get(id);
-      if (found == null || (found.transcoder() == null && System.nanoTime() > found.untilNanos())) {
+      if (found == null || (found.reader() == null && System.nanoTime() > found.untilNanos())) {
         if (known.size() == REMEMBERED) {
           known.clear();
         }
         found = fetch(id, this);
         known.put(id, found);
       }
-      if (found.transcoder() == null) {
+      if (found.reader() == null) {
         throw new BadRecordException(found.problem());
       }
-      return found.transcoder();
+      return found.reader();
     }
   }
 
@@ -157,7 +157,7 @@ public final class AvroRecords {
     }
     registry = registry == null ? new SchemaRegistry(settings) : registry;
     try {
-      return new Known(new Transcoder(registry.schema(id, side.name), side.seen), "", 0);
+      return new Known(new AvroReader(registry.schema(id, side.name), side.tape, side.seen), "", 0);
     } catch (BadRecordException e) {
       return new Known(
           null, String.valueOf(e.getMessage()), System.nanoTime() + UNKNOWN_FOR.toNanos());

@@ -17,7 +17,7 @@ import org.apache.kafka.connect.data.Decimal;
 import org.jspecify.annotations.Nullable;
 
 /** The Kafka Connect schema that an Avro schema was made from, as JsonConverter writes it. */
-final class ConnectTypes {
+public final class ConnectTypes {
   private ConnectTypes() {}
 
   static ObjectNode of(Schema schema, int depth) {
@@ -38,7 +38,7 @@ final class ConnectTypes {
           byte[] encoded = FieldDefault.encoded(field);
           if (encoded != null) {
             member.putRawValue(
-                "default", new RawValue(Transcoder.jsonOf(valueOf(field.schema()), encoded)));
+                "default", new RawValue(AvroReader.jsonOf(valueOf(field.schema()), encoded)));
           }
           fields.add(member);
         }
@@ -91,7 +91,7 @@ final class ConnectTypes {
   }
 
   /** Avro's maps have strings as keys, so the converters write any other as an array of entries. */
-  static boolean isMap(Schema array) {
+  public static boolean isMap(Schema array) {
     Schema entry = array.getElementType();
     return entry.getType() == Schema.Type.RECORD
         && entry.getFields().size() == 2

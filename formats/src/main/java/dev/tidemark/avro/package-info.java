@@ -1,4 +1,5 @@
 /**
- * Turns Avro records from a schema registry into the JSON that Kafka Connect would have written.
+ * Reads Avro records from a schema registry as typed values, with the types that Kafka Connect had
+ * for them.
  */
 package dev.tidemark.avro;

@@ -120,12 +120,11 @@ class SchemaIdsTest {
     Headers headers = new RecordHeaders();
     if (header != null) {
       headers.add("__value_schema_id", HexFormat.of().parseHex(header));
-      assertThat(new AvroRecords(null).toJson("t", null, bytes(value), headers).problem())
+      assertThat(new AvroRecords(null).read("t", null, bytes(value), headers).problem())
           .contains("--schema-registry");
     }
 
-    assertThat(payload(records("").toJson("t", null, bytes(value), headers)))
-        .isEqualTo("{\"n\":21}");
+    assertThat(payload(records("").read("t", null, bytes(value), headers))).isEqualTo("{\"n\":21}");
   }
 
   @ParameterizedTest
@@ -164,9 +163,9 @@ class SchemaIdsTest {
     AvroRecords records = records("");
 
     AvroRecords.Parts parts =
-        records.toJson("t", null, bytes("000000000100" + hex), new RecordHeaders());
+        records.read("t", null, bytes("000000000100" + hex), new RecordHeaders());
 
-    assertThat(UTF_8.decode(parts.value()).toString())
+    assertThat(new String(parts.value().json(), UTF_8))
         .contains("\"default\":" + json, "\"n\":" + json);
     assertThat(records.seen()).containsExactly(AvroRecords.DEFAULT_SEEN + "n");
     read(records, "t", "000000000102");
@@ -198,12 +197,12 @@ class SchemaIdsTest {
   }
 
   private static String read(AvroRecords records, String topic, String hex) {
-    return payload(records.toJson(topic, null, bytes(hex), new RecordHeaders()));
+    return payload(records.read(topic, null, bytes(hex), new RecordHeaders()));
   }
 
   private static String payload(AvroRecords.Parts parts) {
     assertThat(parts.problem()).isNull();
-    return Json.read(UTF_8.decode(parts.value()).toString(), JsonNode.class)
+    return Json.read(new String(parts.value().json(), UTF_8), JsonNode.class)
         .path("payload")
         .toString();
   }

@@ -3,6 +3,7 @@ package dev.tidemark.kafka;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.avro.AvroRecords;
+import dev.tidemark.debezium.DebeziumEvent;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
 import java.nio.ByteBuffer;
@@ -33,10 +34,16 @@ public final class Records {
               + "( tidemark\\.version-column\\.[\\w.*+%-]{1,2000})?");
   private static final int ORIGIN_BYTES = 1 + 2 * Long.BYTES;
 
-  private Records() {}
+  private final AvroRecords avro;
+  private final DebeziumEvent event = new DebeziumEvent();
+
+  /** For the records of one topic. */
+  public Records(AvroRecords avro) {
+    this.avro = avro;
+  }
 
   /** A copy arrives as its original did, so it can never win a tie or be rejected a second time. */
-  public static RawRecord raw(Origin origin, ConsumerRecord<?, ?> record, AvroRecords avro) {
+  public RawRecord raw(Origin origin, ConsumerRecord<?, ?> record) {
     long offset = record.offset();
     long timestamp = record.timestamp();
     ByteBuffer original = original(record);
@@ -44,13 +51,13 @@ public final class Records {
       offset = original.getLong(1);
       timestamp = original.getLong(1 + Long.BYTES);
     }
-    AvroRecords.Parts parts = asJson(record, avro);
-    return new RawRecord(
-        origin, offset, offset, timestamp * 1000, parts.key(), parts.value(), parts.problem());
+    AvroRecords.Parts parts = inAvro(record, avro);
+    event.of(view(record.key()), parts.key(), view(record.value()), parts.value());
+    return new RawRecord(origin, offset, offset, timestamp * 1000, event, parts.problem());
   }
 
-  public static AvroRecords.Parts asJson(ConsumerRecord<?, ?> record, AvroRecords avro) {
-    return avro.toJson(record.topic(), view(record.key()), view(record.value()), record.headers());
+  public static AvroRecords.Parts inAvro(ConsumerRecord<?, ?> record, AvroRecords avro) {
+    return avro.read(record.topic(), view(record.key()), view(record.value()), record.headers());
   }
 
   private static @Nullable ByteBuffer view(@Nullable Object bytes) {

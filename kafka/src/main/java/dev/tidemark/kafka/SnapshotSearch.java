@@ -2,7 +2,10 @@ package dev.tidemark.kafka;
 
 import dev.tidemark.avro.AvroRecords;
 import dev.tidemark.common.BadRecordException;
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.ValueTape;
+import dev.tidemark.json.Document;
+import dev.tidemark.json.JsonDocument;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -23,7 +26,7 @@ final class SnapshotSearch {
 
   private final TopicLayout topic;
   private final AvroRecords avro;
-  private final JsonTape json = new JsonTape();
+  private final JsonDocument json = new JsonDocument();
   private final Map<Integer, Long> next;
   private final Map<Integer, Integer> seen = new HashMap<>();
   private final Map<String, SourceTable> tables = new HashMap<>();
@@ -79,13 +82,12 @@ final class SnapshotSearch {
   }
 
   private boolean take(ConsumerRecord<byte[], byte[]> record) {
-    AvroRecords.Parts parts = Records.asJson(record, avro);
-    ByteBuffer value = parts.value();
-    if (value != null && parts.problem() == null) {
+    AvroRecords.Parts parts = Records.inAvro(record, avro);
+    if (record.value() != null && parts.problem() == null) {
       try {
-        int root = json.parse(value, 0);
-        int payload = json.member(root, "payload");
-        note(record, json.kind(payload) == JsonTape.OBJECT ? payload : root);
+        Document value =
+            parts.value() != null ? parts.value() : json.of(ByteBuffer.wrap(record.value()));
+        note(record, value.read());
       } catch (BadRecordException e) {
         // It proves nothing. The job makes a reject of it.
       }
@@ -94,8 +96,8 @@ final class SnapshotSearch {
     return seen.merge(record.partition(), 1, Integer::sum) < RECORDS;
   }
 
-  private void note(ConsumerRecord<?, ?> record, int event) {
-    String op = text(json.member(event, "__op"), json.member(event, "op"));
+  private void note(ConsumerRecord<?, ?> record, Image event) {
+    String op = text(event.tape(), event.member("__op"), event.member("op"));
     if (op.isEmpty() || op.equals("m")) {
       return;
     }
@@ -120,18 +122,19 @@ final class SnapshotSearch {
     }
   }
 
-  private String sourceField(int event, String name) {
+  private static String sourceField(Image event, String name) {
     return text(
-        json.member(json.member(event, "source"), name),
-        json.member(event, "__source_" + name),
-        json.member(event, "__" + name));
+        event.tape(),
+        event.tape().member(event.member("source"), name),
+        event.member("__source_" + name),
+        event.member("__" + name));
   }
 
   /** That of the first value which is there. */
-  private String text(int... values) {
+  private static String text(ValueTape tape, int... values) {
     for (int value : values) {
-      if (!json.isNull(value)) {
-        return json.text(value);
+      if (!tape.isNull(value)) {
+        return tape.text(value);
       }
     }
     return "";

@@ -5,8 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Hash;
 import dev.tidemark.correct.FileInput;
-import dev.tidemark.decode.json.JsonTape;
+import dev.tidemark.event.Printed;
 import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.json.JsonTape;
 import dev.tidemark.print.Figures;
 import java.time.Instant;
 import java.util.HashMap;
@@ -60,10 +61,11 @@ final class RealData {
     new FileInput(file, Instant.now())
         .forEach(
             record -> {
-              byte[] key = requireNonNull(record.key());
+              Printed event = record.event().print();
+              byte[] key = requireNonNull(event.key());
               int after =
                   json.member(
-                      json.member(json.parse(requireNonNull(record.value())), "payload"), "after");
+                      json.member(json.parse(requireNonNull(event.value())), "payload"), "after");
               long quantity = 0;
               for (int name = json.first(after);
                   !json.isNull(after) && name < json.next(after);

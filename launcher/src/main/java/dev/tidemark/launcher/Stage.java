@@ -10,6 +10,7 @@ import dev.tidemark.correct.FileInput;
 import dev.tidemark.engine.EmbeddedEngine;
 import dev.tidemark.engine.Outcome;
 import dev.tidemark.engine.RunOptions;
+import dev.tidemark.event.Printed;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Sender;
@@ -139,7 +140,8 @@ final class Stage implements AutoCloseable {
       new FileInput(file, madeAt)
           .forEach(
               record -> {
-                sender.send(new ProducerRecord<>(TOPIC, record.key(), record.value()));
+                Printed json = record.event().print();
+                sender.send(new ProducerRecord<>(TOPIC, json.key(), json.value()));
                 return true;
               });
       sender.flush();

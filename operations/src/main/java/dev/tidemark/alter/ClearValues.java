@@ -3,11 +3,11 @@ package dev.tidemark.alter;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.commit.Commits;
-import dev.tidemark.decode.Origin;
-import dev.tidemark.decode.RawRecord;
-import dev.tidemark.decode.RecordScrubber;
+import dev.tidemark.debezium.DebeziumEvent;
+import dev.tidemark.decode.Privacy;
 import dev.tidemark.edit.FileRewrite;
 import dev.tidemark.edit.TableEdit;
+import dev.tidemark.event.Printed;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
@@ -34,8 +34,6 @@ public final class ClearValues {
    * Until the table exists, its rejects have it.
    */
   static final String DUE = "tidemark.purge-due";
-
-  private static final Origin REJECTS = new Origin("", 0, "", 0, false, false);
 
   private ClearValues() {}
 
@@ -74,9 +72,10 @@ public final class ClearValues {
         () -> {
           Table rejects = lake.find(Companions.rejects(name));
           if (rejects != null) {
-            RecordScrubber scrubber = scrubberOf(TableRules.stored(lake, name, lake.find(name)));
+            Privacy privacy = privacyOf(TableRules.stored(lake, name, lake.find(name)));
+            DebeziumEvent event = new DebeziumEvent();
             FileRewrite all = FileRewrite.ofAll(rejects);
-            all.commit(all.edit(reject -> scrub(reject, scrubber)));
+            all.commit(all.edit(reject -> scrub(reject, event, privacy)));
           }
         });
     for (Table holder : holders) {
@@ -93,24 +92,26 @@ public final class ClearValues {
   }
 
   /** A reject that was stored after a column was excluded lacks that column, and is no rename. */
-  private static RecordScrubber scrubberOf(Map<String, String> properties) {
+  private static Privacy privacyOf(Map<String, String> properties) {
     TableRules rules = new TableRules(properties);
     Map<String, String> lenient = new HashMap<>(properties);
     rules.named(TableRules.SENT).keySet().stream()
         .filter(rules::isExcluded)
         .forEach(column -> lenient.remove(TableRules.SENT + column));
-    return new RecordScrubber(new TableRules(lenient), properties.get(TableSpec.UNAVAILABLE_VALUE));
+    return new Privacy(new TableRules(lenient), properties.get(TableSpec.UNAVAILABLE_VALUE));
   }
 
-  private static void scrub(Record reject, RecordScrubber scrubber) {
+  private static void scrub(Record reject, DebeziumEvent event, Privacy privacy) {
     ByteBuffer key = (ByteBuffer) reject.getField("key");
     ByteBuffer value = (ByteBuffer) reject.getField("value");
     if (key != null || value != null) {
-      RawRecord kept = scrubber.scrub(new RawRecord(REJECTS, 0, 0, 0, key, value, null));
-      reject.setField("key", kept == null ? null : kept.keyView());
-      reject.setField("value", kept == null ? null : kept.valueView());
+      Printed kept = privacy.scrub(event.of(key, value));
+      reject.setField(
+          "key", kept == null || kept.key() == null ? null : ByteBuffer.wrap(kept.key()));
+      reject.setField(
+          "value", kept == null || kept.value() == null ? null : ByteBuffer.wrap(kept.value()));
       if (kept == null) {
-        reject.setField("reason", reject.getField("reason") + " " + RecordScrubber.NOT_KEPT);
+        reject.setField("reason", reject.getField("reason") + " " + Privacy.NOT_KEPT);
       }
     } else if (reject.getField("reason") != null) {
       // Only the reject of a key that another engine has doubled quotes a value.

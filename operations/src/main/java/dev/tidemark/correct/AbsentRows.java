@@ -20,8 +20,10 @@ import dev.tidemark.common.Json;
 import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.common.SpillSort;
+import dev.tidemark.debezium.DebeziumEvent;
 import dev.tidemark.decode.EventDecoder;
 import dev.tidemark.decode.RawRecord;
+import dev.tidemark.event.Printed;
 import dev.tidemark.fileformats.RowRules;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.index.KeyState;
@@ -84,6 +86,8 @@ final class AbsentRows implements AutoCloseable {
   private final DraftSchema byGroup;
 
   private final EventDecoder decoder;
+  private final DebeziumEvent reader = new DebeziumEvent();
+  private final DebeziumEvent deletes = new DebeziumEvent();
   private long line;
   private boolean removes;
   private long spared;
@@ -159,8 +163,9 @@ final class AbsentRows implements AutoCloseable {
     if (record.problem() == null
         && (!rules.replaceBy().isEmpty() || (rules.complete() && rules.versionColumn() != null))) {
       line = record.line();
-      removes = record.key() == null;
-      decoder.decode(record.with(null, record.value()));
+      Printed json = record.event().print();
+      removes = json.key() == null;
+      decoder.decode(record.with(reader.of(new Printed(null, json.value()))));
     }
   }
 
@@ -186,7 +191,7 @@ final class AbsentRows implements AutoCloseable {
           (key, version) -> {
             long number = numbers.nextLong();
             String event = event(requireNonNull(schema), key, version, stamp, number);
-            apply.accept(FileEdits.delete(input.origin(), number, stamp, event));
+            apply.accept(FileEdits.delete(input.origin(), number, stamp, event, deletes));
             out.print(event + "\n");
           };
       for (SpillSort.Entry entry : keys) {

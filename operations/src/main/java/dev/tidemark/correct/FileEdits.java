@@ -2,6 +2,7 @@ package dev.tidemark.correct;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tidemark.debezium.DebeziumEvent;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
 import java.io.BufferedReader;
@@ -40,23 +41,25 @@ public record FileEdits(RoaringBitmap unchanged, RoaringBitmap stale, byte[] del
           new BufferedReader(
               new InputStreamReader(
                   new GZIPInputStream(new ByteArrayInputStream(deletes)), UTF_8))) {
+        DebeziumEvent event = new DebeziumEvent();
         long number = first;
         String line = lines.readLine();
-        while (line != null && action.test(delete(origin, number++, arrivalMicros, line))) {
+        while (line != null && action.test(delete(origin, number++, arrivalMicros, line, event))) {
           line = lines.readLine();
         }
       }
     }
   }
 
-  public static RawRecord delete(Origin origin, long number, long arrivalMicros, String line) {
+  public static RawRecord delete(
+      Origin origin, long number, long arrivalMicros, String line, DebeziumEvent event) {
     return new RawRecord(
         origin,
         number,
         0,
         arrivalMicros,
-        UTF_8.encode(StringUtils.substringBefore(line, '\t')),
-        UTF_8.encode(StringUtils.substringAfter(line, '\t')),
-        null);
+        event.of(
+            UTF_8.encode(StringUtils.substringBefore(line, '\t')),
+            UTF_8.encode(StringUtils.substringAfter(line, '\t'))));
   }
 }

@@ -2,8 +2,10 @@ package dev.tidemark.correct;
 
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.debezium.DebeziumEvent;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
+import dev.tidemark.event.Printed;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.fileformats.FileRecord;
 import dev.tidemark.fileformats.FileRecords;
@@ -35,6 +37,7 @@ public record FileInput(ChangeFile file, Instant firstApplied, FileEdits edits)
    */
   public void forEach(Predicate<RawRecord> action, Consumer<RawRecord> groups) {
     Origin origin = origin();
+    DebeziumEvent event = new DebeziumEvent();
     long arrival = RecordCells.micros(firstApplied);
     try (FileRecords records = file.open(firstApplied)) {
       long number = 0;
@@ -45,8 +48,7 @@ public record FileInput(ChangeFile file, Instant firstApplied, FileEdits edits)
                 number++,
                 next.line(),
                 arrival,
-                RawRecord.view(next.key()),
-                RawRecord.view(next.value()),
+                event.of(new Printed(next.key(), next.value())),
                 next.problem());
         if (next.namesGroup()) {
           groups.accept(record);

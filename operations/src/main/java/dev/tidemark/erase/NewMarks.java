@@ -6,8 +6,11 @@ import dev.tidemark.change.CellRecords;
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Version;
+import dev.tidemark.debezium.DebeziumEvent;
 import dev.tidemark.decode.ErasedRecords;
 import dev.tidemark.edit.FileRewrite;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Printed;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Erasures;
@@ -38,6 +41,7 @@ final class NewMarks {
   private final Expression filter;
   private final ErasedRecords records;
   private final RejectMatcher matcher;
+  private final DebeziumEvent event = new DebeziumEvent();
 
   /** Whether a reject goes that no mark would know again. */
   private boolean unmarkedReject;
@@ -127,7 +131,7 @@ final class NewMarks {
 
   /** For a record of {@link RejectMatcher#COLUMNS}. */
   boolean empties(Record reject) {
-    if (records.matches(bytes(reject, "key"), bytes(reject, "value"))) {
+    if (records.matches(eventOf(reject))) {
       return true;
     }
     boolean matches = matcher.test(reject);
@@ -144,13 +148,7 @@ final class NewMarks {
     }
     List<Mark> all = new ArrayList<>(marks.marks());
     rejects.forEachLive(
-        RejectMatcher.COLUMNS,
-        reject -> {
-          byte[] value = bytes(reject, "value");
-          if (value != null) {
-            all.addAll(records.marksOf(key, bytes(reject, "key"), value));
-          }
-        });
+        RejectMatcher.COLUMNS, reject -> all.addAll(records.marksOf(key, eventOf(reject))));
     return all;
   }
 
@@ -173,6 +171,10 @@ final class NewMarks {
             .map(column -> values.getOrDefault(column.name(), "").getBytes(UTF_8))
             .toList();
     return Mark.of(columns, Erasures.digest(texts), null);
+  }
+
+  private Event eventOf(Record reject) {
+    return event.of(new Printed(bytes(reject, "key"), bytes(reject, "value")));
   }
 
   private static byte @Nullable [] bytes(Record reject, String column) {

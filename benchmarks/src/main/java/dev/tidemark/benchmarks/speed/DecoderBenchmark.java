@@ -5,9 +5,11 @@ import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.OnBadRecord;
+import dev.tidemark.debezium.DebeziumEvent;
 import dev.tidemark.decode.EventDecoder;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
+import dev.tidemark.event.Printed;
 import dev.tidemark.table.DraftSchema;
 import dev.tidemark.table.TableSpec;
 import java.io.IOException;
@@ -47,7 +49,9 @@ public class DecoderBenchmark {
   @Param({"true", "false"})
   public boolean schemas;
 
-  private final List<RawRecord> records = new ArrayList<>();
+  private final List<Printed> records = new ArrayList<>();
+  private final Origin origin = Origin.partition("topic", "", 0, false, false);
+  private final DebeziumEvent event = new DebeziumEvent();
   private final ByteWriter out = new ByteWriter();
   private final EventDecoder decoder =
       new EventDecoder(
@@ -60,27 +64,15 @@ public class DecoderBenchmark {
 
   @Setup
   public void makeEvents() {
-    Origin origin = Origin.partition("topic", "", 0, false, false);
-    new Workload(
-            List.of(LINE),
-            schemas,
-            (key, value) ->
-                records.add(
-                    new RawRecord(
-                        origin,
-                        records.size(),
-                        0,
-                        0,
-                        RawRecord.view(key),
-                        RawRecord.view(value),
-                        null)))
+    new Workload(List.of(LINE), schemas, (key, value) -> records.add(new Printed(key, value)))
         .mixed(EVENTS);
   }
 
   @Benchmark
   public int decode() {
     out.clear();
-    decoder.decode(records.get(next++ & EVENTS - 1));
+    int offset = next++ & EVENTS - 1;
+    decoder.decode(new RawRecord(origin, offset, 0, 0, event.of(records.get(offset))));
     return out.size();
   }
 

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Json;
 import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.debezium.DebeziumEvent;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
 import io.debezium.data.Envelope.FieldName;
@@ -38,6 +39,7 @@ final class EventWriter {
 
   private final Part key = new Part(false);
   private final Part value = new Part(true);
+  private final DebeziumEvent json = new DebeziumEvent();
   private final byte[] sourceEnd;
   private final List<String> binary;
   private final Consumer<String> onColumn;
@@ -220,7 +222,7 @@ final class EventWriter {
       keyView = key.end();
     }
     return new RawRecord(
-        origin, place.index(), place.index(), place.micros(), keyView, value.end(), null);
+        origin, place.index(), place.index(), place.micros(), json.of(keyView, value.end()));
   }
 
   /** The event that ends a snapshot, and removes the rows that it did not read. */
@@ -229,7 +231,7 @@ final class EventWriter {
     value.text("{\"payload\":{");
     clocks("t", place, true);
     return new RawRecord(
-        origin, place.index(), place.index(), place.micros(), null, value.end(), null);
+        origin, place.index(), place.index(), place.micros(), json.of(null, value.end()));
   }
 
   private void clocks(String operation, Place place, boolean snapshot) {

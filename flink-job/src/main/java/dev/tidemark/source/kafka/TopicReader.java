@@ -76,6 +76,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     final TableAttempt attempt;
     final Map<Integer, Reading> partitions = new HashMap<>();
     final Set<Reading> moved = new HashSet<>();
+    final Records records = new Records(avro);
     final Set<String> toldOfAvro = new HashSet<>();
     @Nullable ChangeBatcher batcher;
     String topicId = "";
@@ -386,7 +387,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
         if (!continues(reading)) {
           return;
         }
-        RawRecord raw = Records.raw(reading.origin, record, avro);
+        RawRecord raw = reading.table.records.raw(reading.origin, record);
         if (raw.offset() < reading.keyedFrom) {
           reading.batcher.leaveOut(Counts.Kind.SKIPPED);
         } else {

@@ -112,10 +112,10 @@ final class EventReader {
         return changes(kafkaKey(key), Typed.parse(value));
       }
       sawFlattened |= row.flattened();
-      Typed event = Typed.parse(row.value());
+      Typed event = Typed.parse(row.value() == null ? null : row.value().json());
       return event.json.at("/source/connector").asText().equals(DocumentEvents.WITHOUT_DOCUMENT)
           ? List.of()
-          : changes(kafkaKey(row.key()), event);
+          : changes(kafkaKey(row.key().json()), event);
     } catch (BadRecordException
         | TidemarkException
         | IOException

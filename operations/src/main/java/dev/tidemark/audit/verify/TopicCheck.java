@@ -36,14 +36,12 @@ import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types;
-import org.apache.iceberg.util.ByteBuffers;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Compares a table with its topic, at the offsets that were committed with its snapshot. */
 public final class TopicCheck {
   private static final byte[] NO_VALUE = {};
-  private static final byte[] NOT_JSON = {'?'};
 
   private TopicCheck() {}
 
@@ -91,7 +89,7 @@ public final class TopicCheck {
   private record Reading(
       TopicView topic, Map<Integer, Long> held, SpillSort unreadable, AvroRecords avro) {
     private ConsumerRecord<byte[], byte[]> asJson(ConsumerRecord<byte[], byte[]> record) {
-      AvroRecords.Parts parts = Records.asJson(record, avro);
+      AvroRecords.Parts parts = Records.inAvro(record, avro);
       return new ConsumerRecord<>(
           record.topic(),
           record.partition(),
@@ -100,10 +98,10 @@ public final class TopicCheck {
           record.timestampType(),
           0,
           0,
-          parts.key() == null ? null : ByteBuffers.toByteArray(parts.key()),
+          ReferenceAvro.asJson(parts.key(), record.key()),
           parts.problem() != null
-              ? NOT_JSON
-              : parts.value() == null ? null : ByteBuffers.toByteArray(parts.value()),
+              ? ReferenceAvro.NOT_JSON
+              : ReferenceAvro.asJson(parts.value(), record.value()),
           record.headers(),
           Optional.empty());
     }
