@@ -19,7 +19,10 @@ public record ColumnType(Type type, Form form) implements Serializable {
       Pattern.compile("(?:decimal|numeric)\\((\\d{1,2}),(\\d{1,2})\\)");
   private static final Pattern LIST = Pattern.compile("(?:list|array)<(.+)>");
 
-  /** Stored as the column's comment, so that later runs read the column the same way. */
+  /**
+   * A table stores it by its name, so that later runs read the column the same way. Its comment
+   * stands for it in a field's doc. Neither may ever change.
+   */
   public enum Form {
     PLAIN(null),
     /** A string column that has held only nulls. The first value settles its type. */
@@ -80,6 +83,7 @@ public record ColumnType(Type type, Form form) implements Serializable {
     return new ColumnType(type, Form.PLAIN);
   }
 
+  /** For a field of {@code Table.schema()}, and not of the catalog's own metadata. */
   public static ColumnType of(Types.NestedField column) {
     for (Form form : Form.values()) {
       if (form.comment != null && form.comment.equals(column.doc())) {

@@ -1,5 +1,6 @@
 package dev.tidemark.commit;
 
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.SchemaStore;
@@ -15,7 +16,6 @@ import java.util.stream.Collectors;
 import org.apache.iceberg.PartitionField;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -72,7 +72,7 @@ public final class CatalogSchema implements SchemaStore {
   @Override
   public Erasures erasures() {
     if (erasures == null) {
-      erasures = ErasedTable.load(lake, spec.name(), properties);
+      erasures = ErasedTable.load(lake, spec.name(), Mirror.of(properties));
     }
     return erasures;
   }
@@ -118,10 +118,11 @@ public final class CatalogSchema implements SchemaStore {
       Commits.apply(
           table,
           staged -> {
-            TableMetadata now = Lake.metadata(staged);
+
             // After any other change of the schema, the caller works out its own again.
-            if (now.currentSchemaId() == read.schemaId() && now.lastColumnId() == lastColumnId) {
-              Tables.setSchema(staged, keepingPartitions(now, wanted));
+            if (staged.schema().sameSchema(read)
+                && Lake.metadata(staged).lastColumnId() == lastColumnId) {
+              Tables.setSchema(staged, keepingPartitions(staged, wanted));
             }
           });
       LOG.info("The schema of {} is now {}", spec.name(), table.schema().asStruct());
@@ -130,9 +131,9 @@ public final class CatalogSchema implements SchemaStore {
   }
 
   /** A column of nulls that partitions the table cannot be replaced, and so stays a string. */
-  private static Schema keepingPartitions(TableMetadata now, Schema wanted) {
+  private static Schema keepingPartitions(Table now, Schema wanted) {
     Set<Integer> lost =
-        now.specs().stream()
+        now.specs().values().stream()
             .flatMap(each -> each.fields().stream())
             .map(PartitionField::sourceId)
             .filter(id -> wanted.findField(id) == null && now.schema().findField(id) != null)

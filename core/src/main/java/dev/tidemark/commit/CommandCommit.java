@@ -1,16 +1,18 @@
 package dev.tidemark.commit;
 
 import dev.tidemark.common.Json;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableOpener;
 import dev.tidemark.table.scan.Partition;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
@@ -26,16 +28,16 @@ public final class CommandCommit {
   private final String token = FencingToken.ofCommand();
   private final String command;
   private final String before;
-  private final int schemaId;
+  private final Schema schema;
   private final Ledger ledger;
   private final @Nullable String history;
 
   /** {@code table} is as the command has read it. */
   public CommandCommit(TableOpener lake, String name, Table table, String command) {
     this.command = command;
-    this.history = table.properties().get(HistoryCommit.PENDING);
+    this.history = Mirror.of(table).find(Committed.PENDING_HISTORY);
     this.before = FencingToken.of(table);
-    this.schemaId = table.schema().schemaId();
+    this.schema = table.schema();
     this.ledger = Ledger.holds(table, name, lake) ? Ledger.of(table) : Ledger.of(table).rewound();
   }
 
@@ -71,7 +73,7 @@ public final class CommandCommit {
           SnapshotUpdate<?> update = change.apply(staged).asWrite(staged);
           update.set(FencingToken.KEY, token);
           update.commit();
-          Tables.setProperties(staged, FencingToken.properties(Lake.metadata(staged), token));
+          FencingToken.recording(Lake.metadata(staged), token).applyTo(staged);
         });
   }
 
@@ -94,8 +96,8 @@ public final class CommandCommit {
             return;
           }
           if (!FencingToken.of(staged).equals(before)
-              || staged.schema().schemaId() != schemaId
-              || !Objects.equals(history, staged.properties().get(HistoryCommit.PENDING))) {
+              || !staged.schema().sameSchema(schema)
+              || !Objects.equals(history, Mirror.of(staged).find(Committed.PENDING_HISTORY))) {
             throw new ConcurrentCommitException("another writer changed the table meanwhile");
           }
           FileChanges files = change.apply(staged);
@@ -105,10 +107,9 @@ public final class CommandCommit {
               .forEach(update::set);
           summary.forEach(update::set);
           update.commit();
-          Map<String, String> properties =
-              new HashMap<>(FencingToken.properties(Lake.metadata(staged), token));
-          properties.put(Ledger.KEY, Json.write(next));
-          Tables.setProperties(staged, properties);
+          FencingToken.recording(Lake.metadata(staged), token)
+              .set(Committed.LEDGER, Json.write(next))
+              .applyTo(staged);
         });
   }
 }

@@ -1,6 +1,8 @@
 package dev.tidemark.commit;
 
 import dev.tidemark.common.Patience;
+import dev.tidemark.mirror.ColumnForms;
+import dev.tidemark.mirror.MirrorTable;
 import dev.tidemark.table.FencingToken;
 import java.time.Duration;
 import java.util.HashMap;
@@ -9,7 +11,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -108,11 +109,11 @@ public final class Commits<T> {
           "other commits to " + name + " got in first " + conflicts + " times in a row");
     }
     Staging staging = new Staging(catalog, base);
-    T result = change.apply(new BaseTable(staging, name));
+    T result = change.apply(new MirrorTable(staging, name));
     if (staging.current().changes().isEmpty()) {
       return Optional.of(result);
     }
-    TableMetadata next = FencingToken.withHead(staging.current());
+    TableMetadata next = FencingToken.withHead(ColumnForms.migrate(staging.current()));
     Snapshot head = next.currentSnapshot();
     if (head != null && base.snapshot(head.snapshotId()) == null) {
       sent.put(head.snapshotId(), result);

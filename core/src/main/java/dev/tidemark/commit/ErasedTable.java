@@ -2,6 +2,10 @@ package dev.tidemark.commit;
 
 import dev.tidemark.change.Version;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.Erasures.Mark;
@@ -28,11 +32,6 @@ import org.apache.iceberg.types.Types.NestedField;
 
 /** Stores a table's {@link Erasures}, in a companion that its first erasure creates. */
 public final class ErasedTable {
-  /** A property of the main table, which is there from its first erasure on. */
-  public static final String ERASE = "tidemark.erase";
-
-  /** The UUID of the main table. One that is made anew under its name starts without marks. */
-  private static final String OWNER = "tidemark.erased.of";
 
   private static final int VERSION = 4;
   private static final Schema SCHEMA =
@@ -45,10 +44,10 @@ public final class ErasedTable {
 
   private ErasedTable() {}
 
-  /** {@code properties} are the main table's, and spare one without erasures any look-up. */
-  public static Erasures load(TableOpener lake, String name, Map<String, String> properties) {
+  /** {@code mirror} is the main table's, and spares one without erasures any look-up. */
+  public static Erasures load(TableOpener lake, String name, Mirror mirror) {
     Erasures erasures = new Erasures();
-    Table main = properties.containsKey(ERASE) ? lake.find(name) : null;
+    Table main = mirror.has(Committed.ERASE) ? lake.find(name) : null;
     Table stored = main == null ? null : lake.find(Companions.erased(name));
     if (main != null && stored != null && isOf(stored, main)) {
       Map<String, List<NestedField>> schemas = new HashMap<>();
@@ -96,7 +95,7 @@ public final class ErasedTable {
     CommandCommit.commitCompanion(
         stored,
         staged -> {
-          Tables.setProperties(staged, Map.of(OWNER, Lake.metadata(main).uuid()));
+          MirrorEdit.of(OfCompanion.ERASED_OF, Lake.metadata(main).uuid()).applyTo(staged);
           return starts
               ? FileChanges.replacingAll(staged, List.of(file))
               : new FileChanges().adding(List.of(file));
@@ -107,7 +106,7 @@ public final class ErasedTable {
   public static void forEachKey(
       TableOpener lake, String name, Table main, BiConsumer<Record, Version> action) {
     Table deleted =
-        main.properties().containsKey(ERASE) ? lake.find(Companions.deleted(name)) : null;
+        Mirror.of(main).has(Committed.ERASE) ? lake.find(Companions.deleted(name)) : null;
     List<NestedField> key = Companions.keyOf(main.schema());
     if (deleted == null || deleted.schema().identifierFieldIds().size() != key.size()) {
       return;
@@ -139,7 +138,7 @@ public final class ErasedTable {
   }
 
   private static boolean isOf(Table stored, Table main) {
-    return Lake.metadata(main).uuid().equals(stored.properties().get(OWNER));
+    return Lake.metadata(main).uuid().equals(Mirror.of(stored).get(OfCompanion.ERASED_OF));
   }
 
   private static Record rowOf(Mark mark, Schema schema, Map<List<NestedField>, String> schemas) {

@@ -51,8 +51,6 @@ import org.slf4j.LoggerFactory;
  * or by whoever next finds that undone.
  */
 public final class HistoryCommit {
-  /** The table property that names the last such change. */
-  public static final String PENDING = Committed.PENDING_HISTORY.name();
 
   private static final int MOST_TRUNCATES = 1_000;
 
@@ -173,9 +171,8 @@ public final class HistoryCommit {
   }
 
   private static void follow(Schema table, Table staged) {
-    Schema wanted = HistoryTable.schemaOf(table);
-    if (!wanted.sameSchema(staged.schema())) {
-      Tables.setSchema(staged, wanted);
+    if (!HistoryTable.follows(staged, table)) {
+      Tables.setSchema(staged, HistoryTable.schemaOf(table));
     }
     if (staged.spec().isUnpartitioned() && CatalogService.of(staged) != CatalogService.UNITY) {
       staged.updateSpec().addField(Expressions.day(HistoryTable.VALID_FROM.name())).commit();

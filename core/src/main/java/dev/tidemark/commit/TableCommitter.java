@@ -147,6 +147,7 @@ public final class TableCommitter {
       discard(committables);
       throw overtaken;
     }
+    boolean movedFiles = main != null && EarlierFiles.takeOver(lake, spec, main.table());
     keepsFiles = true;
     Ledger before = positions.current();
     positions.advance(pending, commitCompanions(pending));
@@ -156,6 +157,9 @@ public final class TableCommitter {
             .findAny();
     List<String> written = new ArrayList<>(Companions.withCompanions(name));
     written.removeIf(table -> pending.writes(table).isEmpty());
+    if (movedFiles) {
+      written.add(Companions.knownFiles(name));
+    }
     Table history = pending.history().isEmpty() ? null : HistoryTable.find(lake, name);
     if (history == null && !pending.history().isEmpty()) {
       throw new IllegalStateException(HistoryTable.name(name) + " was dropped; starting again");

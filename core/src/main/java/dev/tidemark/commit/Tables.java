@@ -1,6 +1,11 @@
 package dev.tidemark.commit;
 
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.ColumnForms;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
@@ -9,7 +14,6 @@ import dev.tidemark.table.Lake;
 import dev.tidemark.table.Partitioning;
 import dev.tidemark.table.TableFormat;
 import dev.tidemark.table.TableOpener;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.HashMap;
 import java.util.List;
@@ -22,13 +26,14 @@ import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
-import org.apache.iceberg.UpdateProperties;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types.NestedField;
 
 /** Creates a table and its companions, and keeps their keys and properties in step. */
 public final class Tables {
+  private static final String VERSION_METRICS =
+      TableProperties.METRICS_MODE_COLUMN_CONF_PREFIX + Companions.VERSION_COLUMN;
   private static final Map<String, String> DEFAULTS =
       Map.of(
           TableProperties.UPSERT_ENABLED,
@@ -45,7 +50,7 @@ public final class Tables {
           "8",
           TableProperties.PARQUET_COMPRESSION_LEVEL,
           "1",
-          TableProperties.METRICS_MODE_COLUMN_CONF_PREFIX + Companions.VERSION_COLUMN,
+          VERSION_METRICS,
           "none");
 
   private Tables() {}
@@ -59,7 +64,11 @@ public final class Tables {
             spec.name(),
             schema,
             Partitioning.partitioning(spec, schema),
-            properties(lake, spec.withProperties(TableRules.stored(lake, spec.name(), null))));
+            properties(lake, spec.withProperties(lake.mirror(spec.name(), null).spelled())));
+    if (ColumnForms.hasAny(schema)) {
+      // They are stored by field id, and the catalog has only now chosen those.
+      Commits.apply(table, staged -> setSchema(staged, staged.schema()));
+    }
     deleted(lake, spec, table);
     rejects(lake, spec);
   }
@@ -68,8 +77,8 @@ public final class Tables {
   public static Table deleted(Lake lake, TableSpec spec, Table main) {
     Schema wanted = Companions.deletedSchema(main.schema());
     Table deleted = companion(lake, spec, Companions.deleted(spec.name()), wanted);
-    String keyChanged = main.properties().get(TableRules.KEY_CHANGED);
-    if (keyChanged != null && isBefore(deleted, keyChanged)) {
+    long keyChanged = Mirror.of(main).get(Committed.KEY_CHANGED);
+    if (isBefore(deleted, keyChanged)) {
       Commits.apply(deleted, staged -> startOver(staged, wanted, keyChanged));
     }
     List<NestedField> key = Companions.keyOf(wanted);
@@ -100,13 +109,12 @@ public final class Tables {
     return deleted;
   }
 
-  private static boolean isBefore(Table deleted, String keyChanged) {
-    return Long.parseLong(deleted.properties().getOrDefault(TableRules.KEY_CHANGED, "0"))
-        < Long.parseLong(keyChanged);
+  private static boolean isBefore(Table deleted, long keyChanged) {
+    return Mirror.of(deleted).get(Committed.KEY_CHANGED) < keyChanged;
   }
 
   /** The main table's commit is what changes a key. Whoever comes next has this table follow. */
-  private static void startOver(Table staged, Schema wanted, String keyChanged) {
+  private static void startOver(Table staged, Schema wanted, long keyChanged) {
     if (isBefore(staged, keyChanged)) {
       FileChanges all = FileChanges.replacingAll(staged, List.of());
       if (!all.removedData().isEmpty()) {
@@ -116,10 +124,9 @@ public final class Tables {
       }
       AtomicInteger lastId = new AtomicInteger(Lake.metadata(staged).lastColumnId());
       setSchema(staged, TypeUtil.assignFreshIds(wanted, lastId::incrementAndGet));
-      Map<String, String> properties =
-          new HashMap<>(FencingToken.properties(Lake.metadata(staged), FencingToken.of(staged)));
-      properties.put(TableRules.KEY_CHANGED, keyChanged);
-      setProperties(staged, properties);
+      FencingToken.recording(Lake.metadata(staged), FencingToken.of(staged))
+          .set(Committed.KEY_CHANGED, keyChanged)
+          .applyTo(staged);
     }
   }
 
@@ -128,13 +135,7 @@ public final class Tables {
    */
   public static void setSchema(Table staged, Schema schema) {
     TableMetadata now = Lake.metadata(staged);
-    ((HasTableOperations) staged)
-        .operations()
-        .commit(
-            now,
-            TableMetadata.buildFrom(now)
-                .setCurrentSchema(schema, Math.max(now.lastColumnId(), schema.highestFieldId()))
-                .build());
+    ((HasTableOperations) staged).operations().commit(now, ColumnForms.write(now, schema));
   }
 
   public static Table rejects(Lake lake, TableSpec spec) {
@@ -143,19 +144,15 @@ public final class Tables {
 
   /** It gets its own columns and its partitioning when it is first settled. */
   public static Table history(Lake lake, TableSpec spec, Table main) {
-    Map<String, String> rules = TableRules.among(main.properties());
-    rules.putAll(
-        Map.of(
-            HistoryTable.OWNER,
-            Lake.metadata(main).uuid(),
-            HistoryTable.FORMAT_PROPERTY,
-            Integer.toString(HistoryTable.FORMAT),
-            TableProperties.UPSERT_ENABLED,
-            "false"));
+    MirrorEdit own =
+        MirrorEdit.of(Mirror.of(main).onlyRules().spelled())
+            .set(OfCompanion.HISTORY_OF, Lake.metadata(main).uuid())
+            .set(OfCompanion.HISTORY_FORMAT, (long) HistoryTable.FORMAT)
+            .setAll(Map.of(TableProperties.UPSERT_ENABLED, "false"));
     Table history =
         companion(
             lake,
-            spec.withProperties(rules),
+            spec.with(own),
             HistoryTable.name(spec.name()),
             new Schema(main.schema().findField(Companions.VERSION_COLUMN)));
     if (!HistoryTable.isOne(history)) {
@@ -176,8 +173,11 @@ public final class Tables {
     if (table != null) {
       return table;
     }
-    return lake.create(
-        name, schema, PartitionSpec.unpartitioned(), forCompanion(properties(lake, spec)));
+    Map<String, String> properties = forCompanion(properties(lake, spec));
+    if (schema.findField(Companions.VERSION_COLUMN) == null) {
+      properties.remove(VERSION_METRICS);
+    }
+    return lake.create(name, schema, PartitionSpec.unpartitioned(), properties);
   }
 
   /** Each table needs folders of its own, and settings for single columns do not apply. */
@@ -187,7 +187,7 @@ public final class Tables {
         .keySet()
         .removeIf(
             key ->
-                !TableRules.isRule(key)
+                !Mirror.isRule(key)
                     && (key.endsWith(".path")
                         || key.equals("location")
                         || key.equals(TableProperties.DEFAULT_NAME_MAPPING)
@@ -216,8 +216,7 @@ public final class Tables {
    * table's format is raised, but never lowered.
    */
   public static void applyProperties(TableOpener lake, String name, Map<String, String> wanted) {
-    for (String member :
-        wanted.isEmpty() ? List.<String>of() : Companions.withHistory(lake, name)) {
+    for (String member : wanted.isEmpty() ? List.<String>of() : Companions.toMaintain(lake, name)) {
       Table table = lake.find(member);
       if (table != null) {
         Map<String, String> changed =
@@ -227,9 +226,9 @@ public final class Tables {
         if (TableFormat.wanted(wanted) == TableFormat.VECTORS && !TableFormat.hasVectors(table)) {
           changed.put(TableProperties.FORMAT_VERSION, Integer.toString(TableFormat.VECTORS));
         }
-        changed.entrySet().removeAll(table.properties().entrySet());
-        if (!changed.isEmpty()) {
-          Commits.apply(table, staged -> setProperties(staged, changed));
+        Map<String, String> news = Mirror.of(table).news(changed);
+        if (!news.isEmpty()) {
+          Commits.apply(table, MirrorEdit.of(news)::applyTo);
         }
       }
     }
@@ -241,23 +240,15 @@ public final class Tables {
   public static void copyRules(Table main, Table rejects) {
     Commits.apply(
         rejects,
-        staged -> {
-          UpdateProperties update = staged.updateProperties();
-          staged.properties().keySet().stream()
-              .filter(
-                  name -> TableRules.outlastsTable(name) && !main.properties().containsKey(name))
-              .forEach(update::remove);
-          main.properties().keySet().stream()
-              .filter(TableRules::outlastsTable)
-              .forEach(name -> update.set(name, main.properties().get(name)));
-          update.commit();
-        });
+        staged ->
+            new MirrorEdit()
+                .removeAll(Mirror.of(staged).lastingRules().spelled().keySet())
+                .setAll(Mirror.of(main).lastingRules().spelled())
+                .applyTo(staged));
   }
 
   /** For a staged table; see {@link Commits}. */
   public static void setProperties(Table staged, Map<String, String> properties) {
-    UpdateProperties update = staged.updateProperties();
-    properties.forEach(update::set);
-    update.commit();
+    MirrorEdit.of(properties).applyTo(staged);
   }
 }

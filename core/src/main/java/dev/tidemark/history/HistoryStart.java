@@ -10,19 +10,20 @@ import dev.tidemark.commit.HistoryCommit;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.ByteReader;
-import dev.tidemark.common.Json;
 import dev.tidemark.merge.StoredRow;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableChecks;
 import dev.tidemark.table.TableOpener;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.StoredKeys;
 import java.time.Instant;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -48,7 +49,7 @@ public final class HistoryStart {
     Table table = lake.find(spec.name());
     return table != null
         && table.currentSnapshot() != null
-        && TableRules.of(spec, table.properties()).has(TableRules.HISTORY)
+        && Mirror.of(table).orElse(spec.chosen()).has(Chosen.HISTORY)
         && HistoryTable.find(lake, spec.name()) == null;
   }
 
@@ -57,7 +58,7 @@ public final class HistoryStart {
    * kill.
    */
   public static @Nullable Table run(Lake lake, TableSpec spec, Table table) {
-    if (!TableRules.of(spec, table.properties()).has(TableRules.HISTORY)
+    if (!Mirror.of(table).orElse(spec.chosen()).has(Chosen.HISTORY)
         || !TableChecks.isReady(table.schema())) {
       return null;
     }
@@ -75,23 +76,22 @@ public final class HistoryStart {
 
   private static boolean needsAligning(Table table, Table history) {
     String token = FencingToken.of(table);
-    String aligned = history.properties().getOrDefault(HistoryTable.ALIGNED, "");
+    String aligned = Mirror.of(history).get(OfCompanion.HISTORY_ALIGNED);
     return aligned.isEmpty()
         || (!aligned.equals(token)
             && (FencingToken.isOfCommand(token)
                 || (Ledger.feedsEverRead(table).isEmpty()
-                    && !token.equals(table.properties().get(FencingToken.KEY)))));
+                    && !FencingToken.isRecorded(Lake.metadata(table)))));
   }
 
   private static void align(Table table, Table deleted, Table history) {
     String token = FencingToken.of(table);
-    String before = history.properties().get(HistoryTable.ALIGNED);
-    Map<String, String> properties = new HashMap<>(Map.of(HistoryTable.ALIGNED, token));
+    String before = Mirror.of(history).find(OfCompanion.HISTORY_ALIGNED);
+    MirrorEdit edit = MirrorEdit.of(OfCompanion.HISTORY_ALIGNED, token);
     long now = RecordCells.micros(Instant.now());
     if (before == null && table.currentSnapshot() != null) {
-      properties.put(HistoryTable.STARTED, Long.toString(now));
-      properties.put(
-          HistoryTable.START_OFFSETS, Json.write(Ledger.byStream(Ledger.of(table).positions())));
+      edit.set(OfCompanion.HISTORY_STARTED, now);
+      edit.set(OfCompanion.HISTORY_START_OFFSETS, Ledger.byStream(Ledger.of(table).positions()));
     }
     List<NestedField> key = Companions.keyOf(table.schema());
     Orders orders = new Orders(history);
@@ -136,7 +136,7 @@ public final class HistoryStart {
       Commits.apply(
           history,
           staged -> {
-            if (Objects.equals(before, staged.properties().get(HistoryTable.ALIGNED))) {
+            if (Objects.equals(before, Mirror.of(staged).find(OfCompanion.HISTORY_ALIGNED))) {
               table.refresh();
               if (!FencingToken.of(table).equals(token)) {
                 throw FencingToken.overtaken(Lake.nameOf(table));
@@ -144,7 +144,7 @@ public final class HistoryStart {
               if (!added.isEmpty()) {
                 new FileChanges().adding(added).asWrite(staged).commit();
               }
-              Tables.setProperties(staged, properties);
+              edit.applyTo(staged);
             }
           });
     }

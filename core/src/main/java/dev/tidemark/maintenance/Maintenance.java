@@ -63,7 +63,7 @@ public final class Maintenance {
   }
 
   private static List<Table> existing(TableOpener lake, String name) {
-    return Companions.withHistory(lake, name).stream()
+    return Companions.toMaintain(lake, name).stream()
         .map(lake::find)
         .filter(Objects::nonNull)
         .toList();

@@ -49,6 +49,12 @@ public final class Committed {
   public static final Property<Stage> ERASE =
       new Property<>("tidemark.erase", Codec.oneOf(Stage.DONE));
 
+  /**
+   * Set with the rule that hides a column, and removed once its clear values are gone. It has a new
+   * value from each {@code alter}. Until the table exists, its rejects have it.
+   */
+  public static final Property<String> PURGE_DUE = new Property<>("tidemark.purge-due", TEXT);
+
   /** A round of maintenance that started below this sequence number is refused. */
   public static final Property<Long> PURGED_AT = new Property<>("tidemark.purged-at", NUMBER);
 

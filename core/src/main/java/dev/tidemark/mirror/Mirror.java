@@ -126,6 +126,21 @@ public class Mirror {
                         .anyMatch(family -> family.includes(name))));
   }
 
+  /** The properties that remember files. */
+  public Mirror recentFiles() {
+    return of(
+        among(
+            properties,
+            name -> Learned.FILE_BYTES.includes(name) || Learned.FILE_ROWS.includes(name)));
+  }
+
+  /** The names of Iceberg's settings for one column. */
+  public Set<String> settingsOf(String column) {
+    return among(
+            properties, name -> name.startsWith("write.") && name.endsWith(".column." + column))
+        .keySet();
+  }
+
   /** Those of these spelled properties that would change something. */
   public Map<String, String> news(Map<String, String> spelled) {
     Map<String, String> news = new HashMap<>(spelled);

@@ -20,8 +20,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What a column holds in the rows that last changed before the source added it. */
 public final class OlderValue {
-  /** Followed by a field id: the value that a pause offers, until {@code alter} makes it a rule. */
-  public static final String OFFERED = "tidemark.offered-value.";
 
   static final Codec<OlderValue> CODEC = new Codec<>(OlderValue::read, OlderValue::encode, "");
 
@@ -51,7 +49,7 @@ public final class OlderValue {
     this.cell = cell.clone();
   }
 
-  public static OlderValue read(String text) {
+  private static OlderValue read(String text) {
     Stored stored = Json.read(text, Stored.class);
     if (stored.format() > FORMAT) {
       throw TidemarkException.refused(
@@ -79,7 +77,7 @@ public final class OlderValue {
     return values;
   }
 
-  public String encode() {
+  private String encode() {
     return Json.write(
         new Stored(
             FORMAT,

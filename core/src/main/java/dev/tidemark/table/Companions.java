@@ -2,6 +2,8 @@ package dev.tidemark.table;
 
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -46,7 +48,8 @@ public final class Companions {
     return column.name().equals(VERSION_COLUMN)
         || ColumnType.of(column).form() == Form.ROW_ID
         || (column.name().equals(STREAM_COLUMN)
-            && REJECTS.findField(STREAM_COLUMN).doc().equals(column.doc()));
+            && column.isRequired()
+            && column.fieldId() == REJECTS.findField(STREAM_COLUMN).fieldId());
   }
 
   public static boolean isAppendOnly(Schema schema) {
@@ -65,6 +68,11 @@ public final class Companions {
   /** Only a table that has had an erasure has this one, and only commands write it. */
   public static String erased(String table) {
     return table + "__erased";
+  }
+
+  /** Only a table that has had many files has this one. */
+  public static String knownFiles(String table) {
+    return table + "__known_files";
   }
 
   public static String rejects(String table) {
@@ -89,8 +97,19 @@ public final class Companions {
             .toList();
   }
 
+  /** As {@link #withHistory}, and then the known files if they have a table. */
+  public static List<String> toMaintain(TableOpener lake, String table) {
+    List<String> names = new ArrayList<>(withHistory(lake, table));
+    if (Mirror.of(lake.find(table)).has(Learned.EARLIER_FILES)) {
+      names.add(knownFiles(table));
+    }
+    return names;
+  }
+
   public static boolean isCompanion(String name) {
-    return of("").stream().anyMatch(name::endsWith) || name.endsWith(erased(""));
+    return of("").stream().anyMatch(name::endsWith)
+        || name.endsWith(erased(""))
+        || name.endsWith(knownFiles(""));
   }
 
   /** The key columns, in the order that stays the same however columns are moved. */

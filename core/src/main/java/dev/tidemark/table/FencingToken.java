@@ -88,11 +88,6 @@ public final class FencingToken {
         .set(Committed.HEAD, head == null ? "" : Long.toString(head.snapshotId()));
   }
 
-  /** As {@link #recording}, spelled. */
-  public static Map<String, String> properties(TableMetadata table, String token) {
-    return recording(table, token).values();
-  }
-
   /** The newest ancestor of the head that changed rows, or null if none is left. */
   public static @Nullable Snapshot lastWrite(TableMetadata table) {
     Snapshot snapshot = table.currentSnapshot();

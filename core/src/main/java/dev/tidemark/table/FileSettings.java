@@ -4,12 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorTable;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.LocationProviders;
 import org.apache.iceberg.PartitionSpec;
@@ -61,7 +61,7 @@ public final class FileSettings {
     String own =
         properties.put(TableProperties.WRITE_LOCATION_PROVIDER_IMPL, ShortPaths.class.getName());
     properties.put(OWN_PROVIDER, Objects.requireNonNullElse(own, ""));
-    return new BaseTable(((HasTableOperations) table).operations(), table.name()) {
+    return new MirrorTable(((HasTableOperations) table).operations(), table.name()) {
       private static final long serialVersionUID = 1L;
 
       @Override

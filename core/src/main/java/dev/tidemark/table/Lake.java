@@ -3,6 +3,7 @@ package dev.tidemark.table;
 import dev.tidemark.common.Nearest;
 import dev.tidemark.common.Secrets;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.MirrorTable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -95,7 +96,7 @@ public final class Lake implements TableOpener {
         vended
             ? new VendedCredentials(table, () -> catalog().loadTable(TableIdentifier.parse(name)))
             : () -> io;
-    return new BaseTable(
+    return new MirrorTable(
         new CatalogOperations(
             name,
             table.operations(),

@@ -66,7 +66,7 @@ final class CompactCommand extends BaseCommand {
       // Files that wait for their commit would otherwise become orphans.
       HistoryCommit.settle(lake.load(name), history);
     }
-    for (String member : Companions.withHistory(lake, name)) {
+    for (String member : Companions.toMaintain(lake, name)) {
       Table table = lake.find(member);
       if (table != null) {
         MaintenanceResult result = Maintenance.runNow(table);

@@ -208,7 +208,7 @@ final class CommitOperator extends AbstractStreamOperator<String>
     idle.stream()
         .map(table -> table.attempt().table())
         .filter(announced::add)
-        .forEach(name -> toMaintain.addAll(Companions.withHistory(plan.lake(), name)));
+        .forEach(name -> toMaintain.addAll(Companions.toMaintain(plan.lake(), name)));
     toMaintain.forEach(name -> output.collect(new StreamRecord<>(name)));
     if (!endedAttempts.isEmpty()) {
       exchange();

@@ -6,6 +6,7 @@ import dev.tidemark.correct.KnownFiles;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.fileformats.FileOptions;
 import dev.tidemark.fileformats.RowRules;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.TableSpec;
 import java.nio.file.Path;
@@ -60,6 +61,6 @@ public record FileReadings(
             decimalMark,
             sheet,
             rules,
-            followsVersions ? new KnownFiles(table).versionNames() : List.of()));
+            followsVersions ? KnownFiles.versionNames(Mirror.of(table)) : List.of()));
   }
 }

@@ -94,7 +94,7 @@ public final class FileRun {
     }
     this.spec = spec;
     this.again = again;
-    KnownFiles known = new KnownFiles(table);
+    KnownFiles known = new KnownFiles(lake, spec.name(), table);
     NumberedLines.check(
         spec,
         table,
@@ -115,7 +115,7 @@ public final class FileRun {
     return CheckedFiles.of(
         lake,
         new CheckedFiles.Request(spec, files, guards, again, dryRun, onBadRecord),
-        new KnownFiles(lake.find(spec.name())),
+        new KnownFiles(lake, spec.name(), lake.find(spec.name())),
         console);
   }
 

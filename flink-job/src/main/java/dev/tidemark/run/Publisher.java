@@ -51,7 +51,7 @@ public final class Publisher {
       @Nullable Integer partitions,
       List<ChangeFile> files,
       Console console) {
-    KnownFiles stamps = new KnownFiles(null);
+    KnownFiles stamps = new KnownFiles();
     return publish(
         kafka,
         topic,
@@ -68,7 +68,7 @@ public final class Publisher {
   public static List<CheckedFiles.Checked> check(
       Lake lake, KafkaSettings kafka, String topic, CheckedFiles.Request request, Console console) {
     Table table = lake.find(request.spec().name());
-    KnownFiles known = new KnownFiles(table);
+    KnownFiles known = new KnownFiles(lake, request.spec().name(), table);
     boolean compacted = false;
     try (Topics topics = new Topics(kafka)) {
       TopicLayout layout = topics.names().contains(topic) ? topics.layout(topic) : null;

@@ -11,10 +11,14 @@ import dev.tidemark.commit.HistoryWrites;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Problem;
 import dev.tidemark.commit.Tables;
-import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.edit.OldFiles;
 import dev.tidemark.edit.TableEdit;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
@@ -24,7 +28,6 @@ import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.Partitioning;
 import dev.tidemark.table.TableChecks;
-import dev.tidemark.table.TableRules;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -104,17 +107,20 @@ public final class Alter {
     }
   }
 
-  private Map<String, String> rules(@Nullable Table table) {
-    Map<String, String> rules = new HashMap<>(wanted.rules());
-    rules.computeIfPresent(TableRules.ACCEPTED_GAP, (rule, unused) -> Ledger.of(table).place());
+  private MirrorEdit rules(@Nullable Table table) {
+    Mirror asked = Mirror.of(wanted.rules());
+    MirrorEdit rules = MirrorEdit.of(wanted.rules());
+    if (asked.has(Chosen.ACCEPTED_GAP)) {
+      rules.set(Chosen.ACCEPTED_GAP, Ledger.of(table).place());
+    }
     String id = UUID.randomUUID().toString();
-    rules.put(TableRules.ALTERED, id);
+    rules.set(Committed.ALTERED, id);
     if (ClearValues.areHiddenBy(wanted, table)) {
-      rules.put(ClearValues.DUE, id);
+      rules.set(Committed.PURGE_DUE, id);
     }
     if (table != null
-        && (rules.containsKey(TableRules.APPEND_ONLY)
-            && !Companions.isAppendOnly(table.schema()))) {
+        && asked.has(Chosen.APPEND_ONLY)
+        && !Companions.isAppendOnly(table.schema())) {
       throw TidemarkException.refused(
           name + " has a key, and --append-only is only for a table that does not exist yet.");
     }
@@ -125,19 +131,18 @@ public final class Alter {
   private void setRules(@Nullable Table table, boolean dryRun) {
     Table holder =
         table == null && !wanted.needsTable() ? lake.find(Companions.rejects(name)) : table;
-    Map<String, String> rules = rules(table);
+    MirrorEdit rules = rules(table);
     if (!wanted.key().isEmpty()) {
-      rules.put(TableRules.KEY, Json.write(wanted.key()));
+      rules.set(Chosen.KEY, wanted.key());
     }
     Table found = holder == null ? lake.load(name) : holder;
-    wanted.excludes().forEach(column -> rules.put(TableRules.EXCLUDED + column, "true"));
+    wanted.excludes().forEach(column -> rules.set(Chosen.EXCLUDED.of(column)));
     for (String column : wanted.hashes()) {
-      rules.put(TableRules.HASHED + column, "true");
-      rules.put(
-          TableRules.SECRET_CHECK, new ColumnHash(new TableRules(found.properties())).check());
+      rules.set(Chosen.HASHED.of(column));
+      rules.set(Learned.SECRET_CHECK, new ColumnHash(Mirror.of(found)).check());
     }
     if (!dryRun) {
-      Commits.apply(found, staged -> Tables.setProperties(staged, rules));
+      Commits.apply(found, rules::applyTo);
     }
   }
 
@@ -176,8 +181,7 @@ public final class Alter {
             .flatMap(column -> column.sources.stream())
             .collect(Collectors.toSet())
             .equals(Set.copyOf(Companions.keyOf(table.schema())))) {
-      ColumnHash hash =
-          wanted.hashes().isEmpty() ? null : new ColumnHash(new TableRules(table.properties()));
+      ColumnHash hash = wanted.hashes().isEmpty() ? null : new ColumnHash(Mirror.of(table));
       ErasedTable.forEachKey(
           lake,
           name,
@@ -198,7 +202,7 @@ public final class Alter {
   private Result alter(TableEdit.Attempt attempt, OldFiles.@Nullable Cost purged) {
     Table table = attempt.table();
     AlteredSchema altered = new AlteredSchema(table, wanted);
-    altered.rules.setAll(rules(table));
+    altered.rules.edit.setAll(rules(table).values());
     AlteredRows rows = new AlteredRows(table, altered, wanted.nullMisfits());
     boolean rewrites = altered.needsRewrite();
     boolean changesKey = altered.changesKey();
@@ -206,9 +210,7 @@ public final class Alter {
       rows.check();
     }
     Table history = rewrites ? attempt.history() : null;
-    if (history != null
-        && attempt.isDryRun()
-        && !history.schema().sameSchema(HistoryTable.schemaOf(table.schema()))) {
+    if (history != null && attempt.isDryRun() && !HistoryTable.follows(history, table.schema())) {
       // Its versions can be checked only in the table's columns.
       HistoryCommit.settle(lake.load(name), history);
       history.refresh();
@@ -222,8 +224,8 @@ public final class Alter {
       List<DataFile> written = rewrites ? rows.write() : List.of();
       if (history != null && versions != null) {
         HistoryWrites writes = new HistoryWrites(versions.write(), List.of(), List.of());
-        altered.rules.setAll(
-            Map.of(HistoryCommit.PENDING, HistoryCommit.prepare(history, writes, Map.of(), true)));
+        altered.rules.edit.set(
+            Committed.PENDING_HISTORY, HistoryCommit.prepare(history, writes, Map.of(), true));
       }
       if (changesKey) {
         keepErased(table, altered);

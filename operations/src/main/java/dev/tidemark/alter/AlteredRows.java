@@ -6,11 +6,11 @@ import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.edit.FileRewrite;
 import dev.tidemark.index.KeyIndex;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.HistoryTable;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.scan.LiveRows;
 import java.time.DateTimeException;
 import java.util.List;
@@ -58,7 +58,7 @@ final class AlteredRows {
     boolean hashes =
         altered.columns.stream()
             .anyMatch(column -> column.needsRewrite() && column.form() == Form.HASHED);
-    this.hash = hashes ? new ColumnHash(new TableRules(table.properties())) : null;
+    this.hash = hashes ? new ColumnHash(Mirror.of(table)) : null;
   }
 
   long rows() {

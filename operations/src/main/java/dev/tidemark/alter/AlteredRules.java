@@ -2,21 +2,22 @@ package dev.tidemark.alter;
 
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.change.RecordCells;
-import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.mirror.OlderValue;
+import dev.tidemark.mirror.Property.Family;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import java.time.DateTimeException;
 import java.time.Instant;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.UpdateProperties;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.types.Types.NestedField;
@@ -28,127 +29,114 @@ import org.jspecify.annotations.Nullable;
  */
 final class AlteredRules {
   private final Table table;
-  private final TableRules rules;
+  private final Mirror mirror;
 
-  /** The table properties to set; null removes one. */
-  private final Map<String, @Nullable String> properties = new HashMap<>();
+  final MirrorEdit edit = new MirrorEdit();
 
   AlteredRules(Table table) {
     this.table = table;
-    this.rules = new TableRules(table.properties());
-  }
-
-  void setAll(Map<String, String> more) {
-    properties.putAll(more);
+    this.mirror = Mirror.of(table);
   }
 
   /** {@code rewritten} is whether the rows get other columns or another key in this commit. */
   void store(Table staged, boolean rewritten) {
-    UpdateProperties update = staged.updateProperties();
-    properties.forEach(
-        (name, value) -> {
-          if (value == null) {
-            update.remove(name);
-          } else {
-            update.set(name, value);
-          }
-        });
     if (rewritten) {
-      update.set(TableRules.REWRITTEN, Long.toString(Lake.metadata(staged).nextSequenceNumber()));
+      edit.set(Committed.REWRITTEN, Lake.metadata(staged).nextSequenceNumber());
     }
-    update.commit();
+    edit.applyTo(staged);
   }
 
   void renamed(String from, String to) {
-    for (String prefix :
-        List.of(TableRules.EXCLUDED, TableRules.HASHED, TableRules.RETYPED, TableRules.FILLED)) {
-      Optional.ofNullable(rules.get(prefix + from))
-          .ifPresent(value -> properties.put(prefix + to, value));
-    }
-    rules
-        .named(TableRules.RENAMED)
+    Stream.of(Chosen.EXCLUDED, Chosen.HASHED, Chosen.RETYPED, Chosen.FILLED)
+        .forEach(rule -> copy(rule, from, to));
+    mirror
+        .all(Chosen.RENAMED)
         .forEach(
             (earlier, now) -> {
               if (now.equalsIgnoreCase(from)) {
-                properties.put(TableRules.RENAMED + earlier, to);
+                edit.set(Chosen.RENAMED.of(earlier), to);
               }
             });
-    properties.put(TableRules.RENAMED + to, null);
+    edit.remove(Chosen.RENAMED.of(to));
     added(to);
-    properties.put(TableRules.RENAMED + from, to);
+    edit.set(Chosen.RENAMED.of(from), to);
+  }
+
+  private <T> void copy(Family<T> rule, String from, String to) {
+    if (mirror.has(rule.of(from))) {
+      edit.set(rule.of(to), mirror.get(rule.of(from)));
+    }
   }
 
   void added(String name) {
-    properties.put(TableRules.DROPPED + name, null);
+    edit.remove(Chosen.DROPPED.of(name));
   }
 
   /** Later events are converted to the column's type. */
   void retyped(String name) {
-    properties.put(TableRules.RETYPED + name, "true");
+    edit.set(Chosen.RETYPED.of(name));
   }
 
   void forgetDeclaredType(String name) {
-    properties.put(TableRules.DECLARED + name, null);
+    edit.remove(Chosen.DECLARED.of(name));
   }
 
   /** Iceberg refuses every later commit to a table whose settings name a column that it lacks. */
   void forgetSettings(String name) {
-    table.properties().keySet().stream()
-        .filter(setting -> setting.startsWith("write.") && setting.endsWith(".column." + name))
-        .forEach(setting -> properties.put(setting, null));
+    edit.removeAll(mirror.settingsOf(name));
   }
 
   void hashed(String name) {
-    properties.put(TableRules.HASHED + name, "true");
-    properties.put(TableRules.SECRET_CHECK, new ColumnHash(rules).check());
+    edit.set(Chosen.HASHED.of(name));
+    edit.set(Learned.SECRET_CHECK, new ColumnHash(mirror).check());
   }
 
   void excluded(String name) {
-    properties.put(TableRules.EXCLUDED + name, "true");
+    edit.set(Chosen.EXCLUDED.of(name));
   }
 
   /** The source is known to have this private column. */
   void sent(String name) {
-    properties.put(TableRules.SENT + name, "true");
+    edit.set(Learned.SENT.of(name));
   }
 
   void dropped(String name) {
-    properties.put(TableRules.DROPPED + name, "true");
-    rules.named(TableRules.SENT).keySet().stream()
-        .filter(sent -> rules.columnOf(sent, List.of()).equalsIgnoreCase(name))
-        .forEach(sent -> properties.put(TableRules.SENT + sent, null));
+    edit.set(Chosen.DROPPED.of(name));
+    mirror.members(Learned.SENT).stream()
+        .filter(sent -> mirror.columnOf(sent, List.of()).equalsIgnoreCase(name))
+        .forEach(sent -> edit.remove(Learned.SENT.of(sent)));
   }
 
   void filled(AlteredColumn column) {
-    properties.put(
-        TableRules.FILLED + column.name(),
+    edit.set(
+        Chosen.FILLED.of(column.name()),
         RowJson.value(column.field.type(), column.fill).toString());
   }
 
   void rekeyed(List<String> former, List<String> key) {
-    properties.put(TableRules.FORMER_KEY + formerKeys(), Json.write(former));
-    properties.put(TableRules.SOURCE_KEY, null);
-    rules
-        .named(TableRules.FORMER_KEY)
+    edit.set(Chosen.FORMER_KEY.of(formerKeys()), former);
+    edit.remove(Learned.SOURCE_KEY);
+    mirror
+        .all(Chosen.FORMER_KEY)
         .forEach(
             (number, earlier) -> {
-              if (TableRules.isSameKey(List.of(Json.read(earlier, String[].class)), key)) {
-                properties.put(TableRules.FORMER_KEY + number, "[\"\"]");
+              if (Mirror.isSameKey(earlier, key)) {
+                edit.set(Chosen.FORMER_KEY.of(number), List.of(""));
               }
             });
   }
 
   /** Also for a key that keeps its columns, and gets other types. */
   void keyChanged(Instant time) {
-    String micros = Long.toString(RecordCells.micros(time));
-    properties.put(TableRules.KEY_CHANGED, micros);
-    if (properties.containsKey(TableRules.FORMER_KEY + formerKeys())) {
-      properties.put(TableRules.KEY_CHANGED + "." + formerKeys(), micros);
+    long micros = RecordCells.micros(time);
+    edit.set(Committed.KEY_CHANGED, micros);
+    if (mirror.after(edit).has(Chosen.FORMER_KEY.of(formerKeys()))) {
+      edit.set(Committed.KEY_ENDED.of(formerKeys()), micros);
     }
   }
 
   private int formerKeys() {
-    return rules.named(TableRules.FORMER_KEY).size();
+    return mirror.members(Chosen.FORMER_KEY).size();
   }
 
   /**
@@ -157,44 +145,43 @@ final class AlteredRules {
    */
   void fillOlder(AlteredColumn column, @Nullable String text) {
     int id = column.field.fieldId();
-    String offered = table.properties().get(OlderValue.OFFERED + id);
-    if (offered == null && !rules.has(TableRules.OLDER_VALUE + id)) {
+    OlderValue older = mirror.find(Learned.OFFERED_VALUE.of(id));
+    if (older == null && !mirror.has(Chosen.OLDER_VALUE.of(id))) {
       throw TidemarkException.refused(
           "No pause has asked about the older rows of "
               + column.name()
               + ", so it is not known which they are. To give all its nulls a value, use --fill.");
     }
-    if (offered == null) {
+    if (older == null) {
       return;
     }
-    OlderValue older = OlderValue.read(offered);
     column.older =
         text == null
             ? older
             : older.withValue(
                 column.field.type(),
-                rules.isHashed(column.name())
-                    ? new ColumnHash(rules).of(text)
+                mirror.isHashed(column.name())
+                    ? new ColumnHash(mirror).of(text)
                     : column.parse("--fill-older", text));
-    properties.put(OlderValue.OFFERED + id, null);
-    properties.put(TableRules.OLDER_VALUE + id, column.older.encode());
+    edit.remove(Learned.OFFERED_VALUE.of(id));
+    edit.set(Chosen.OLDER_VALUE.of(id), column.older);
   }
 
   /** Has each older value follow its column's values into another field, or go with them. */
   void moveOlderValues(List<AlteredColumn> columns) {
-    OlderValue.of(rules)
+    OlderValue.of(mirror)
         .forEach(
             (id, older) -> {
               if (columns.stream().anyMatch(column -> column.field.fieldId() == id)) {
                 return;
               }
-              properties.put(TableRules.OLDER_VALUE + id, null);
+              edit.remove(Chosen.OLDER_VALUE.of(id));
               NestedField former = table.schema().findField(id);
               for (AlteredColumn column : columns) {
                 if (column.sources.contains(former)) {
-                  properties.put(
-                      TableRules.OLDER_VALUE + column.field.fieldId(),
-                      converted(older, former, column).encode());
+                  edit.set(
+                      Chosen.OLDER_VALUE.of(column.field.fieldId()),
+                      converted(older, former, column));
                 }
               }
             });
@@ -206,7 +193,7 @@ final class AlteredRules {
     try {
       return older.withValue(
           column.field.type(),
-          column.valueIn(row, column.form() == Form.HASHED ? new ColumnHash(rules) : null));
+          column.valueIn(row, column.form() == Form.HASHED ? new ColumnHash(mirror) : null));
     } catch (IllegalArgumentException | ArithmeticException | DateTimeException misfit) {
       return older.withValue(column.field.type(), null);
     }

@@ -6,12 +6,13 @@ import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Nearest;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.decode.ColumnHistory;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.Partitioning;
 import dev.tidemark.table.SchemaMerge;
-import dev.tidemark.table.TableRules;
-import dev.tidemark.table.UnmatchedRules;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -37,7 +38,7 @@ final class AlteredSchema {
   final List<String> steps = new ArrayList<>();
 
   private final Table table;
-  private final TableRules stored;
+  private final Mirror stored;
   private final AtomicInteger lastId;
   private List<AlteredColumn> key;
   private boolean dropsValues;
@@ -45,7 +46,7 @@ final class AlteredSchema {
   AlteredSchema(Table table, Alteration wanted) {
     this.table = table;
     this.rules = new AlteredRules(table);
-    this.stored = new TableRules(table.properties());
+    this.stored = Mirror.of(table);
     this.lastId = new AtomicInteger(Lake.metadata(table).lastColumnId());
     table.schema().columns().forEach(field -> columns.add(AlteredColumn.kept(field)));
     key =
@@ -71,8 +72,7 @@ final class AlteredSchema {
     Predicate<String> awaited =
         name ->
             find(name) == null
-                && wanted.rules().keySet().stream()
-                    .anyMatch(rule -> rule.startsWith(UnmatchedRules.OPTIONAL));
+                && wanted.rules().keySet().stream().anyMatch(Chosen.OPTIONAL::includes);
     for (String name : wanted.hashes()) {
       if (awaited.test(name)) {
         rules.hashed(name);
@@ -141,7 +141,7 @@ final class AlteredSchema {
 
   private void rename(String from, String to) {
     AlteredColumn old = find(from);
-    if (old == null && to.equalsIgnoreCase(stored.get(TableRules.RENAMED + from))) {
+    if (old == null && to.equalsIgnoreCase(stored.find(Chosen.RENAMED.of(from)))) {
       return;
     }
     if (to.isBlank()
@@ -245,7 +245,7 @@ final class AlteredSchema {
             || ColumnType.of(column.field).asOption().startsWith("time");
     if (type.isNestedType()
         || (sentAsNumber
-            && !new ColumnHistory(table.properties().get(ColumnHistory.PROPERTY)).hasOnlySchemas())
+            && !new ColumnHistory(stored.find(Learned.SOURCE_COLUMNS)).hasOnlySchemas())
         || type.equals(Types.TimestampType.withZone())
         || type.typeId() == Type.TypeID.FLOAT
         || type.typeId() == Type.TypeID.DOUBLE) {

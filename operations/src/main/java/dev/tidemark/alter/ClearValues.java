@@ -8,6 +8,9 @@ import dev.tidemark.decode.Privacy;
 import dev.tidemark.edit.FileRewrite;
 import dev.tidemark.edit.TableEdit;
 import dev.tidemark.event.Printed;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableRules;
@@ -16,7 +19,6 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.Stream;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
@@ -29,11 +31,6 @@ import org.jspecify.annotations.Nullable;
  * {@code alter} finishes the work.
  */
 public final class ClearValues {
-  /**
-   * A table property, set with the rule that hides a column and removed once its values are gone.
-   * Until the table exists, its rejects have it.
-   */
-  static final String DUE = "tidemark.purge-due";
 
   private ClearValues() {}
 
@@ -45,7 +42,7 @@ public final class ClearValues {
   private static List<Table> holders(Lake lake, String name) {
     return Stream.of(name, Companions.rejects(name))
         .map(lake::find)
-        .filter(table -> table != null && table.properties().containsKey(DUE))
+        .filter(table -> Mirror.of(table).has(Committed.PURGE_DUE))
         .toList();
   }
 
@@ -80,12 +77,12 @@ public final class ClearValues {
         });
     for (Table holder : holders) {
       // Another alter may have hidden one more column meanwhile.
-      String done = holder.properties().get(DUE);
+      String done = Mirror.of(holder).get(Committed.PURGE_DUE);
       Commits.apply(
           holder,
           staged -> {
-            if (Objects.equals(done, staged.properties().get(DUE))) {
-              staged.updateProperties().remove(DUE).commit();
+            if (done.equals(Mirror.of(staged).get(Committed.PURGE_DUE))) {
+              new MirrorEdit().remove(Committed.PURGE_DUE).applyTo(staged);
             }
           });
     }

@@ -2,6 +2,7 @@ package dev.tidemark.correct;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tidemark.commit.EarlierFiles;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.fileformats.ChangeFile;
@@ -9,17 +10,21 @@ import dev.tidemark.fileformats.RowRules;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
-import dev.tidemark.table.TableRules;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.Property;
+import dev.tidemark.table.TableOpener;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ObjectUtils;
 import org.apache.iceberg.Table;
@@ -31,17 +36,21 @@ import org.jspecify.annotations.Nullable;
  * keeps that time, and so changes nothing.
  */
 public final class KnownFiles {
-  /**
-   * Followed by a column's name, URL-encoded. The value is the time of the last file it ordered.
-   */
-  private static final String VERSION_COLUMN = "tidemark.version-column.";
-
-  private final Map<String, String> known;
+  private final Function<List<String>, List<Instant>> earlier;
+  private Mirror known;
   private Instant last = Instant.EPOCH;
   private boolean unversioned;
 
-  public KnownFiles(@Nullable Table table) {
-    known = new HashMap<>(table == null ? Map.of() : table.properties());
+  /** Of the table of this name, as it was loaded. */
+  public KnownFiles(TableOpener lake, String name, @Nullable Table table) {
+    known = Mirror.of(table);
+    earlier = names -> table == null ? List.of() : EarlierFiles.timesOf(lake, name, table, names);
+  }
+
+  /** Takes every file as new. */
+  public KnownFiles() {
+    known = Mirror.NONE;
+    earlier = names -> List.of();
   }
 
   /**
@@ -51,16 +60,17 @@ public final class KnownFiles {
   public static Map<String, String> properties(ChangeFile file, Instant stamp) {
     Map<String, String> properties = new LinkedHashMap<>();
     Stream.concat(
-            names(file).limit(file.oneSheet() ? 1 : 2),
+            names(file).stream().limit(file.oneSheet() ? 1 : 2),
             Stream.ofNullable(file.rules().versionColumn())
-                .map(column -> VERSION_COLUMN + URLEncoder.encode(column, UTF_8)))
-        .forEach(name -> properties.put(name, stamp.toString()));
+                .map(column -> Learned.VERSION_COLUMN.of(URLEncoder.encode(column, UTF_8))))
+        .forEach(name -> properties.putAll(MirrorEdit.of(name, stamp).values()));
     return properties;
   }
 
-  private static Stream<String> names(ChangeFile file) {
-    return Stream.of(
-        "tidemark.rows." + file.fingerprint(), "tidemark.file." + file.sha256().substring(0, 32));
+  private static List<Property<Instant>> names(ChangeFile file) {
+    return List.of(
+        Learned.FILE_ROWS.of(file.fingerprint()),
+        Learned.FILE_BYTES.of(file.sha256().substring(0, 32)));
   }
 
   /** Adds the files that were published to a topic, and that the table has not come to yet. */
@@ -83,12 +93,10 @@ public final class KnownFiles {
   private void addFrom(ConsumerRecord<byte[], byte[]> record) {
     Records.filesEndedBy(record)
         .forEach(
-            (name, time) ->
-                known.merge(
-                    name,
-                    time,
-                    (one, other) ->
-                        Instant.parse(one).isAfter(Instant.parse(other)) ? one : other));
+            (name, time) -> {
+              Instant latest = ObjectUtils.max(Instant.parse(time), known.get(Learned.time(name)));
+              known = known.after(MirrorEdit.of(Learned.time(name), latest));
+            });
     unversioned =
         unversioned
             || (record.value() != null && !RowRules.datesEvent(new String(record.value(), UTF_8)));
@@ -103,30 +111,32 @@ public final class KnownFiles {
    * The present name of the column that last ordered a file, and then its former ones. Empty if
    * there is none, or if it was dropped.
    */
-  public List<String> versionNames() {
-    TableRules rules = new TableRules(known);
-    return known.entrySet().stream()
-        .filter(property -> property.getKey().startsWith(VERSION_COLUMN))
-        .max(Comparator.comparing(property -> Instant.parse(property.getValue())))
-        .map(last -> URLDecoder.decode(last.getKey().substring(VERSION_COLUMN.length()), UTF_8))
-        .map(name -> rules.columnOf(name, List.of()))
-        .filter(name -> !rules.has(TableRules.DROPPED + name))
+  public static List<String> versionNames(Mirror mirror) {
+    return mirror.all(Learned.VERSION_COLUMN).entrySet().stream()
+        .max(Map.Entry.comparingByValue())
+        .map(last -> mirror.columnOf(URLDecoder.decode(last.getKey(), UTF_8), List.of()))
+        .filter(name -> !mirror.has(Chosen.DROPPED.of(name)))
         .map(
             name ->
                 Stream.concat(
                         Stream.of(name),
-                        rules.named(TableRules.RENAMED).keySet().stream()
-                            .filter(former -> rules.columnOf(former, List.of()).equals(name)))
+                        mirror.members(Chosen.RENAMED).stream()
+                            .filter(former -> mirror.columnOf(former, List.of()).equals(name)))
                     .toList())
         .orElse(List.of());
   }
 
+  /** As above, counting the files that were added here too. */
+  public List<String> versionNames() {
+    return versionNames(known);
+  }
+
   /** Null if the file is new. */
   public @Nullable Instant stampOf(ChangeFile file) {
-    return names(file)
-        .map(known::get)
-        .filter(Objects::nonNull)
-        .map(Instant::parse)
+    List<Property<Instant>> names = names(file);
+    return Stream.concat(
+            names.stream().filter(known::has).map(known::get),
+            earlier.apply(names.stream().map(Property::name).toList()).stream())
         .max(Comparator.naturalOrder())
         .orElse(null);
   }
@@ -139,7 +149,7 @@ public final class KnownFiles {
     last =
         ObjectUtils.max(
             Instant.now().truncatedTo(ChronoUnit.MICROS), last.plus(1, ChronoUnit.MICROS));
-    known.putAll(properties(file, last));
+    known = known.after(MirrorEdit.of(properties(file, last)));
     return last;
   }
 }

@@ -29,6 +29,7 @@ import dev.tidemark.merge.RowCopies;
 import dev.tidemark.merge.StoredRow;
 import dev.tidemark.merge.Truncates;
 import dev.tidemark.merge.Write;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.query.UserColumns;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.DraftSchema;
@@ -96,7 +97,7 @@ public final class Preview implements AutoCloseable {
     index = loaded.index();
     live = loaded.live();
     schema = new DraftSchema(found, TableRules.stored(lake, name, found));
-    schema.keepOut(ErasedTable.load(lake, name, schema.properties()));
+    schema.keepOut(ErasedTable.load(lake, name, Mirror.of(found)));
     versions =
         new KeepNewest(
             index,

@@ -3,13 +3,14 @@ package dev.tidemark.edit;
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.FileChanges;
-import dev.tidemark.commit.Tables;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.index.KeyIndex;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.scan.LiveRows;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -22,7 +23,6 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.types.Types.NestedField;
-import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,17 +33,12 @@ import org.jspecify.annotations.Nullable;
  * table again.
  */
 public final class ClearedRejects {
-  /** Followed by the partition, a dot and the topic. Its value is the highest offset. */
-  private static final String PROPERTY = "tidemark.cleared.";
 
   private ClearedRejects() {}
 
   public static boolean mayInclude(
       @Nullable Table rejects, String topic, int partition, long offset) {
-    return rejects != null
-        && offset
-            <= PropertyUtil.propertyAsLong(
-                rejects.properties(), PROPERTY + partition + "." + topic, -1);
+    return offset <= Mirror.of(rejects).get(OfCompanion.CLEARED.of(partition + "." + topic));
   }
 
   /**
@@ -66,8 +61,7 @@ public final class ClearedRejects {
   }
 
   private static long delete(Table staged, Schema columns, Predicate<Record> chosen) {
-    Map<String, String> highest = new HashMap<>(staged.properties());
-    highest.keySet().removeIf(name -> !name.startsWith(PROPERTY));
+    Map<String, Long> highest = Mirror.of(staged).all(OfCompanion.CLEARED);
     MutableLong count = new MutableLong();
     FileChanges changes =
         FileChanges.deleting(
@@ -80,9 +74,9 @@ public final class ClearedRejects {
               count.increment();
               if ((Integer) row.getField("partition") >= 0) {
                 highest.merge(
-                    PROPERTY + row.getField("partition") + "." + row.getField("topic"),
-                    row.getField("offset").toString(),
-                    (one, other) -> Long.parseLong(one) > Long.parseLong(other) ? one : other);
+                    row.getField("partition") + "." + row.getField("topic"),
+                    (Long) row.getField("offset"),
+                    Math::max);
               }
               return true;
             });
@@ -90,7 +84,9 @@ public final class ClearedRejects {
       SnapshotUpdate<?> update = changes.asWrite(staged);
       update.set(FencingToken.MAINTENANCE, "cleared");
       update.commit();
-      Tables.setProperties(staged, highest);
+      MirrorEdit edit = new MirrorEdit();
+      highest.forEach((place, offset) -> edit.set(OfCompanion.CLEARED.of(place), offset));
+      edit.applyTo(staged);
     }
     return count.longValue();
   }

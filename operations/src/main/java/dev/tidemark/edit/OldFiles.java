@@ -2,7 +2,7 @@ package dev.tidemark.edit;
 
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.maintenance.Purge;
-import dev.tidemark.mirror.MaintenanceSettings;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
@@ -33,8 +33,7 @@ public record OldFiles(Lake lake, String name) {
           "The catalog's s3.delete-enabled is false, so no file would be deleted. Remove that"
               + " setting for this command.");
     }
-    if (members()
-        .anyMatch(member -> !MaintenanceSettings.of(member.properties()).mayDeleteFiles())) {
+    if (members().anyMatch(member -> !Mirror.of(member).maintenance().mayDeleteFiles())) {
       throw TidemarkException.refused(
           name
               + " or a companion has gc.enabled=false, so no file of it may be deleted. Set it to"

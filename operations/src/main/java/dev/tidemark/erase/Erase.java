@@ -3,24 +3,24 @@ package dev.tidemark.erase;
 import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.ErasedTable;
 import dev.tidemark.commit.FileChanges;
-import dev.tidemark.commit.Tables;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.edit.FileRewrite;
 import dev.tidemark.edit.OldFiles;
 import dev.tidemark.edit.TableEdit;
 import dev.tidemark.history.HistoryFiles;
 import dev.tidemark.history.Orders;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.query.UserColumns;
 import dev.tidemark.query.Where;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableChecks;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.scan.StoredKeys;
 import java.util.List;
 import java.util.Map;
-import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
@@ -36,10 +36,6 @@ import org.apache.iceberg.types.Types.NestedField;
  * command finishes the work.
  */
 public final class Erase {
-  /** A table property, which says whether the last erasure is {@link #DONE}. */
-  private static final String PROPERTY = ErasedTable.ERASE;
-
-  private static final String DONE = "done";
 
   /**
    * What was removed, or would be.
@@ -75,7 +71,7 @@ public final class Erase {
 
   /** Whether an erasure has begun and not finished. */
   public static boolean isUnfinished(Table table) {
-    return !table.properties().getOrDefault(PROPERTY, DONE).equals(DONE);
+    return Mirror.of(table).get(Committed.ERASE) != Committed.Stage.DONE;
   }
 
   public Result run(boolean dryRun) {
@@ -105,7 +101,7 @@ public final class Erase {
       if (!dryRun && !result.foundNothing()) {
         edit.purge(() -> {});
         Commits.apply(
-            lake.load(name), staged -> Tables.setProperties(staged, Map.of(PROPERTY, DONE)));
+            lake.load(name), MirrorEdit.of(Committed.ERASE, Committed.Stage.DONE)::applyTo);
       }
       return result;
     }
@@ -120,7 +116,7 @@ public final class Erase {
   }
 
   private static boolean hasUnsearchable(Table table, Expression filter) {
-    long rewritten = NumberUtils.toLong(table.properties().get(TableRules.REWRITTEN));
+    long rewritten = Mirror.of(table).get(Committed.REWRITTEN);
     return Binder.boundReferences(table.schema().asStruct(), List.of(filter), true).stream()
         .anyMatch(
             id ->
@@ -165,7 +161,7 @@ public final class Erase {
       if (attempt.isDryRun() || result.foundNothing()) {
         return result;
       }
-      Commits.apply(table, staged -> Tables.setProperties(staged, Map.of(PROPERTY, "begun")));
+      Commits.apply(table, MirrorEdit.of(Committed.ERASE, Committed.Stage.BEGUN)::applyTo);
       ErasedTable.add(lake, name, table, marks.with(rejected));
       rejected.commit(rejected.editAndRevive(Erase::blank));
       remember(deleted, keys);

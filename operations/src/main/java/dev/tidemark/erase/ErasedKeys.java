@@ -13,12 +13,12 @@ import dev.tidemark.common.ByteWriter;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.index.KeyState;
 import dev.tidemark.maintenance.Purge;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.query.Where;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.TableOpener;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.scan.FileRows;
 import dev.tidemark.table.scan.LiveRows;
 import dev.tidemark.table.scan.StoredKeys;
@@ -116,19 +116,19 @@ public final class ErasedKeys implements AutoCloseable {
                         column ->
                             RowJson.text(RowJson.value(column.type(), row.getField(column.name()))))
                     .toList()));
-    Erasures erasures = ErasedTable.load(lake, name, table.properties());
-    TableRules rules = new TableRules(table.properties());
+    Mirror mirror = Mirror.of(table);
+    Erasures erasures = ErasedTable.load(lake, name, mirror);
     return row -> {
       Function<NestedField, @Nullable String> textOf =
           column -> {
-            JsonNode value = row.get(rules.columnOf(column.name(), List.of()));
+            JsonNode value = row.get(mirror.columnOf(column.name(), List.of()));
             return value == null || value.isNull() ? null : RowJson.text(value);
           };
       return keys.contains(key.stream().map(textOf).toList())
           || erasures.hasRow(
               column ->
                   Conversion.ofJson(
-                      column.type(), row.get(rules.columnOf(column.name(), List.of()))));
+                      column.type(), row.get(mirror.columnOf(column.name(), List.of()))));
     };
   }
 
