@@ -10,8 +10,6 @@ import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.scan.FileRows;
 import dev.tidemark.table.scan.LiveRows;
 import dev.tidemark.table.scan.SnapshotLayout;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.time.OffsetDateTime;
 import java.util.Collection;
@@ -24,7 +22,6 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expression;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.util.DateTimeUtil;
 
@@ -63,12 +60,8 @@ public final class HistoryScan {
   /** Those that meet the filter, and whose key's cells are {@code wanted}. */
   public void forEach(
       Expression filter, Predicate<ByteReader> wanted, Consumer<RowVersion> action) {
-    try (CloseableIterable<Record> rows =
-        LiveRows.read(history, history.currentSnapshot(), projection, filter)) {
-      rows.forEach(row -> offer(row, wanted, action));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    LiveRows.forEach(
+        history, history.currentSnapshot(), projection, filter, row -> offer(row, wanted, action));
   }
 
   /** Those of files that may not be committed yet. One that is gone was committed long ago. */

@@ -9,7 +9,6 @@ import dev.tidemark.query.SortedRows;
 import dev.tidemark.query.UserColumns;
 import dev.tidemark.query.Where;
 import dev.tidemark.table.Lake;
-import java.time.Instant;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -64,15 +63,15 @@ final class ChangesCommand extends BaseCommand {
     try (Lake lake = openLakeOrDemo()) {
       String name = existingTable(lake);
       Table table = lake.load(name);
-      Instant now = Instant.now();
-      Snapshot last = to == null ? table.currentSnapshot() : AsOf.find(table, "--to", to, now);
+
+      Snapshot last = to == null ? table.currentSnapshot() : AsOf.find(table, "--to", to);
       Schema schema = UserColumns.at(table, last);
       Expression filter = Where.parse(rows.where, schema);
       comparing = true;
       Snapshot first =
           from.equals(START) && table.snapshot(START) == null
               ? null
-              : AsOf.find(table, "--from", from, now);
+              : AsOf.find(table, "--from", from);
       SortedRows changes = RowChanges.read(table, first, last, schema, filter, limit);
       // To go on after a list that was cut short would skip the rest.
       String next =

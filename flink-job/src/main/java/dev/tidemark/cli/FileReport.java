@@ -2,6 +2,7 @@ package dev.tidemark.cli;
 
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.ExitCode;
+import dev.tidemark.correct.ChangeSample;
 import dev.tidemark.correct.Preview;
 import dev.tidemark.run.FileRun;
 import java.time.temporal.ChronoUnit;

@@ -3,9 +3,7 @@ package dev.tidemark.cli;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.mirror.Committed;
-import dev.tidemark.mirror.Mirror;
-import dev.tidemark.mirror.OfCompanion;
+import dev.tidemark.print.Console;
 import dev.tidemark.query.AsOf;
 import dev.tidemark.query.HistoryRows;
 import dev.tidemark.query.RowCount;
@@ -16,7 +14,6 @@ import dev.tidemark.query.Where;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -80,7 +77,7 @@ final class ShowCommand extends BaseCommand {
       String name = existingTable(lake);
       Table found = lake.load(name);
       if (history || validAt != null) {
-        showHistory(name, Mirror.of(lake.load(name)), HistoryTable.find(lake, name), limit);
+        showHistory(name, found, HistoryTable.find(lake, name), limit);
         return ExitCode.DONE;
       }
       Snapshot snapshot = snapshot(found);
@@ -108,7 +105,7 @@ final class ShowCommand extends BaseCommand {
     if (asOf == null) {
       return found.currentSnapshot();
     }
-    Snapshot snapshot = AsOf.find(found, asOf, Instant.now());
+    Snapshot snapshot = AsOf.find(found, "--as-of", asOf);
     err()
         .println(
             "As of snapshot "
@@ -119,7 +116,7 @@ final class ShowCommand extends BaseCommand {
     return snapshot;
   }
 
-  private void showHistory(String name, Mirror mirror, @Nullable Table stored, long limit) {
+  private void showHistory(String name, Table table, @Nullable Table stored, long limit) {
     if (asOf != null) {
       throw TidemarkException.refused(
           "--as-of chooses a snapshot. For the history at a time of the source, give --valid-at"
@@ -129,49 +126,21 @@ final class ShowCommand extends BaseCommand {
       throw TidemarkException.refused(
           name + " keeps no history. Start one by giving --history to run or apply.");
     }
-    HistoryRows versions = new HistoryRows(stored);
+    HistoryRows versions = new HistoryRows(table, stored, new Console(err())::warnOnce);
     Expression filter = Where.parse(rows.where, versions.schema());
     ObjectNode head = RowPrinter.heading(name, stored.currentSnapshot());
-    Instant keyChanged =
-        mirror.formerKeys().isEmpty()
-            ? null
-            : Instant.EPOCH.plus(mirror.get(Committed.KEY_CHANGED), ChronoUnit.MICROS);
     if (validAt == null) {
-      if (keyChanged != null) {
-        err()
-            .println(
-                "warning: The key was changed at "
-                    + keyChanged
-                    + ". Earlier versions are lined up by the present key, so their _cdc_valid_to"
-                    + " may be wrong.");
-      }
       rows.print(this, head, versions.versions(filter, bookkeeping, limit));
       return;
     }
     Instant time =
-        AsOf.time(validAt, Instant.now())
+        AsOf.time(validAt)
             .orElseThrow(
                 () ->
                     TidemarkException.refused(
                         "--valid-at '"
                             + validAt
                             + "' is not a time such as 2024-03-02T09:00Z or an age such as 30d."));
-    if (keyChanged != null && time.isBefore(keyChanged)) {
-      throw TidemarkException.refused(
-          "The key was changed at "
-              + keyChanged
-              + ", and the present key cannot tell the earlier rows apart. Choose a later time, or"
-              + " list the versions with --history.");
-    }
-    Instant started =
-        Instant.EPOCH.plus(Mirror.of(stored).get(OfCompanion.HISTORY_STARTED), ChronoUnit.MICROS);
-    if (!started.equals(Instant.EPOCH) && time.isBefore(started)) {
-      err()
-          .println(
-              "warning: The history started from the table's rows at "
-                  + started
-                  + ", so a row that was changed or deleted before then may be missing.");
-    }
     rows.print(this, head.put("validAt", time.toString()), versions.validAt(time, filter, limit));
   }
 }

@@ -1,15 +1,10 @@
 package dev.tidemark.cli;
 
-import dev.tidemark.commit.Commits;
 import dev.tidemark.common.ExitCode;
-import dev.tidemark.common.TidemarkException;
-import dev.tidemark.query.AsOf;
+import dev.tidemark.edit.Tags;
 import dev.tidemark.query.RowPrinter;
-import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Lake;
-import java.time.Instant;
 import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotRef;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -48,38 +43,10 @@ final class TagCommand extends BaseCommand {
 
   @Override
   public Integer call() {
-    if (!delete
-        && (tag.isBlank()
-            || tag.matches("main|start|-?\\d+|tidemark-.*")
-            || AsOf.time(tag, Instant.now()).isPresent())) {
-      throw TidemarkException.refused(
-          "'"
-              + tag
-              + "' is reserved, or reads as a snapshot id, a time or an age. Choose a name such as"
-              + " before_load.");
-    }
     try (Lake lake = openLake()) {
       String name = existingTable(lake);
       Table table = lake.load(name);
-      if (!delete && CatalogService.of(table).ownsFiles()) {
-        throw CatalogService.of(table)
-            .refusal(
-                "expires snapshots itself, which does not work with tags. Note the id that the"
-                    + " command snapshots prints, and use that while the snapshot lasts.");
-      }
-      SnapshotRef existing = table.refs().get(tag);
-      if (delete && (existing == null || !existing.isTag())) {
-        throw TidemarkException.refused(
-            name + " has no tag " + tag + ". The command snapshots lists its tags.");
-      }
-      Snapshot snapshot =
-          delete
-              ? table.snapshot(tag)
-              : asOf == null ? table.currentSnapshot() : AsOf.find(table, asOf, Instant.now());
-      if (snapshot == null) {
-        throw TidemarkException.refused(name + " has no snapshot yet.");
-      }
-      Commits.apply(table, staged -> change(staged, snapshot.snapshotId()));
+      Snapshot snapshot = delete ? Tags.remove(table, tag) : Tags.add(table, tag, asOf);
       print(
           RowPrinter.heading(name, snapshot).put("tag", tag).put("deleted", delete),
           (delete ? "Removed the tag " + tag + " from" : "The tag " + tag + " names")
@@ -89,22 +56,6 @@ final class TagCommand extends BaseCommand {
               + name
               + ".");
       return ExitCode.DONE;
-    }
-  }
-
-  private void change(Table staged, long snapshot) {
-    SnapshotRef existing = staged.refs().get(tag);
-    if (delete && existing != null) {
-      staged.manageSnapshots().removeTag(tag).commit();
-    } else if (!delete && existing == null) {
-      staged.manageSnapshots().createTag(tag, snapshot).commit();
-    } else if (existing != null && existing.snapshotId() != snapshot) {
-      throw TidemarkException.refused(
-          "The name "
-              + tag
-              + " is that of snapshot "
-              + existing.snapshotId()
-              + ". Choose another, or remove it first with --delete.");
     }
   }
 }

@@ -5,10 +5,10 @@ import dev.tidemark.common.Counts;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.correct.ChangeSample;
 import dev.tidemark.correct.Undo;
 import dev.tidemark.query.AsOf;
 import dev.tidemark.table.Lake;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -68,8 +68,7 @@ final class UndoCommand extends BaseCommand {
     try (Lake lake = openLake()) {
       String name = existingTable(lake);
       Undo.Result result =
-          new Undo(lake, name, where)
-              .run(AsOf.find(lake.load(name), "--to", to, Instant.now()), dryRun);
+          new Undo(lake, name, where).run(AsOf.find(lake.load(name), "--to", to), dryRun);
       ObjectNode json =
           Json.MAPPER
               .createObjectNode()

@@ -91,7 +91,7 @@ final class Story {
 
   private void history() {
     heading("Read the history of the invoices that have changed");
-    HistoryRows history = new HistoryRows(stage.history());
+    HistoryRows history = new HistoryRows(stage.table(), stage.history(), stage.out::println);
     try (SortedRows ended =
             history.versions(
                 Expressions.or(

@@ -25,7 +25,6 @@ public record Guards(
     @Nullable String maxDeletes,
     boolean newColumns,
     boolean noVersionColumn) {
-  public static final Guards NONE = new Guards(false, false, null, false, false);
 
   private static final int LISTED = 20;
 

@@ -22,7 +22,7 @@ public final class AsOf {
   private AsOf() {}
 
   /** {@code option} is the one that {@code text} was given to. */
-  public static Snapshot find(Table table, String option, String text, Instant now) {
+  public static Snapshot find(Table table, String option, String text) {
     Snapshot tagged = table.snapshot(text);
     if (tagged != null) {
       return tagged;
@@ -39,7 +39,7 @@ public final class AsOf {
     }
     return at(
         table,
-        time(text, now)
+        time(text)
             .orElseThrow(
                 () ->
                     TidemarkException.refused(
@@ -47,17 +47,13 @@ public final class AsOf {
                             .formatted(option, text))));
   }
 
-  public static Snapshot find(Table table, String text, Instant now) {
-    return find(table, "--as-of", text, now);
-  }
-
   /** Empty if the text is neither a time nor an age. */
-  public static Optional<Instant> time(String text, Instant now) {
+  public static Optional<Instant> time(String text) {
     try {
       return Optional.of(
           text.indexOf('-') > 0
               ? IsoTimes.parse(text).toInstant()
-              : now.minus(Durations.parse(text.replaceFirst(" ago$", ""))));
+              : Instant.now().minus(Durations.parse(text.replaceFirst(" ago$", ""))));
     } catch (DateTimeException | IllegalArgumentException e) {
       return Optional.empty();
     }

@@ -8,13 +8,17 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.history.HistoryScan;
 import dev.tidemark.history.RowVersion;
 import dev.tidemark.history.SortedVersions;
+import dev.tidemark.mirror.Committed;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.HistoryTable;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiPredicate;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
@@ -31,8 +35,20 @@ public final class HistoryRows {
   private final Table history;
   private final Schema schema;
 
-  public HistoryRows(Table history) {
+  private final Consumer<String> warnings;
+
+  /** Null if the table has had no other key. */
+  private final @Nullable Instant keyChanged;
+
+  /** {@code warnings} takes what the history cannot tell. */
+  public HistoryRows(Table table, Table history, Consumer<String> warnings) {
+    Mirror mirror = Mirror.of(table);
     this.history = history;
+    this.warnings = warnings;
+    this.keyChanged =
+        mirror.formerKeys().isEmpty()
+            ? null
+            : Instant.EPOCH.plus(mirror.get(Committed.KEY_CHANGED), ChronoUnit.MICROS);
     List<NestedField> columns = new ArrayList<>(HistoryTable.valuesOf(history.schema()));
     columns.addAll(
         List.of(
@@ -47,6 +63,13 @@ public final class HistoryRows {
 
   /** A version ends where the next of its key begins, whether or not that meets the filter. */
   public SortedRows versions(Expression filter, boolean bookkeeping, long limit) {
+    if (keyChanged != null) {
+      warnings.accept(
+          "The key was changed at "
+              + keyChanged
+              + ". Earlier versions are lined up by the present key, so their _cdc_valid_to may be"
+              + " wrong.");
+    }
     List<NestedField> columns =
         bookkeeping
             ? schema.columns()
@@ -63,7 +86,21 @@ public final class HistoryRows {
 
   /** The table as it was at a time of the source. */
   public SortedRows validAt(Instant time, Expression filter, long limit) {
+    if (keyChanged != null && time.isBefore(keyChanged)) {
+      throw TidemarkException.refused(
+          "The key was changed at "
+              + keyChanged
+              + ", and the present key cannot tell the earlier rows apart. Choose a later time, or"
+              + " list the versions with --history.");
+    }
     long micros = RecordCells.micros(time);
+    long started = Mirror.of(history).get(OfCompanion.HISTORY_STARTED);
+    if (started != 0 && micros < started) {
+      warnings.accept(
+          "The history started from the table's rows at "
+              + Instant.EPOCH.plus(started, ChronoUnit.MICROS)
+              + ", so a row that was changed or deleted before then may be missing.");
+    }
     long expired = Mirror.of(history).get(OfCompanion.HISTORY_EXPIRED);
     if (expired != 0 && micros < expired) {
       throw TidemarkException.refused(
@@ -76,17 +113,13 @@ public final class HistoryRows {
         filter,
         Expressions.lessThanOrEqual(HistoryTable.VALID_FROM.name(), micros),
         limit,
-        (version, next) ->
-            next == null
-                && version.isLive()
-                && HistoryTable.keyOf(history).stream()
-                    .allMatch(
-                        column ->
-                            version
-                                    .row()
-                                    .cells()
-                                    .getOrDefault(column.fieldId(), new byte[] {Cells.NULL})[0]
-                                != Cells.NULL));
+        (version, next) -> next == null && version.isLive() && hasKey(version.row().cells()));
+  }
+
+  private boolean hasKey(Map<Integer, byte[]> cells) {
+    return HistoryTable.keyOf(history).stream()
+        .map(column -> cells.get(column.fieldId()))
+        .allMatch(cell -> cell != null && cell[0] != Cells.NULL);
   }
 
   private SortedRows read(
@@ -104,31 +137,33 @@ public final class HistoryRows {
             .containsAll(Binder.boundReferences(schema.asStruct(), List.of(filter), true));
     Predicate<Record> matches = Where.predicate(schema, filter);
     CellRecords records = new CellRecords(schema.asStruct());
-    SortedRows rows = new SortedRows(columns, limit);
+
     try (SortedVersions versions = new SortedVersions()) {
       new HistoryScan(history, HistoryTable.valuesOf(schema))
           .forEach(onKeyAlone ? Expressions.and(scope, filter) : scope, any -> true, versions::add);
-      versions.forEach(
-          (version, next) -> {
-            if (wanted.test(version, next)) {
-              Record row = records.read(new ByteReader(Cells.join(version.row().cells())));
-              row.setField(HistoryTable.OP.name(), version.op());
-              row.setField(HistoryTable.ORDER.name(), version.order());
-              row.setField(
-                  HistoryTable.VALID_FROM.name(),
-                  DateTimeUtil.timestamptzFromMicros(version.validFrom()));
-              row.setField(
-                  HistoryTable.VALID_TO.name(),
-                  next == null ? null : DateTimeUtil.timestamptzFromMicros(next.validFrom()));
-              if (matches.test(row)) {
-                rows.add(SortKey.of(sortedBy, row), row);
-              }
-            }
-          });
-      return rows;
-    } catch (RuntimeException e) {
-      rows.close();
-      throw e;
+      return new SortedRows(columns, limit)
+          .filledBy(
+              rows ->
+                  versions.forEach(
+                      (version, next) -> {
+                        Record row =
+                            wanted.test(version, next) ? rowOf(records, version, next) : null;
+                        if (row != null && matches.test(row)) {
+                          rows.add(SortKey.of(sortedBy, row), row);
+                        }
+                      }));
     }
+  }
+
+  private static Record rowOf(CellRecords records, RowVersion version, @Nullable RowVersion next) {
+    Record row = records.read(new ByteReader(Cells.join(version.row().cells())));
+    row.setField(HistoryTable.OP.name(), version.op());
+    row.setField(HistoryTable.ORDER.name(), version.order());
+    row.setField(
+        HistoryTable.VALID_FROM.name(), DateTimeUtil.timestamptzFromMicros(version.validFrom()));
+    row.setField(
+        HistoryTable.VALID_TO.name(),
+        next == null ? null : DateTimeUtil.timestamptzFromMicros(next.validFrom()));
+    return row;
   }
 }

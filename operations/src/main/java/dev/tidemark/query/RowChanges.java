@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * not changed.
  */
 public final class RowChanges {
-  public static final NestedField CHANGE =
+  private static final NestedField CHANGE =
       NestedField.optional(
           HistoryTable.VALID_TO.fieldId() + 1, "_cdc_change", Types.StringType.get());
 

@@ -23,7 +23,7 @@ public final class LiveFiles implements AutoCloseable {
     this(table, table == null ? null : table.currentSnapshot());
   }
 
-  LiveFiles(@Nullable Table table, @Nullable Snapshot snapshot) {
+  public LiveFiles(@Nullable Table table, @Nullable Snapshot snapshot) {
     this.table = table;
     if (table == null || snapshot == null) {
       shared = null;

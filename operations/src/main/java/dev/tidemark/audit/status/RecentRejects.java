@@ -22,12 +22,11 @@ import org.jspecify.annotations.Nullable;
  * @param reason that of the newest of those
  */
 public record RecentRejects(long recent, long sinceWrite, @Nullable String reason) {
-  public static final Duration RECENT = Duration.ofHours(1);
-  public static final RecentRejects NONE = new RecentRejects(0, 0, null);
+  private static final Duration RECENT = Duration.ofHours(1);
 
   static RecentRejects of(@Nullable Table rejects, Instant now, @Nullable Commit lastWrite) {
     if (rejects == null) {
-      return NONE;
+      return new RecentRejects(0, 0, null);
     }
     long recent = 0;
     long sinceWrite = 0;

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.common.SpillSort;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -58,11 +57,7 @@ final class AppendedReference implements AutoCloseable {
       byte[] key = rows.keyBytes(change.row());
       byte[] order = String.format(Locale.ROOT, "%s %020d", place, emitted).getBytes(UTF_8);
       inserts.add(
-          ByteBuffer.allocate(key.length + 1 + order.length)
-              .put(key)
-              .put(Cursor.END_OF_KEY)
-              .put(order)
-              .array(),
+          Cursor.withSuffix(key, order),
           Trees.pack(
               new Insert(change.row(), place, emitted, snapshot && emitted % 1_000_000 == 0)));
     }

@@ -5,12 +5,14 @@ import dev.tidemark.common.SpillSort;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.function.Consumer;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.mutable.MutableBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** Walks a sort one key at a time, in step with others. An entry's key may have a suffix. */
 final class Cursor {
   /** Ends a key that has a suffix. JSON text never holds it. */
-  static final byte END_OF_KEY = 0;
+  private static final byte END_OF_KEY = 0;
 
   private final Iterator<SpillSort.Entry> entries;
   private SpillSort.@Nullable Entry head;
@@ -22,6 +24,11 @@ final class Cursor {
   Cursor(SpillSort sort) {
     entries = sort.iterator();
     advance();
+  }
+
+  /** An entry's key, whose suffix orders the entries of one key. */
+  static byte[] withSuffix(byte[] key, byte[] suffix) {
+    return ArrayUtils.addAll(ArrayUtils.add(key, END_OF_KEY), suffix);
   }
 
   /** The lowest key that any of the cursors is at, or null when all have ended. */
@@ -46,6 +53,13 @@ final class Cursor {
     }
   }
 
+  /** Skips lower keys, and this one too. */
+  boolean has(byte[] wanted) {
+    MutableBoolean found = new MutableBoolean();
+    take(wanted, value -> found.setTrue());
+    return found.isTrue();
+  }
+
   Rows rows(byte[] wanted) {
     Rows[] rows = {new Rows(null, 0)};
     take(
@@ -64,11 +78,7 @@ final class Cursor {
   }
 
   private static byte[] withoutSuffix(byte[] key) {
-    for (int i = 0; i < key.length; i++) {
-      if (key[i] == END_OF_KEY) {
-        return Arrays.copyOf(key, i);
-      }
-    }
-    return key;
+    int end = ArrayUtils.indexOf(key, END_OF_KEY);
+    return end < 0 ? key : Arrays.copyOf(key, end);
   }
 }

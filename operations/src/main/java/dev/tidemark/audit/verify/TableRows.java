@@ -12,6 +12,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.apache.commons.lang3.mutable.MutableLong;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
@@ -26,17 +27,16 @@ final class TableRows {
   /** Gives the rows of the current snapshot, in the shape's columns, and returns their number. */
   static long read(Table table, ComparedColumns shape, Consumer<ObjectNode> rows) {
     Types.StructType type = shape.schema().asStruct();
-    long count = 0;
-    try (CloseableIterable<Record> live =
-        LiveRows.read(table, table.currentSnapshot(), shape.schema(), Expressions.alwaysTrue())) {
-      for (Record row : live) {
-        rows.accept(RowJson.of(type, row));
-        count++;
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    return count;
+    MutableLong count = new MutableLong();
+    LiveRows.forEach(
+        table,
+        table.currentSnapshot(),
+        shape.schema(),
+        (file, position, row) -> {
+          rows.accept(RowJson.of(type, row));
+          count.increment();
+        });
+    return count.longValue();
   }
 
   /**

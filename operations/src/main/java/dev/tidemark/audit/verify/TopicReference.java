@@ -80,11 +80,7 @@ final class TopicReference implements AutoCloseable {
   private void add(Arrived arrived) {
     byte[] key = shape.keyBytes(arrived.change.row());
     changes.add(
-        ByteBuffer.allocate(key.length + 1 + Long.BYTES)
-            .put(key)
-            .put(Cursor.END_OF_KEY)
-            .putLong(arrived.millis)
-            .array(),
+        Cursor.withSuffix(key, ByteBuffer.allocate(Long.BYTES).putLong(arrived.millis).array()),
         Trees.pack(arrived));
   }
 
@@ -139,12 +135,9 @@ final class TopicReference implements AutoCloseable {
           key = Cursor.lowest(events, rows)) {
         ReferenceChange outcome =
             outcome(events, key, truncate, coverage.compacted || reader.sawFlattened());
-        boolean[] changesLater = {laterTruncate};
-        later.take(key, unused -> changesLater[0] = true);
+        boolean changesLater = later.has(key) || laterTruncate;
         // The table may hold what a record says that cannot be read here, so no fix may undo that.
-        boolean[] doubtful = {false};
-        unread.take(key, unused -> doubtful[0] = true);
-        judge(outcome, rows.rows(key), changesLater[0], coverage, doubtful[0] ? null : readAt);
+        judge(outcome, rows.rows(key), changesLater, coverage, unread.has(key) ? null : readAt);
       }
     }
   }

@@ -1,9 +1,8 @@
-package dev.tidemark.cli;
+package dev.tidemark.correct;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.common.Json;
-import dev.tidemark.correct.Preview;
 import dev.tidemark.query.RowChanges;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.query.RowPrinter;
@@ -14,10 +13,10 @@ import java.util.List;
 import org.apache.iceberg.Schema;
 
 /** The first changes of a dry run, each with the row before and after. */
-final class ChangeSample {
+public final class ChangeSample {
   private ChangeSample() {}
 
-  static ArrayNode json(Schema schema, List<Preview.Sides> sample) {
+  public static ArrayNode json(Schema schema, List<Preview.Sides> sample) {
     ArrayNode json = Json.MAPPER.createArrayNode();
     for (Preview.Sides sides : sample) {
       ObjectNode change = json.addObject();
@@ -29,7 +28,7 @@ final class ChangeSample {
     return json;
   }
 
-  static List<String> lines(Schema schema, List<Preview.Sides> sample) {
+  public static List<String> lines(Schema schema, List<Preview.Sides> sample) {
     StringWriter text = new StringWriter();
     if (!sample.isEmpty()) {
       try (SortedRows rows = RowChanges.listing(schema, Long.MAX_VALUE)) {
