@@ -1,16 +1,16 @@
 package dev.tidemark.commit;
 
+import dev.tidemark.mirror.Learned;
 import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.SchemaStore;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.UnmatchedRules;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.iceberg.PartitionField;
@@ -27,7 +27,7 @@ public final class CatalogSchema implements SchemaStore {
 
   private final Lake lake;
   private final TableSpec spec;
-  private Map<String, String> properties = Map.of();
+  private Mirror mirror = Mirror.NONE;
   private final Set<String> matched = new HashSet<>();
   private @Nullable Erasures erasures;
   private int lastColumnId;
@@ -50,21 +50,20 @@ public final class CatalogSchema implements SchemaStore {
   }
 
   @Override
-  public Map<String, String> properties() {
-    return properties;
+  public Mirror mirror() {
+    return mirror;
   }
 
   @Override
-  public void setProperty(String name, String value) {
-    Commits.apply(
-        lake.load(spec.name()), staged -> Tables.setProperties(staged, Map.of(name, value)));
+  public void edit(MirrorEdit edit) {
+    Commits.apply(lake.load(spec.name()), edit::applyTo);
     reload();
   }
 
   @Override
   public void reload() {
     Table table = lake.find(spec.name());
-    properties = TableRules.stored(lake, spec.name(), table);
+    mirror = lake.mirror(spec.name(), table);
     schema = table == null ? null : table.schema();
     lastColumnId = table == null ? 0 : Lake.metadata(table).lastColumnId();
   }
@@ -72,7 +71,7 @@ public final class CatalogSchema implements SchemaStore {
   @Override
   public Erasures erasures() {
     if (erasures == null) {
-      erasures = ErasedTable.load(lake, spec.name(), Mirror.of(properties));
+      erasures = ErasedTable.load(lake, spec.name(), mirror);
     }
     return erasures;
   }
@@ -84,7 +83,7 @@ public final class CatalogSchema implements SchemaStore {
     }
     // Another task may have seen the column meanwhile.
     reload();
-    UnmatchedRules rules = new UnmatchedRules(spec, properties);
+    UnmatchedRules rules = new UnmatchedRules(spec, mirror);
     List<String> lacking = rules.lacking(fields);
     for (String name : unmatched()) {
       if (lacking.contains(name) && !(rules.isShared(name) && isInAnotherTable(name))) {
@@ -97,14 +96,12 @@ public final class CatalogSchema implements SchemaStore {
   private boolean isInAnotherTable(String column) {
     return lake.tableNames().stream()
         .map(lake::find)
-        .anyMatch(
-            table ->
-                table != null && new TableRules(table.properties()).has(TableRules.SENT + column));
+        .anyMatch(table -> Mirror.of(table).has(Learned.SENT.of(column)));
   }
 
   @Override
   public List<String> unmatched() {
-    return new UnmatchedRules(spec, properties)
+    return new UnmatchedRules(spec, mirror)
         .names().stream().filter(name -> !matched.contains(name)).toList();
   }
 

@@ -246,9 +246,4 @@ public final class Tables {
                 .setAll(Mirror.of(main).lastingRules().spelled())
                 .applyTo(staged));
   }
-
-  /** For a staged table; see {@link Commits}. */
-  public static void setProperties(Table staged, Map<String, String> properties) {
-    MirrorEdit.of(properties).applyTo(staged);
-  }
 }

@@ -28,7 +28,7 @@ final class ErasedEvents implements EventDecoder.Listener {
 
     this.erasures = erasures;
     this.images = images;
-    this.digests = new ImageDigests(images.rules());
+    this.digests = new ImageDigests(images.mirror());
 
     this.next = next;
     this.counts = counts;

@@ -10,10 +10,10 @@ import dev.tidemark.event.Event;
 import dev.tidemark.event.Event.Trait;
 import dev.tidemark.event.Image;
 import dev.tidemark.event.Printed;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.Erasures.Group;
 import dev.tidemark.table.Erasures.Mark;
-import dev.tidemark.table.TableRules;
 import io.debezium.data.Envelope.Operation;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -49,9 +49,9 @@ public final class ErasedRecords {
   private final ImageDigests digests;
   private final KafkaKey kafkaKey = new KafkaKey();
 
-  public ErasedRecords(Erasures erasures, TableRules rules) {
+  public ErasedRecords(Erasures erasures, Mirror mirror) {
     this.erasures = erasures;
-    this.digests = new ImageDigests(rules);
+    this.digests = new ImageDigests(mirror);
   }
 
   public boolean matches(Event event) {

@@ -10,13 +10,15 @@ import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.event.Event;
 import dev.tidemark.event.Event.Trait;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.SchemaStore;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import io.debezium.data.Envelope.Operation;
 import java.util.Locale;
 import java.util.Map;
-import org.apache.commons.lang3.math.NumberUtils;
+import java.util.Objects;
 import org.apache.iceberg.types.Type;
 
 /** Decodes the records of one table. Each becomes changes or a reject, or is counted as ignored. */
@@ -52,7 +54,7 @@ public final class EventDecoder {
       OnBadRecord onBadRecord,
       Listener listener,
       Counts counts) {
-    this.spec = given.withDeclaredTypes(store.properties());
+    this.spec = given.withDeclaredTypes(store.mirror());
 
     this.listener = listener;
     this.counts = counts;
@@ -65,14 +67,14 @@ public final class EventDecoder {
     this.deletes = new DeleteDecoder(images, changes);
     this.upserts =
         new UpsertDecoder(images, deletes, new Placeholders(images.placeholder()), changes);
-    String ownPolicy = images.rules().get(TableRules.ON_BAD_RECORD);
+    Mirror mirror = images.mirror();
     this.policy =
         new BadRecordPolicy(
-            ownPolicy == null ? onBadRecord : OnBadRecord.valueOf(ownPolicy),
+            Objects.requireNonNullElse(mirror.find(Chosen.ON_BAD_RECORD), onBadRecord),
             store,
             spec.isOneOfSeveral());
     this.keyChangedMicros =
-        NumberUtils.toLong(images.rules().get(TableRules.KEY_CHANGED), Long.MIN_VALUE);
+        Objects.requireNonNullElse(mirror.find(Committed.KEY_CHANGED), Long.MIN_VALUE);
   }
 
   /** In a flattened stream, a tombstone may be the only sign of a delete. */

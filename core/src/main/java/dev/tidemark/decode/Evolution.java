@@ -10,13 +10,16 @@ import dev.tidemark.event.Image;
 import dev.tidemark.event.SourceType;
 import dev.tidemark.event.SourceType.Wire;
 import dev.tidemark.event.ValueTape;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.ColumnsByName;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Partitioning;
 import dev.tidemark.table.SchemaMerge;
 import dev.tidemark.table.SchemaStore;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -62,8 +65,8 @@ final class Evolution {
     List<SourceType.Field> fields = image.fields();
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
       Schema table = store.schema();
-      TableRules rules = TableRules.of(spec, store.properties());
-      List<String> key = new KeyChoice(spec, rules, table).of(fields, kafkaKey);
+      Mirror mirror = store.mirror().orElse(spec.chosen());
+      List<String> key = new KeyChoice(spec, mirror, table).of(fields, kafkaKey);
       key.forEach(column -> refuseWrapped(image.tape(), image.member(column)));
       Map<String, Type> guessed = new LinkedHashMap<>();
       Schema wanted;
@@ -72,7 +75,7 @@ final class Evolution {
             SchemaMerge.of(
                 table,
                 store.lastColumnId(),
-                columns(image, fields, table, rules, key, guessed),
+                columns(image, fields, table, mirror, key, guessed),
                 key);
       } catch (SchemaMerge.IncompatibleException e) {
         if (attempt == 0) {
@@ -83,9 +86,9 @@ final class Evolution {
         trial.accept(
             new RowBinding(
                 fields,
-                SchemaMerge.of(null, 0, columns(image, fields, null, rules, key, guessed), key),
+                SchemaMerge.of(null, 0, columns(image, fields, null, mirror, key, guessed), key),
                 Map.of(),
-                rules));
+                mirror));
         throw TidemarkException.failed(
                 "Cannot apply "
                     + record.place()
@@ -105,15 +108,15 @@ final class Evolution {
       }
       RowBinding binding =
           new RowBinding(
-              withTableColumns(image, fields, wanted, rules), wanted, spec.columnTypes(), rules);
+              withTableColumns(image, fields, wanted, mirror), wanted, spec.columnTypes(), mirror);
       trial.accept(binding);
-      SourceKeyCheck.check(spec, rules, table, wanted, rules.columnsOf(kafkaKey), fields);
+      SourceKeyCheck.check(spec, mirror, table, wanted, mirror.columnsOf(kafkaKey), fields);
       if (table != null && wanted.sameSchema(table)) {
-        remember(rules, fields, image.hinted() ? List.of() : kafkaKey, key);
+        remember(mirror, fields, image.hinted() ? List.of() : kafkaKey, key);
         return binding;
       }
       if (table != null && !image.hinted()) {
-        checkPrivateColumns(rules, fields, table, wanted);
+        checkPrivateColumns(mirror, fields, table, wanted);
       }
       store.change(wanted);
       inferred.putAll(guessed);
@@ -136,29 +139,29 @@ final class Evolution {
 
   /** Stores what later events are checked against. */
   private void remember(
-      TableRules rules, List<SourceType.Field> fields, List<String> kafkaKey, List<String> key) {
-    for (String column : rules.columnsOf(fields.stream().map(SourceType.Field::name).toList())) {
-      if (rules.isPrivate(column) && !rules.has(TableRules.SENT + column)) {
-        store.setProperty(TableRules.SENT + column, "true");
+      Mirror mirror, List<SourceType.Field> fields, List<String> kafkaKey, List<String> key) {
+    for (String column : mirror.columnsOf(fields.stream().map(SourceType.Field::name).toList())) {
+      if (mirror.isPrivate(column) && !mirror.has(Learned.SENT.of(column))) {
+        store.edit(MirrorEdit.of(Learned.SENT.of(column), true));
       }
     }
     if (spec.key().isEmpty()
-        && !rules.has(TableRules.SOURCE_KEY)
-        && TableRules.isSameKey(key, rules.columnsOf(kafkaKey))) {
-      store.setProperty(TableRules.SOURCE_KEY, "true");
+        && !mirror.has(Learned.SOURCE_KEY)
+        && Mirror.isSameKey(key, mirror.columnsOf(kafkaKey))) {
+      store.edit(MirrorEdit.of(Learned.SOURCE_KEY, true));
     }
   }
 
   /** A private column that was renamed in the source would arrive in the clear, as a new one. */
   private void checkPrivateColumns(
-      TableRules rules, List<SourceType.Field> fields, Schema table, Schema wanted) {
+      Mirror mirror, List<SourceType.Field> fields, Schema table, Schema wanted) {
     List<String> missing =
-        rules.missingPrivate(fields.stream().map(SourceType.Field::name).toList());
+        mirror.missingPrivate(fields.stream().map(SourceType.Field::name).toList());
     List<String> added =
         wanted.columns().stream()
             .filter(column -> !Companions.isBookkeeping(column))
             .map(NestedField::name)
-            .filter(name -> table.asStruct().field(name) == null && !rules.isPrivate(name))
+            .filter(name -> table.asStruct().field(name) == null && !mirror.isPrivate(name))
             .toList();
     if (!missing.isEmpty() && !added.isEmpty()) {
       throw TidemarkException.failed(
@@ -179,10 +182,10 @@ final class Evolution {
 
   /** Rows without a schema may each hold other columns, and one binding serves them all. */
   private static List<SourceType.Field> withTableColumns(
-      Image image, List<SourceType.Field> fields, Schema table, TableRules rules) {
+      Image image, List<SourceType.Field> fields, Schema table, Mirror mirror) {
     List<SourceType.Field> all = new ArrayList<>(fields);
     Set<String> bound = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    bound.addAll(rules.columnsOf(fields.stream().map(SourceType.Field::name).toList()));
+    bound.addAll(mirror.columnsOf(fields.stream().map(SourceType.Field::name).toList()));
     for (NestedField column : image.isTyped() ? List.<NestedField>of() : table.columns()) {
       if (!bound.contains(column.name())) {
         all.add(new SourceType.Field(column.name(), SourceType.BARE));
@@ -195,14 +198,14 @@ final class Evolution {
       Image image,
       List<SourceType.Field> fields,
       @Nullable Schema table,
-      TableRules rules,
+      Mirror mirror,
       List<String> key,
       Map<String, Type> guessed) {
     List<String> sent = fields.stream().map(SourceType.Field::name).toList();
-    List<String> names = rules.columnsOf(sent);
+    List<String> names = mirror.columnsOf(sent);
     boolean appendOnly =
         key.equals(List.of(Companions.ID_COLUMN))
-            && new KeyChoice(spec, rules, table).isAppendOnly(false);
+            && new KeyChoice(spec, mirror, table).isAppendOnly(false);
     ColumnsByName known = new ColumnsByName(table == null ? List.of() : table.columns(), names);
     List<SchemaMerge.Column> columns = new ArrayList<>();
     for (SourceType.Field field : fields) {
@@ -213,16 +216,16 @@ final class Evolution {
                 + field.name()
                 + " is reserved. Exclude or rename it in the connector.");
       }
-      if (!rules.isLeftOut(field.name())) {
-        String name = rules.columnOf(field.name(), sent);
-        SchemaMerge.Column column = column(image, field, known.find(name), rules, guessed);
+      if (!mirror.isLeftOut(field.name())) {
+        String name = mirror.columnOf(field.name(), sent);
+        SchemaMerge.Column column = column(image, field, known.find(name), mirror, guessed);
         columns.add(new SchemaMerge.Column(name, column.type(), column.replaces()));
       }
     }
     for (String term : table == null ? spec.partitionBy() : List.<String>of()) {
       String name = Partitioning.columnOf(term);
       ColumnType declared = spec.columnTypes().get(name);
-      if (declared != null && !names.contains(name) && !rules.isPrivate(name)) {
+      if (declared != null && !names.contains(name) && !mirror.isPrivate(name)) {
         columns.add(new SchemaMerge.Column(name, declared, false));
       }
     }
@@ -238,9 +241,9 @@ final class Evolution {
       Image image,
       SourceType.Field field,
       @Nullable NestedField stored,
-      TableRules rules,
+      Mirror mirror,
       Map<String, Type> guessed) {
-    if (rules.isHashed(field.name())
+    if (mirror.isHashed(field.name())
         || (stored != null && ColumnType.of(stored).form() == Form.HASHED)) {
       if (stored != null && ColumnType.of(stored).form() != Form.HASHED) {
         throw FencingToken.overtaken(spec.name());
@@ -277,7 +280,7 @@ final class Evolution {
     return bare
             || image.hinted()
             || declared != null
-            || rules.has(TableRules.RETYPED + stored.name())
+            || mirror.has(Chosen.RETYPED.of(stored.name()))
         ? following(image, field, value, stored, sent, guessed)
         : new SchemaMerge.Column(
             field.name(),

@@ -10,9 +10,10 @@ import dev.tidemark.common.ByteWriter;
 import dev.tidemark.event.Image;
 import dev.tidemark.event.SourceType;
 import dev.tidemark.event.ValueTape;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Erasures;
-import dev.tidemark.table.TableRules;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Works out from an event the digest that {@link Erasures} makes of a stored row. */
 final class ImageDigests {
-  private final TableRules rules;
+  private final Mirror mirror;
   private final @Nullable ColumnHash hash;
   private final ByteWriter cell = new ByteWriter();
 
@@ -33,12 +34,12 @@ final class ImageDigests {
 
   private record Field(SourceType row, String name, SourceType type) {}
 
-  ImageDigests(TableRules rules) {
-    this.rules = rules;
+  ImageDigests(Mirror mirror) {
+    this.mirror = mirror;
     this.hash =
-        rules.has(TableRules.SECRET_CHECK)
+        mirror.has(Learned.SECRET_CHECK)
                 && StringUtils.isNotEmpty(System.getenv(ColumnHash.VARIABLE))
-            ? new ColumnHash(rules)
+            ? new ColumnHash(mirror)
             : null;
   }
 
@@ -107,7 +108,7 @@ final class ImageDigests {
   }
 
   private @Nullable Field find(String column, Image image) {
-    String now = rules.columnOf(column, List.of());
+    String now = mirror.columnOf(column, List.of());
     List<SourceType.Field> sent = image.fields();
     return sent.stream()
         .filter(field -> field.name().equals(now))
@@ -115,7 +116,7 @@ final class ImageDigests {
         .or(
             () ->
                 sent.stream()
-                    .filter(field -> rules.columnOf(field.name(), List.of()).equalsIgnoreCase(now))
+                    .filter(field -> mirror.columnOf(field.name(), List.of()).equalsIgnoreCase(now))
                     .findFirst())
         .map(field -> new Field(image.type(), field.name(), field.type()))
         .orElse(null);

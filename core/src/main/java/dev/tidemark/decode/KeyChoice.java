@@ -5,8 +5,10 @@ import dev.tidemark.common.RejectCause;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.event.Image;
 import dev.tidemark.event.SourceType;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Chosen.AppendOnly;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.List;
 import org.apache.iceberg.Schema;
@@ -17,12 +19,12 @@ final class KeyChoice {
   private static final String NO_KEY = "There is no usable key: ";
 
   private final TableSpec spec;
-  private final TableRules rules;
+  private final Mirror mirror;
   private final @Nullable Schema table;
 
-  KeyChoice(TableSpec spec, TableRules rules, @Nullable Schema table) {
+  KeyChoice(TableSpec spec, Mirror mirror, @Nullable Schema table) {
     this.spec = spec;
-    this.rules = rules;
+    this.mirror = mirror;
     this.table = table;
   }
 
@@ -30,10 +32,10 @@ final class KeyChoice {
     if (table != null && !table.identifierFieldIds().isEmpty()) {
       return Companions.isAppendOnly(table);
     }
-    return TableRules.ALWAYS.equals(rules.get(TableRules.APPEND_ONLY))
-        || (rules.has(TableRules.APPEND_ONLY)
+    return mirror.get(Chosen.APPEND_ONLY) == AppendOnly.ALWAYS
+        || (mirror.has(Chosen.APPEND_ONLY)
             && !hasKafkaKey
-            && rules.keyForNewTable(spec).isEmpty());
+            && mirror.keyForNewTable(spec.key()).isEmpty());
   }
 
   /** The key's columns, by the table's names. */
@@ -44,14 +46,14 @@ final class KeyChoice {
     List<String> key =
         table != null && !table.identifierFieldIds().isEmpty()
             ? Companions.keyNames(table)
-            : rules.keyForNewTable(spec);
+            : mirror.keyForNewTable(spec.key());
     if (key.isEmpty()) {
       key =
-          rules.columnsOf(kafkaKey).stream()
+          mirror.columnsOf(kafkaKey).stream()
               .filter(name -> !spec.keyIsUnique() || !Image.isRoutingField(name))
               .toList();
     }
-    List<String> columns = rules.columnsOf(fields.stream().map(SourceType.Field::name).toList());
+    List<String> columns = mirror.columnsOf(fields.stream().map(SourceType.Field::name).toList());
     for (String name : key.isEmpty() ? List.of(TableSpec.DEFAULT_KEY) : key) {
       if (columns.stream().noneMatch(name::equalsIgnoreCase)) {
         throw key.isEmpty()
@@ -60,9 +62,9 @@ final class KeyChoice {
                 NO_KEY
                     + "the record has no Kafka key. Name the columns that identify a row with"
                     + " --key, or keep every insert with --append-only.")
-            : lacking(name, key, rules.columnsOf(kafkaKey), fields);
+            : lacking(name, key, mirror.columnsOf(kafkaKey), fields);
       }
-      if (rules.isLeftOut(name)) {
+      if (mirror.isLeftOut(name)) {
         throw TidemarkException.refused(
             "The column "
                 + name
@@ -82,8 +84,8 @@ final class KeyChoice {
     boolean renamed = key.size() == kafkaKey.size() && !others.isEmpty();
     if (table != null
         && !kafkaKey.isEmpty()
-        && !TableRules.isSameKey(key, kafkaKey)
-        && !rules.isFormerKey(kafkaKey)) {
+        && !Mirror.isSameKey(key, kafkaKey)
+        && !mirror.isFormerKey(kafkaKey)) {
       boolean isNew =
           renamed && others.size() == 1 && table.caseInsensitiveFindField(others.get(0)) == null;
       return TidemarkException.failed(

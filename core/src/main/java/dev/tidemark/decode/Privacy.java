@@ -12,8 +12,9 @@ import dev.tidemark.event.SourceType.Field;
 import dev.tidemark.event.SourceType.Wire;
 import dev.tidemark.event.TypedTape;
 import dev.tidemark.event.ValueTape;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.ColumnHash;
-import dev.tidemark.table.TableRules;
 import io.debezium.data.Envelope.Operation;
 import java.util.List;
 import org.apache.iceberg.types.Types;
@@ -30,21 +31,21 @@ public final class Privacy {
   private static final SourceType HASH =
       new SourceType(Wire.TEXT, new ColumnType(Types.StringType.get(), Form.HASHED), 0, List.of());
 
-  private final TableRules rules;
+  private final Mirror mirror;
   private final Placeholders placeholders;
   private final TypedTape hidden = new TypedTape();
   private @Nullable ColumnHash hash;
 
   /** Refuses rules for hashed columns if their secret is not there. */
-  public Privacy(TableRules rules, @Nullable String placeholder) {
-    this.rules = rules;
+  public Privacy(Mirror mirror, @Nullable String placeholder) {
+    this.mirror = mirror;
     this.placeholders = new Placeholders(placeholder);
-    this.hash = rules.named(TableRules.HASHED).isEmpty() ? null : new ColumnHash(rules);
+    this.hash = mirror.members(Chosen.HASHED).isEmpty() ? null : new ColumnHash(mirror);
   }
 
   /** What a hashed column holds for a value that is not null. */
   String hash(ValueTape tape, int value, SourceType type, String name) {
-    hash = hash == null ? new ColumnHash(rules) : hash;
+    hash = hash == null ? new ColumnHash(mirror) : hash;
     return hash.of(ValueCells.textToHash(tape, value, type, name));
   }
 
@@ -74,7 +75,7 @@ public final class Privacy {
               || (showsColumns(event.before(), operation)
                   && showsColumns(event.after(), operation)
                   && (!event.has(Trait.BARE)
-                      || namesOf(event.after()).stream().anyMatch(rules::isPrivate)));
+                      || namesOf(event.after()).stream().anyMatch(mirror::isPrivate)));
       return understood ? event.print(this::hide) : null;
     } catch (BadRecordException e) {
       return null;
@@ -86,7 +87,7 @@ public final class Privacy {
    */
   private boolean showsColumns(Image image, Operation operation) {
     return image.isRow()
-        ? rules.missingPrivate(namesOf(image)).isEmpty()
+        ? mirror.missingPrivate(namesOf(image)).isEmpty()
             || (operation == Operation.DELETE && !image.isTyped())
         : image.tape().isNull(image.object());
   }
@@ -102,10 +103,10 @@ public final class Privacy {
             .type()
             .withFields(
                 image.type().fields().stream()
-                    .filter(field -> !rules.isExcluded(field.name()))
+                    .filter(field -> !mirror.isExcluded(field.name()))
                     .map(
                         field ->
-                            rules.isHashed(field.name()) ? new Field(field.name(), HASH) : field)
+                            mirror.isHashed(field.name()) ? new Field(field.name(), HASH) : field)
                     .toList());
     if (!image.isRow()) {
       return new Image(hidden, ValueTape.MISSING, type);
@@ -123,7 +124,7 @@ public final class Privacy {
 
   private void hideField(Image row, String name, int value) {
     ValueTape tape = row.tape();
-    if (rules.isHashed(name)) {
+    if (mirror.isHashed(name)) {
       if (tape.isNull(value) || placeholders.matches(tape, value)) {
         hidden.name(name).copy(tape, value);
       } else {
@@ -131,14 +132,14 @@ public final class Privacy {
             .name(name)
             .writeString(ColumnHash.MARK + hash(tape, value, row.type().field(name), name));
       }
-    } else if (name.equals(TableRules.TRANSFORM_METADATA) && tape.kind(value) == ValueTape.OBJECT) {
+    } else if (name.equals(Mirror.TRANSFORM_METADATA) && tape.kind(value) == ValueTape.OBJECT) {
       int metadata = hidden.name(name).beginObject();
       tape.names(value).stream()
           .filter(member -> !member.equals("key"))
           .forEach(member -> hidden.name(member).copy(tape, tape.member(value, member)));
       hidden.close(metadata);
-    } else if (!rules.isPrivate(name.strip())
-        && !(name.startsWith("__") && rules.privateColumns().stream().anyMatch(name::endsWith))) {
+    } else if (!mirror.isPrivate(name.strip())
+        && !(name.startsWith("__") && mirror.privateColumns().stream().anyMatch(name::endsWith))) {
       hidden.name(name).copy(tape, value);
     }
   }

@@ -11,29 +11,28 @@ import dev.tidemark.event.Event;
 import dev.tidemark.event.Event.Trait;
 import dev.tidemark.event.Image;
 import dev.tidemark.event.Printed;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.SchemaStore;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** The row images and the key of the record that is being decoded. */
 final class RecordImages {
 
-  /** A table property, set once a bare Kafka key has differed from its row's key. */
-  private static final String BARE_KEYS_DIFFER = "tidemark.bare-keys-differ";
-
   final RowEncoder encoder;
 
   private final SchemaStore store;
   private final TableSpec spec;
-  private @Nullable Map<String, String> properties;
-  private TableRules rules = new TableRules(Map.of());
+  private @Nullable Mirror stored;
+  private Mirror mirror = Mirror.NONE;
   private @Nullable Privacy privacy;
   private final @Nullable ErasedRecords erased;
   private @Nullable Schema judged;
@@ -55,7 +54,7 @@ final class RecordImages {
     this.erased =
         erasures.isEmpty()
             ? null
-            : new ErasedRecords(erasures, TableRules.of(spec, store.properties()));
+            : new ErasedRecords(erasures, store.mirror().orElse(spec.chosen()));
   }
 
   /** Whether the table's key has a column that this record's Kafka key lacks. */
@@ -64,19 +63,17 @@ final class RecordImages {
   }
 
   @SuppressWarnings("ReferenceEquality")
-  TableRules rules() {
-    if (store.properties() != properties) {
-      properties = store.properties();
-      rules = TableRules.of(spec, properties);
-      privacy = rules.privateColumns().isEmpty() ? null : new Privacy(rules, placeholder());
+  Mirror mirror() {
+    if (store.mirror() != stored) {
+      stored = store.mirror();
+      mirror = stored.orElse(spec.chosen());
+      privacy = mirror.privateColumns().isEmpty() ? null : new Privacy(mirror, placeholder());
     }
-    return rules;
+    return mirror;
   }
 
   @Nullable String placeholder() {
-    return spec.properties()
-        .getOrDefault(
-            TableSpec.UNAVAILABLE_VALUE, store.properties().get(TableSpec.UNAVAILABLE_VALUE));
+    return spec.chosen().orElse(store.mirror()).find(Chosen.UNAVAILABLE_VALUE);
   }
 
   @SuppressWarnings("ReferenceEquality")
@@ -90,12 +87,12 @@ final class RecordImages {
       return appendOnly;
     }
     List<String> key = kafkaKey.fieldsOf(record.event().key());
-    return new KeyChoice(spec, rules(), table).isAppendOnly(key != null && !key.isEmpty());
+    return new KeyChoice(spec, mirror(), table).isAppendOnly(key != null && !key.isEmpty());
   }
 
   /** The record as a reject, without its private columns. */
   Change rejected(RawRecord record, String reason) {
-    rules();
+    mirror();
     if (erased != null && erased.matches(record.event())) {
       return RejectRows.of(record, Printed.NOTHING, reason + " " + ErasedRecords.REASON);
     }
@@ -139,7 +136,7 @@ final class RecordImages {
   /** The event's key as a row, or null if it names none. */
   @Nullable Image key() {
     Image key = requireNonNull(event).key();
-    return key == null || keyRow != null || store.properties().containsKey(BARE_KEYS_DIFFER)
+    return key == null || keyRow != null || store.mirror().has(Learned.BARE_KEYS_DIFFER)
         ? keyRow
         : keyedRows.ofBare(key);
   }
@@ -169,7 +166,7 @@ final class RecordImages {
       same = after.tape().text(after.member(column)).equals(bare.tape().text(bare.member(column)));
     }
     if (!same) {
-      store.setProperty(BARE_KEYS_DIFFER, "true");
+      store.edit(MirrorEdit.of(Learned.BARE_KEYS_DIFFER, true));
     }
   }
 

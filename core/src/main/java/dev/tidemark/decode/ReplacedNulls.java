@@ -3,6 +3,7 @@ package dev.tidemark.decode;
 import dev.tidemark.event.Event;
 import dev.tidemark.event.Event.Trait;
 import dev.tidemark.event.ValueTape;
+import dev.tidemark.mirror.Learned;
 import io.debezium.data.Envelope.Operation;
 import java.util.HashSet;
 import java.util.Set;
@@ -13,18 +14,13 @@ import java.util.function.Consumer;
  * source.snapshot} null in a streamed event, and declares the default {@code "false"} for it. So an
  * event that has that value proves it, and any column's default may then stand for null.
  */
-public final class ReplacedNulls {
-  /** The table property that says when an event has given that proof. */
-  public static final String PROVED = "tidemark.json.nulls-replaced";
-
-  /** The same, followed by a column that allows null: when a row had its default. */
-  public static final String DEFAULT_SEEN = "tidemark.json.default-seen.";
+final class ReplacedNulls {
 
   private final Set<String> noted = new HashSet<>();
   private final Consumer<String> listener;
   private boolean proved;
 
-  /** {@code listener} is given each of these properties once. */
+  /** {@code listener} is given once the name of each property that is to hold the time. */
   ReplacedNulls(Consumer<String> listener) {
     this.listener = listener;
   }
@@ -36,13 +32,13 @@ public final class ReplacedNulls {
     }
     if (!proved && event.read() != Operation.READ && !event.clocks().saysSnapshot()) {
       proved = true;
-      listener.accept(PROVED);
+      listener.accept(Learned.JSON_NULLS_REPLACED.name());
     }
     binding.takeDefaultsSent(
         row,
         column -> {
           if (noted.add(column)) {
-            listener.accept(DEFAULT_SEEN + column);
+            listener.accept(Learned.JSON_DEFAULT_SEEN.of(column).name());
           }
         });
   }

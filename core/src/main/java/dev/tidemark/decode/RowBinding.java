@@ -16,10 +16,10 @@ import dev.tidemark.event.MemberNames;
 import dev.tidemark.event.SourceType;
 import dev.tidemark.event.SourceType.Wire;
 import dev.tidemark.event.ValueTape;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.OlderValue;
 import dev.tidemark.table.ColumnsByName;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.TableRules;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.BitSet;
@@ -82,18 +82,18 @@ final class RowBinding {
       List<SourceType.Field> source,
       Schema table,
       Map<String, ColumnType> declared,
-      TableRules rules) {
+      Mirror mirror) {
     List<String> sent = source.stream().map(SourceType.Field::name).toList();
     List<Bound> bound = new ArrayList<>();
-    ColumnsByName columns = new ColumnsByName(table.columns(), rules.columnsOf(sent));
-    List<String> leftOut = sent.stream().filter(rules::isLeftOut).toList();
+    ColumnsByName columns = new ColumnsByName(table.columns(), mirror.columnsOf(sent));
+    List<String> leftOut = sent.stream().filter(mirror::isLeftOut).toList();
     for (SourceType.Field field : source) {
-      NestedField column = columns.find(rules.columnOf(field.name(), sent));
+      NestedField column = columns.find(mirror.columnOf(field.name(), sent));
       if (column != null && !Companions.isBookkeeping(column) && !leftOut.contains(field.name())) {
         ColumnType asked = declared.get(column.name());
         ColumnType stored = ColumnType.of(column);
         if (stored.form() == Form.HASHED && privacy == null) {
-          privacy = new Privacy(rules, null);
+          privacy = new Privacy(mirror, null);
         }
         boolean refines =
             asked != null
@@ -136,7 +136,7 @@ final class RowBinding {
                 column -> !boundIds.contains(column.fieldId()) && !Companions.isBookkeeping(column))
             .mapToInt(NestedField::fieldId)
             .toArray();
-    olderValues = OlderValue.of(rules);
+    olderValues = OlderValue.of(mirror);
     olderValues.keySet().removeIf(id -> table.findField(id) == null);
     for (int i = 0; i < fields.length; i++) {
       SourceType.Field field = fields[i].sent();

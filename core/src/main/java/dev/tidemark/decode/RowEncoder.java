@@ -8,7 +8,6 @@ import dev.tidemark.common.RejectCause;
 import dev.tidemark.event.Image;
 import dev.tidemark.event.SourceType;
 import dev.tidemark.table.SchemaStore;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -151,7 +150,7 @@ final class RowEncoder {
     }
     bindings.put(image.type(), binding);
     Schema table = requireNonNull(store.schema());
-    List<String> kafkaKey = new TableRules(store.properties()).columnsOf(keyFields);
+    List<String> kafkaKey = store.mirror().columnsOf(keyFields);
     keyIsWider = SourceKeyCheck.exceeds(table, kafkaKey);
     keyIsNarrower = !SourceKeyCheck.lacking(table, kafkaKey).isEmpty();
     return binding;

@@ -3,9 +3,10 @@ package dev.tidemark.decode;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.event.Image;
 import dev.tidemark.event.SourceType;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.SchemaMerge;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.List;
@@ -48,12 +49,12 @@ final class SourceKeyCheck {
    */
   static void check(
       TableSpec spec,
-      TableRules rules,
+      Mirror mirror,
       @Nullable Schema table,
       Schema wanted,
       List<String> kafkaKey,
       List<SourceType.Field> fields) {
-    if (Companions.isAppendOnly(wanted) || rules.isFormerKey(kafkaKey) || spec.keyIsUnique()) {
+    if (Companions.isAppendOnly(wanted) || mirror.isFormerKey(kafkaKey) || spec.keyIsUnique()) {
       return;
     }
     String names = String.join(",", Companions.keyNames(wanted));
@@ -77,7 +78,7 @@ final class SourceKeyCheck {
           .mendedBy(table == null ? List.of() : rekeying(table, kafkaKey, fields));
     }
     if (table != null
-        && rules.has(TableRules.SOURCE_KEY)
+        && mirror.has(Learned.SOURCE_KEY)
         && !kafkaKey.isEmpty()
         && kafkaKey.stream().allMatch(name -> wanted.caseInsensitiveFindField(name) != null)
         && exceeds(wanted, kafkaKey)) {

@@ -1,13 +1,14 @@
 package dev.tidemark.feed;
 
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.Property.Family;
 import dev.tidemark.table.ColumnHash;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
-import dev.tidemark.table.UnmatchedRules;
 import java.io.Serializable;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -20,17 +21,31 @@ import java.util.stream.Stream;
 public record PrivateRules(List<Rule> rules, String secretCheck) implements Serializable {
   public static final PrivateRules NONE = new PrivateRules(List.of(), "");
 
+  /** What a rule says of its column. */
+  public enum Kind {
+    EXCLUDED(Chosen.EXCLUDED),
+    HASHED(Chosen.HASHED),
+    OPTIONAL(Chosen.OPTIONAL),
+    SHARED(Learned.SHARED);
+
+    @SuppressWarnings("ImmutableEnumChecker") // It is immutable, but has no annotation to say so.
+    private final Family<?> family;
+
+    Kind(Family<?> family) {
+      this.family = family;
+    }
+  }
+
   /**
    * One column of one option.
    *
    * @param entry what the settings file's entry names; empty for an option of the job
    * @param own whether that is a single table
-   * @param prefix of the table property that holds the rule
    */
-  public record Rule(Pattern feeds, String entry, boolean own, String prefix, String column)
+  public record Rule(Pattern feeds, String entry, boolean own, Kind kind, String column)
       implements Serializable {
-    public static Rule ofFeed(String feed, String prefix, String column) {
-      return new Rule(Pattern.compile(Pattern.quote(feed)), feed, true, prefix, column);
+    public static Rule ofFeed(String feed, Kind kind, String column) {
+      return new Rule(Pattern.compile(Pattern.quote(feed)), feed, true, kind, column);
     }
 
     public boolean covers(String feed) {
@@ -38,13 +53,13 @@ public record PrivateRules(List<Rule> rules, String secretCheck) implements Seri
     }
 
     public boolean hides() {
-      return prefix.equals(TableRules.HASHED) || prefix.equals(TableRules.EXCLUDED);
+      return kind == Kind.HASHED || kind == Kind.EXCLUDED;
     }
   }
 
   public static PrivateRules of(List<Rule> rules) {
-    boolean hashes = rules.stream().anyMatch(rule -> rule.prefix.equals(TableRules.HASHED));
-    return new PrivateRules(rules, hashes ? new ColumnHash(new TableRules(Map.of())).check() : "");
+    boolean hashes = rules.stream().anyMatch(rule -> rule.kind == Kind.HASHED);
+    return new PrivateRules(rules, hashes ? new ColumnHash(Mirror.NONE).check() : "");
   }
 
   PrivateRules and(List<Rule> more) {
@@ -53,18 +68,19 @@ public record PrivateRules(List<Rule> rules, String secretCheck) implements Seri
 
   /** The feed's table with all the rules that cover it. */
   public TableSpec applyTo(TableSpec spec, String feed) {
-    Map<String, String> properties = new HashMap<>();
-    for (Rule rule : rules) {
-      if (rule.covers(feed)) {
-        if (rule.own && rule.hides()) {
-          properties.put(rule.prefix + rule.column, UnmatchedRules.OWN);
-        }
-        properties.putIfAbsent(rule.prefix + rule.column, "true");
-        if (rule.prefix.equals(TableRules.HASHED)) {
-          properties.put(TableRules.SECRET_CHECK, secretCheck);
-        }
+    MirrorEdit edit = new MirrorEdit();
+    List<Rule> covering = rules.stream().filter(rule -> rule.covers(feed)).toList();
+    covering.forEach(rule -> edit.set(rule.kind.family.of(rule.column)));
+    for (Rule rule : covering) {
+      if (rule.own && rule.hides()) {
+        edit.set(
+            (rule.kind == Kind.HASHED ? Chosen.HASHED : Chosen.EXCLUDED).of(rule.column),
+            Chosen.OWN);
+      }
+      if (rule.kind == Kind.HASHED) {
+        edit.set(Learned.SECRET_CHECK, secretCheck);
       }
     }
-    return spec.withProperties(properties);
+    return spec.with(edit);
   }
 }

@@ -1,7 +1,7 @@
 package dev.tidemark.table;
 
-import java.util.HashMap;
-import java.util.Map;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
@@ -9,19 +9,19 @@ import org.jspecify.annotations.Nullable;
 /** A schema that evolves in memory only, for trying records out. */
 public final class DraftSchema implements SchemaStore {
   private final boolean draft;
-  private Map<String, String> properties;
+  private Mirror mirror;
   private @Nullable Schema schema;
   private int lastColumnId;
   private Erasures erasures = new Erasures();
 
   public DraftSchema(@Nullable Table table) {
-    this(table, table == null ? Map.of() : table.properties());
+    this(table, Mirror.of(table));
   }
 
   /** With the rules that wait for a table which does not exist yet. */
-  public DraftSchema(@Nullable Table table, Map<String, String> stored) {
+  public DraftSchema(@Nullable Table table, Mirror stored) {
     draft = table == null;
-    properties = stored;
+    mirror = stored;
     if (table != null) {
       schema = table.schema();
       lastColumnId = Lake.metadata(table).lastColumnId();
@@ -49,14 +49,13 @@ public final class DraftSchema implements SchemaStore {
   }
 
   @Override
-  public Map<String, String> properties() {
-    return properties;
+  public Mirror mirror() {
+    return mirror;
   }
 
   @Override
-  public void setProperty(String name, String value) {
-    properties = new HashMap<>(properties);
-    properties.put(name, value);
+  public void edit(MirrorEdit edit) {
+    mirror = mirror.after(edit);
   }
 
   @Override

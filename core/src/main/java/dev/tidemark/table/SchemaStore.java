@@ -1,8 +1,9 @@
 package dev.tidemark.table;
 
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -14,11 +15,11 @@ public interface SchemaStore {
   /** The highest field id ever used, which a dropped column may hold. */
   int lastColumnId();
 
-  /** The table's properties as last read; none if there is no table. */
-  Map<String, String> properties();
+  /** As last read; if there is no table, the rules that wait for it. */
+  Mirror mirror();
 
   /** For a table that exists. */
-  void setProperty(String name, String value);
+  void edit(MirrorEdit edit);
 
   void reload();
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.MirrorEdit;
 import java.io.Serializable;
@@ -31,9 +32,6 @@ public record TableSpec(
     implements Serializable {
   public static final String DEFAULT_KEY = "InvoiceNo";
   public static final String DEFAULT_NAME = "silver.online_retail";
-
-  /** The table property that holds {@code --unavailable-value}. */
-  public static final String UNAVAILABLE_VALUE = "tidemark.unavailable-value";
 
   /**
    * How the table got its name.
@@ -101,10 +99,10 @@ public record TableSpec(
   }
 
   /** With the types that earlier commands have declared, where this one declares none. */
-  public TableSpec withDeclaredTypes(Map<String, String> stored) {
+  public TableSpec withDeclaredTypes(Mirror stored) {
     Map<String, ColumnType> types = new LinkedHashMap<>(columnTypes);
-    new TableRules(stored)
-        .named(TableRules.DECLARED)
+    stored
+        .all(Chosen.DECLARED)
         .forEach((column, type) -> types.putIfAbsent(column, ColumnType.parse(type)));
     return new TableSpec(name, key, keyIsUnique, types, partitionBy, properties, deletes, naming);
   }

@@ -2,9 +2,11 @@ package dev.tidemark.table;
 
 import dev.tidemark.common.Nearest;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
 import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -13,14 +15,6 @@ import java.util.stream.Stream;
  * let the very values through that were to be kept out, so nothing is written while there is one.
  */
 public final class UnmatchedRules {
-  /** Followed by a private column that the events may lack. */
-  public static final String OPTIONAL = "tidemark.rule.optional-column.";
-
-  /** Followed by a private column of a rule for many tables, which one of them has. */
-  public static final String SHARED = "tidemark.rule.shared-column.";
-
-  /** The value of a rule from the table's own entry, which no other table can satisfy. */
-  public static final String OWN = "own";
 
   /** The cause of a failure that ends once another table turns out to have the column. */
   public static final class Unconfirmed extends RuntimeException {
@@ -28,38 +22,38 @@ public final class UnmatchedRules {
   }
 
   private final TableSpec spec;
-  private final TableRules given;
-  private final TableRules rules;
+  private final Mirror given;
+  private final Mirror mirror;
 
-  public UnmatchedRules(TableSpec spec, Map<String, String> stored) {
+  public UnmatchedRules(TableSpec spec, Mirror stored) {
     this.spec = spec;
-    this.given = new TableRules(spec.properties());
-    this.rules = TableRules.of(spec, stored);
+    this.given = spec.chosen();
+    this.mirror = stored.orElse(spec.chosen());
   }
 
   /** The columns that the rules name. */
   public List<String> names() {
     return given.privateColumns().stream()
-        .filter(name -> !isSettled(rules, name))
-        .filter(name -> isOwn(name) || !rules.has(SHARED + name))
+        .filter(name -> !isSettled(mirror, name))
+        .filter(name -> isOwn(name) || !mirror.has(Learned.SHARED.of(name)))
         .toList();
   }
 
   /** Those that these fields do not match either. */
   public List<String> lacking(Collection<String> fields) {
-    return names().stream().filter(name -> !isAmong(rules, name, fields)).toList();
+    return names().stream().filter(name -> !isAmong(mirror, name, fields)).toList();
   }
 
   /** Whether the source is known to have had the column, or may lack it. */
-  public static boolean isSettled(TableRules rules, String name) {
-    return Stream.of(TableRules.SENT, TableRules.DROPPED, OPTIONAL)
-        .anyMatch(prefix -> isAmong(rules, name, rules.named(prefix).keySet()));
+  public static boolean isSettled(Mirror mirror, String name) {
+    return Stream.of(Learned.SENT, Chosen.DROPPED, Chosen.OPTIONAL)
+        .anyMatch(rule -> isAmong(mirror, name, mirror.members(rule)));
   }
 
-  private static boolean isAmong(TableRules rules, String name, Collection<String> fields) {
-    String column = rules.columnOf(name, List.of());
+  private static boolean isAmong(Mirror mirror, String name, Collection<String> fields) {
+    String column = mirror.columnOf(name, List.of());
     return fields.stream()
-        .anyMatch(field -> rules.columnOf(field, List.of()).equalsIgnoreCase(column));
+        .anyMatch(field -> mirror.columnOf(field, List.of()).equalsIgnoreCase(column));
   }
 
   /** Whether the rule is for many tables, so that it is enough if one of them has the column. */
@@ -68,8 +62,8 @@ public final class UnmatchedRules {
   }
 
   private boolean isOwn(String name) {
-    return OWN.equals(given.get(TableRules.HASHED + name))
-        || OWN.equals(given.get(TableRules.EXCLUDED + name));
+    return Chosen.OWN.equals(given.get(Chosen.HASHED.of(name)))
+        || Chosen.OWN.equals(given.get(Chosen.EXCLUDED.of(name)));
   }
 
   /** Refuses a table whose source has just these fields, if they lack a column of its own rules. */
@@ -84,7 +78,7 @@ public final class UnmatchedRules {
   public TidemarkException refusal(String name, Collection<String> fields) {
     String option = given.isExcluded(name) ? "--exclude-column" : "--hash-column";
     Optional<String> meant =
-        Nearest.mistyped(name, fields.stream().filter(field -> !rules.isPrivate(field)).toList());
+        Nearest.mistyped(name, fields.stream().filter(field -> !mirror.isPrivate(field)).toList());
     String message =
         "%s names %s, and the source of %s has no such column%s.%s"
             .formatted(

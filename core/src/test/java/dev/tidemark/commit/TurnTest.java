@@ -2,6 +2,7 @@ package dev.tidemark.commit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.LocalFileIo;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -27,7 +28,7 @@ class TurnTest {
             if (!Files.exists(claim)) {
               job.table().updateProperties().set("rival", "" + lost.incrementAndGet()).commit();
             }
-            Tables.setProperties(staged, Map.of("slow", "landed"));
+            MirrorEdit.of(Map.of("slow", "landed")).applyTo(staged);
           });
       assertThat(job.table().properties())
           .containsEntry("slow", "landed")

@@ -10,16 +10,15 @@ import dev.tidemark.common.Json;
 import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.edit.OldFiles;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Chosen.AppendOnly;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.print.Figures;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
-import dev.tidemark.table.UnmatchedRules;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -245,15 +244,22 @@ final class AlterCommand extends BaseCommand {
   private Alteration alteration() {
     Map<String, ColumnType> types = new LinkedHashMap<>();
     retypes.forEach((column, type) -> types.put(column, ColumnType.parse(type)));
-    Map<String, String> rules = new HashMap<>();
-    rules.put(TableRules.ACCEPTED_GAP, acceptGap ? "" : null);
-    rules.put(TableRules.ON_BAD_RECORD, onBadRecord == null ? null : onBadRecord.name());
-    rules.put(TableRules.APPEND_ONLY, appendOnly ? TableRules.ALWAYS : null);
-    rules.put(TableRules.TOPIC, topic);
-    accepted.forEach(answer -> rules.put(TableRules.ACCEPTED + Doubt.checked(answer), "true"));
-    asked.forEach(answer -> rules.put(TableRules.ACCEPTED + Doubt.checked(answer), "false"));
-    optional.forEach(column -> rules.put(UnmatchedRules.OPTIONAL + column, "true"));
-    rules.values().removeIf(Objects::isNull);
+    MirrorEdit rules = new MirrorEdit();
+    if (acceptGap) {
+      rules.set(Chosen.ACCEPTED_GAP);
+    }
+    if (onBadRecord != null) {
+      rules.set(Chosen.ON_BAD_RECORD, onBadRecord);
+    }
+    if (appendOnly) {
+      rules.set(Chosen.APPEND_ONLY, AppendOnly.ALWAYS);
+    }
+    if (topic != null) {
+      rules.set(Chosen.TOPIC, topic);
+    }
+    accepted.forEach(answer -> rules.set(Chosen.ACCEPTED.of(Doubt.checked(answer)), true));
+    asked.forEach(answer -> rules.set(Chosen.ACCEPTED.of(Doubt.checked(answer)), false));
+    optional.forEach(column -> rules.set(Chosen.OPTIONAL.of(column)));
     return new Alteration(
         renames,
         types,
@@ -265,6 +271,6 @@ final class AlterCommand extends BaseCommand {
         key.stream().map(String::strip).toList(),
         List.of("none").equals(partitionBy) ? List.of() : partitionBy,
         nullMisfits,
-        rules);
+        rules.values());
   }
 }

@@ -1,11 +1,10 @@
 package dev.tidemark.cli;
 
 import dev.tidemark.feed.PrivateRules;
+import dev.tidemark.feed.PrivateRules.Kind;
 import dev.tidemark.feed.PrivateRules.Rule;
 import dev.tidemark.settings.ConfigFile;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
-import dev.tidemark.table.UnmatchedRules;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -15,15 +14,15 @@ import picocli.CommandLine.Option;
 
 /** The options for private columns. They add up, wherever they are given. */
 final class PrivateOptions {
-  /** By option, the prefix of the table property that holds it. */
-  static final Map<String, String> RULES =
+  /** By option, the rule that it makes. */
+  static final Map<String, Kind> RULES =
       Map.of(
           "exclude-column",
-          TableRules.EXCLUDED,
+          Kind.EXCLUDED,
           "hash-column",
-          TableRules.HASHED,
+          Kind.HASHED,
           "optional-column",
-          UnmatchedRules.OPTIONAL);
+          Kind.OPTIONAL);
 
   private static final Pattern ANY = Pattern.compile(".*", Pattern.DOTALL);
 
@@ -81,7 +80,7 @@ final class PrivateOptions {
       if (sure
           || (likely.stream().anyMatch(rule::covers)
               && (!rule.hides() || arrives.test(rule.column())))) {
-        rules.add(new Rule(ANY, rule.entry(), rule.own(), rule.prefix(), rule.column()));
+        rules.add(new Rule(ANY, rule.entry(), rule.own(), rule.kind(), rule.column()));
       }
     }
     return PrivateRules.of(rules).applyTo(spec, "");
@@ -108,9 +107,9 @@ final class PrivateOptions {
       boolean own,
       String option,
       List<String> columns) {
-    String prefix = RULES.get(option);
-    if (prefix != null) {
-      columns.forEach(column -> rules.add(new Rule(topics, entry, own, prefix, column.strip())));
+    Kind kind = RULES.get(option);
+    if (kind != null) {
+      columns.forEach(column -> rules.add(new Rule(topics, entry, own, kind, column.strip())));
     }
   }
 }

@@ -10,6 +10,8 @@ import dev.tidemark.event.Event;
 import dev.tidemark.event.Printed;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.kafka.KafkaSettings;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.print.Console;
 import dev.tidemark.print.Figures;
 import dev.tidemark.run.FileRun;
@@ -17,7 +19,6 @@ import dev.tidemark.run.NumberedLines;
 import dev.tidemark.run.Publisher;
 import dev.tidemark.run.RuleCheck;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -67,13 +68,13 @@ final class PublishCommand extends BaseCommand {
     Function<Event, @Nullable Printed> scrubber = Event::print;
     try (Lake lake = openLake()) {
       Table stored = lake.find(target.name());
-      Map<String, String> properties = TableRules.stored(lake, target.name(), stored);
-      TableRules rules = TableRules.of(target, properties);
-      if (!rules.privateColumns().isEmpty()) {
-        scrubber = new Privacy(rules, properties.get(TableSpec.UNAVAILABLE_VALUE))::scrub;
+      Mirror remembered = lake.mirror(target.name(), stored);
+      Mirror mirror = remembered.orElse(target.chosen());
+      if (!mirror.privateColumns().isEmpty()) {
+        scrubber = new Privacy(mirror, remembered.find(Chosen.UNAVAILABLE_VALUE))::scrub;
       }
       files.paths.forEach(path -> inspected.add(files.readings().inspect(path, target, stored)));
-      RuleCheck.ofFiles(target, properties, inspected);
+      RuleCheck.ofFiles(target, remembered, inspected);
       inspected.forEach(file -> file.notes().forEach(console::say));
       checked =
           Publisher.check(

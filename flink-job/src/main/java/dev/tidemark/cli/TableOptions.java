@@ -3,13 +3,14 @@ package dev.tidemark.cli;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.common.Doubt;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Chosen.AppendOnly;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.settings.ConfigFile;
 import dev.tidemark.table.Deletes;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -152,7 +153,7 @@ final class TableOptions {
     if (columns.contains("")) {
       throw TidemarkException.refused("--key holds an empty name. Write it as A or A,B.");
     }
-    Map<String, String> properties = new HashMap<>(config.section("table-properties"));
+    MirrorEdit chosen = MirrorEdit.of(config.section("table-properties"));
     Map<String, ColumnType> types = new LinkedHashMap<>();
     for (String pair : columnTypes) {
       int equals = pair.lastIndexOf('=');
@@ -161,29 +162,28 @@ final class TableOptions {
             "--column-type takes NAME=TYPE, as in InvoiceDate=timestamp, not '" + pair + "'.");
       }
       types.put(pair.substring(0, equals).strip(), ColumnType.parse(pair.substring(equals + 1)));
-      properties.put(
-          TableRules.DECLARED + pair.substring(0, equals).strip(), pair.substring(equals + 1));
+      chosen.set(Chosen.DECLARED.of(pair.substring(0, equals).strip()), pair.substring(equals + 1));
     }
 
     if (unavailableValue != null) {
       TableSpec.placeholderBytes(unavailableValue);
-      properties.put(TableSpec.UNAVAILABLE_VALUE, unavailableValue);
+      chosen.set(Chosen.UNAVAILABLE_VALUE, unavailableValue);
     }
-    accepted.forEach(answer -> properties.put(TableRules.ACCEPTED + Doubt.checked(answer), "true"));
+    accepted.forEach(answer -> chosen.set(Chosen.ACCEPTED.of(Doubt.checked(answer))));
     if (appendOnly) {
-      properties.put(TableRules.APPEND_ONLY, TableRules.ALWAYS);
+      chosen.set(Chosen.APPEND_ONLY, AppendOnly.ALWAYS);
     }
     if (history || historyRetention != null) {
-      properties.put(TableRules.HISTORY, "true");
+      chosen.set(Chosen.HISTORY);
     }
     if (historyRetention != null) {
-      properties.put(TableRules.HISTORY_RETENTION, Long.toString(historyRetention.toMillis()));
+      chosen.set(Chosen.HISTORY_RETENTION, historyRetention.toMillis());
     }
     if (deletedKeyRetention != null) {
-      properties.put(
-          TableRules.DELETED_KEY_RETENTION, Long.toString(deletedKeyRetention.toMillis()));
+      chosen.set(Chosen.DELETED_KEY_RETENTION, deletedKeyRetention.toMillis());
     }
-    return new TableSpec(name, columns, keyIsUnique, types, List.copyOf(partitionBy), properties)
+    return new TableSpec(
+            name, columns, keyIsUnique, types, List.copyOf(partitionBy), chosen.values())
         .withDeletes(deletes);
   }
 }

@@ -16,18 +16,17 @@ import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.erase.ErasedKeys;
 import dev.tidemark.kafka.KafkaSettings;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.print.OutputFile;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
-import dev.tidemark.table.TableSpec;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -202,17 +201,15 @@ final class VerifyCommand extends BaseCommand {
 
   private VerifyReport verify(MirroredTable checked, Lake lake, @Nullable OutputFile file) {
     Findings findings = new Findings(examples, file == null ? null : new Fixes(file::line));
-    Map<String, String> options = new HashMap<>();
-    excluded.forEach(column -> options.put(TableRules.EXCLUDED + column, "true"));
-    hashed.forEach(column -> options.put(TableRules.HASHED + column, "true"));
-    TableRules rules =
-        TableRules.of(
-            TableSpec.named(checked.name()).withProperties(options), checked.table().properties());
+    MirrorEdit options = new MirrorEdit();
+    excluded.forEach(column -> options.set(Chosen.EXCLUDED.of(column)));
+    hashed.forEach(column -> options.set(Chosen.HASHED.of(column)));
+    Mirror mirror = Mirror.of(checked.table()).orElse(Mirror.NONE.after(options));
     findings.expectErased(ErasedKeys.stored(lake, checked.name(), checked.table()));
     String source =
         !database.isGiven()
-            ? withTopic(checked, rules, lake, findings)
-            : withDatabase(checked, rules, findings);
+            ? withTopic(checked, mirror, lake, findings)
+            : withDatabase(checked, mirror, findings);
     HistoryCheck.run(lake, checked.name(), findings);
     return new VerifyReport(checked.name(), source, findings);
   }
@@ -239,14 +236,14 @@ final class VerifyCommand extends BaseCommand {
         : named ? String.join(".", parts.subList(parts.size() - 2, parts.size())) : own;
   }
 
-  private String withTopic(MirroredTable checked, TableRules rules, Lake lake, Findings findings) {
+  private String withTopic(MirroredTable checked, Mirror mirror, Lake lake, Findings findings) {
     if (checked.topics().size() != 1) {
       throw TidemarkException.refused("Name one topic with --topic.");
     }
     String topic = checked.topics().get(0);
     TopicCheck.run(
         checked.table(),
-        rules,
+        mirror,
         lake.find(Companions.rejects(checked.name())),
         kafka.settings(config),
         topic,
@@ -260,7 +257,7 @@ final class VerifyCommand extends BaseCommand {
     return "topic " + topic;
   }
 
-  private String withDatabase(MirroredTable checked, TableRules rules, Findings findings) {
+  private String withDatabase(MirroredTable checked, Mirror mirror, Findings findings) {
     String name = sourceTableOf(checked);
     SourceDatabase source = new SourceDatabase(database.login(), name);
     KafkaSettings settings =
@@ -268,7 +265,7 @@ final class VerifyCommand extends BaseCommand {
             ? kafka.settings(config)
             : null;
     CatchUp catchUp = new CatchUp(checked.table(), settings, checked.topics(), wait);
-    DatabaseCheck.run(checked.table(), rules, source, catchUp, findings, err()::println);
+    DatabaseCheck.run(checked.table(), mirror, source, catchUp, findings, err()::println);
     return "database table " + source.name();
   }
 }

@@ -1,17 +1,15 @@
 package dev.tidemark.job;
 
-import dev.tidemark.avro.AvroRecords;
 import dev.tidemark.common.Doubt;
 import dev.tidemark.common.Question;
-import dev.tidemark.decode.ReplacedNulls;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.Property.Family;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Stream;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
@@ -21,24 +19,28 @@ import org.jspecify.annotations.Nullable;
  * an event has shown that nulls are replaced.
  */
 final class NullDefaults {
-  private static final List<String> SIGNS =
-      List.of(
-          AvroRecords.NULL_SEEN,
-          AvroRecords.DEFAULT_SEEN,
-          ReplacedNulls.PROVED,
-          ReplacedNulls.DEFAULT_SEEN);
-
-  private final Set<String> signs = new HashSet<>();
+  private final Map<String, String> signs = new HashMap<>();
   private boolean unsettled;
 
   /** Takes the properties that a task wants set. Returns whether they hold a new sign. */
   boolean add(Map<String, String> properties) {
-    boolean news = false;
-    for (String property : properties.keySet()) {
-      news |= SIGNS.stream().anyMatch(property::startsWith) && signs.add(property);
-    }
+    int known = signs.size();
+    properties.forEach(
+        (name, time) -> {
+          if (isSign(name)) {
+            signs.put(name, time);
+          }
+        });
+    boolean news = signs.size() > known;
     unsettled |= news;
     return news;
+  }
+
+  private static boolean isSign(String property) {
+    return property.equals(Learned.AVRO_NULL_SEEN.name())
+        || property.equals(Learned.JSON_NULLS_REPLACED.name())
+        || Learned.AVRO_DEFAULT_SEEN.includes(property)
+        || Learned.JSON_DEFAULT_SEEN.includes(property);
   }
 
   @Nullable Question question(Lake lake, TableSpec spec) {
@@ -46,28 +48,21 @@ final class NullDefaults {
     if (table == null) {
       return null;
     }
-    TableRules rules = TableRules.of(spec, table.properties());
-    List<String> all = Stream.concat(signs.stream(), table.properties().keySet().stream()).toList();
-    List<String> inAvro = columns(all, AvroRecords.DEFAULT_SEEN, rules);
-    List<String> inJson = columns(all, ReplacedNulls.DEFAULT_SEEN, rules);
+    Mirror mirror = Mirror.of(table).orElse(spec.withProperties(signs).chosen());
+    List<String> inAvro = columns(mirror, Learned.AVRO_DEFAULT_SEEN);
+    List<String> inJson = columns(mirror, Learned.JSON_DEFAULT_SEEN);
     Question found =
-        !inAvro.isEmpty() && !all.contains(AvroRecords.NULL_SEEN)
+        !inAvro.isEmpty() && !mirror.has(Learned.AVRO_NULL_SEEN)
             ? about("Avro records", inAvro, "ignore.default.for.nullables to true")
-            : !inJson.isEmpty() && all.contains(ReplacedNulls.PROVED)
+            : !inJson.isEmpty() && mirror.has(Learned.JSON_NULLS_REPLACED)
                 ? about("Events", inJson, "replace.null.with.default to false")
                 : null;
-    unsettled = found != null && !rules.accepts(Doubt.DEFAULTS_FOR_NULLS);
+    unsettled = found != null && !mirror.accepts(Doubt.DEFAULTS_FOR_NULLS);
     return unsettled ? found : null;
   }
 
-  private static List<String> columns(List<String> signs, String prefix, TableRules rules) {
-    return signs.stream()
-        .filter(sign -> sign.startsWith(prefix))
-        .map(sign -> sign.substring(prefix.length()))
-        .filter(column -> !rules.isLeftOut(column))
-        .distinct()
-        .sorted()
-        .toList();
+  private static List<String> columns(Mirror mirror, Family<?> seen) {
+    return mirror.members(seen).stream().filter(column -> !mirror.isLeftOut(column)).toList();
   }
 
   private static Question about(String records, List<String> columns, String setting) {

@@ -13,6 +13,8 @@ import dev.tidemark.correct.Preview;
 import dev.tidemark.engine.Outcome;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.print.Console;
 import dev.tidemark.source.file.FileReading;
@@ -20,7 +22,6 @@ import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableChecks;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -37,7 +38,7 @@ public final class FileRun {
 
   private final TableSpec spec;
   private final boolean again;
-  private final Map<String, String> stored;
+  private final Mirror stored;
   private final List<ChangeFile> files = new ArrayList<>();
   private final Guards guards;
 
@@ -74,11 +75,11 @@ public final class FileRun {
     if (table != null) {
       TableChecks.check(spec, table);
     }
-    stored = TableRules.stored(lake, spec.name(), table);
-    ColumnHash.check(TableRules.of(spec, stored));
+    stored = lake.mirror(spec.name(), table);
+    ColumnHash.check(stored.orElse(spec.chosen()));
     boolean appendOnly =
         table == null
-            ? TableRules.of(spec, stored).has(TableRules.APPEND_ONLY)
+            ? stored.orElse(spec.chosen()).has(Chosen.APPEND_ONLY)
             : Companions.isAppendOnly(table.schema());
     for (Path path : paths) {
       ChangeFile file = readings.inspect(path, spec, table);
@@ -155,7 +156,7 @@ public final class FileRun {
   private Sample sample(
       FileInput input, @Nullable Table table, OnBadRecord onBadRecord, Console console) {
     Sample sample =
-        new Sample(specFor(input.file()), table, table == null ? stored : table.properties());
+        new Sample(specFor(input.file()), table, table == null ? stored : Mirror.of(table));
     int size =
         table == null && !input.file().plainRows() ? SAMPLE_FOR_NEW_TABLE : SAMPLE_FOR_KEY_CHECK;
     input.forEach(record -> sample.add(record) && (record.offset() < size || sample.isGrowing()));

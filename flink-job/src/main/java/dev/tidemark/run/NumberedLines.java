@@ -18,7 +18,6 @@ import dev.tidemark.query.UserColumns;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.DraftSchema;
 import dev.tidemark.table.TableChecks;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.LiveRows;
 import io.debezium.data.Envelope.Operation;
@@ -170,8 +169,7 @@ public final class NumberedLines {
     NestedField field =
         now == null || name == null
             ? null
-            : now.asStruct()
-                .field(new TableRules(schema.properties()).columnOf(name, file.columns()));
+            : now.asStruct().field(schema.mirror().columnOf(name, file.columns()));
     return field == null ? -1 : field.fieldId();
   }
 

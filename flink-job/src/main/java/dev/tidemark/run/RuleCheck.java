@@ -9,6 +9,7 @@ import dev.tidemark.correct.FileInput;
 import dev.tidemark.database.Database;
 import dev.tidemark.decode.SentFields;
 import dev.tidemark.feed.FeedTables;
+import dev.tidemark.feed.PrivateRules.Kind;
 import dev.tidemark.feed.PrivateRules.Rule;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.fileformats.ChangeFile;
@@ -16,9 +17,10 @@ import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.source.kafka.TopicFeed;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.UnmatchedRules;
 import java.time.Instant;
@@ -50,9 +52,9 @@ public final class RuleCheck {
   private final Function<String, Collection<String>> reader;
   private final Map<String, Set<String>> columns = new HashMap<>();
 
-  private record Source(TableSpec spec, @Nullable Table table, Map<String, String> stored) {
-    TableRules rules() {
-      return TableRules.of(spec, stored);
+  private record Source(TableSpec spec, @Nullable Table table, Mirror stored) {
+    Mirror mirror() {
+      return stored.orElse(spec.chosen());
     }
   }
 
@@ -70,7 +72,7 @@ public final class RuleCheck {
 
   private static Source source(Lake lake, TableSpec spec) {
     Table table = lake.find(spec.name());
-    return new Source(spec, table, TableRules.stored(lake, spec.name(), table));
+    return new Source(spec, table, lake.mirror(spec.name(), table));
   }
 
   /** {@code waits} is whether more topics are expected, which may have the columns. */
@@ -109,7 +111,7 @@ public final class RuleCheck {
   }
 
   /** For files that leave for a topic, where no table's own check would come in time. */
-  public static void ofFiles(TableSpec spec, Map<String, String> stored, List<ChangeFile> files) {
+  public static void ofFiles(TableSpec spec, Mirror stored, List<ChangeFile> files) {
     UnmatchedRules rules = new UnmatchedRules(spec, stored);
     for (ChangeFile file : rules.names().isEmpty() ? List.<ChangeFile>of() : files) {
       SentFields fields = new SentFields();
@@ -128,7 +130,7 @@ public final class RuleCheck {
   private static boolean hasRules(Routing routing) {
     return routing.privacy().rules().stream().anyMatch(Rule::hides)
         || routing.named().values().stream()
-            .anyMatch(spec -> !new TableRules(spec.properties()).privateColumns().isEmpty());
+            .anyMatch(spec -> !spec.chosen().privateColumns().isEmpty());
   }
 
   private static Set<String> fieldsOf(Topics topics, TopicLayout layout) {
@@ -168,8 +170,7 @@ public final class RuleCheck {
           checkNotMeantForAnother(rule);
         }
       } else if (!rule.own() && routing.hasSeveralTables() && isMatched(rule, covered, waits)) {
-        found.add(
-            new Rule(rule.feeds(), rule.entry(), false, UnmatchedRules.SHARED, rule.column()));
+        found.add(new Rule(rule.feeds(), rule.entry(), false, Kind.SHARED, rule.column()));
       }
     }
     return routing.withRules(found);
@@ -181,7 +182,7 @@ public final class RuleCheck {
     for (String name : rules.names()) {
       if (!rules.isShared(name) && !columnsOf(topic).isEmpty()) {
         if (!rules.lacking(columnsOf(topic)).contains(name)) {
-          found.add(Rule.ofFeed(topic, UnmatchedRules.OPTIONAL, name));
+          found.add(Rule.ofFeed(topic, Kind.OPTIONAL, name));
         } else if (!routing.hasSeveralTables()) {
           throw rules.refusal(name, columnsOf(topic));
         }
@@ -192,10 +193,9 @@ public final class RuleCheck {
   /** Returns false where that cannot be told yet, or need not be. */
   private boolean isMatched(Rule rule, List<String> covered, boolean waits) {
     String name = rule.column();
-    List<TableRules> rules = covered.stream().map(topic -> sourceOf(topic).rules()).toList();
+    List<Mirror> rules = covered.stream().map(topic -> sourceOf(topic).mirror()).toList();
     if (rules.stream()
-        .anyMatch(
-            each -> each.has(TableRules.SENT + name) || each.has(UnmatchedRules.SHARED + name))) {
+        .anyMatch(each -> each.has(Learned.SENT.of(name)) || each.has(Learned.SHARED.of(name)))) {
       return true;
     }
     if (rules.stream().allMatch(each -> UnmatchedRules.isSettled(each, name))) {
@@ -228,13 +228,13 @@ public final class RuleCheck {
         routing.privacy().rules().stream()
             .anyMatch(
                 other ->
-                    other.prefix().equals(UnmatchedRules.OPTIONAL)
+                    other.kind() == Kind.OPTIONAL
                         && other.column().equalsIgnoreCase(name)
                         && (other.entry().isEmpty() || other.entry().equals(rule.entry())));
     sources.forEach(
         (topic, source) -> {
           if (!optional
-              && !source.rules().isPrivate(name)
+              && !source.mirror().isPrivate(name)
               && columnsOf(topic).stream().anyMatch(name::equalsIgnoreCase)) {
             throw TidemarkException.refused(
                 ("The settings file's entry %s matches nothing, so its %s would not keep %s of %s"
@@ -246,7 +246,7 @@ public final class RuleCheck {
   }
 
   private static String optionOf(Rule rule) {
-    return rule.prefix().equals(TableRules.HASHED) ? "--hash-column" : "--exclude-column";
+    return rule.kind() == Kind.HASHED ? "--hash-column" : "--exclude-column";
   }
 
   private Source sourceOf(String topic) {

@@ -11,16 +11,16 @@ import dev.tidemark.common.RejectCause;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.decode.EventDecoder;
 import dev.tidemark.decode.RawRecord;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.print.Console;
 import dev.tidemark.query.UserColumns;
 import dev.tidemark.table.DraftSchema;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.Partitioning;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.UnmatchedRules;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import org.apache.iceberg.Schema;
@@ -62,7 +62,7 @@ final class Sample implements EventDecoder.Listener {
   /** The first record that the table has no room for, if that is a reason to refuse them all. */
   private @Nullable String tooWide;
 
-  Sample(TableSpec spec, @Nullable Table table, Map<String, String> stored) {
+  Sample(TableSpec spec, @Nullable Table table, Mirror stored) {
     this.spec = spec;
     this.isNew = table == null;
     this.stored = table == null ? null : table.schema();
@@ -140,9 +140,8 @@ final class Sample implements EventDecoder.Listener {
     boolean hopeless =
         counts.get(Counts.Kind.REJECTED) >= ENOUGH_REJECTS || about.isOfWholeStream();
     boolean rejectsAll =
-        Objects.requireNonNullElse(
-                draft.properties().get(TableRules.ON_BAD_RECORD), onBadRecord.name())
-            .equals(OnBadRecord.ALWAYS_REJECT.name());
+        Objects.requireNonNullElse(draft.mirror().find(Chosen.ON_BAD_RECORD), onBadRecord)
+            == OnBadRecord.ALWAYS_REJECT;
     if (tooWide != null && !rejectsAll) {
       throw TidemarkException.refused(
           "Cannot use "
@@ -164,7 +163,7 @@ final class Sample implements EventDecoder.Listener {
     if (isNew) {
       Partitioning.partitioning(spec, schema);
     }
-    new UnmatchedRules(spec, draft.properties())
+    new UnmatchedRules(spec, draft.mirror())
         .check(UserColumns.ofSource(schema).stream().map(NestedField::name).toList());
     if (!decoder.inferredTypes().isEmpty()) {
       console.say(
@@ -207,7 +206,7 @@ final class Sample implements EventDecoder.Listener {
   void createTable(Lake lake) {
     Schema schema = draft.schema();
     if (isNew && schema != null) {
-      Tables.create(lake, spec.withProperties(TableRules.among(draft.properties())), schema);
+      Tables.create(lake, spec.withProperties(draft.mirror().onlyRules().spelled()), schema);
     } else if (stored != null && schema != null && additions >= MANY_ADDITIONS) {
       CatalogSchema table = new CatalogSchema(lake, spec);
       Schema now = table.schema();

@@ -8,11 +8,11 @@ import dev.tidemark.decode.Origin;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.kafka.Resumption;
 import dev.tidemark.source.kafka.StartOffsets;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -124,7 +124,7 @@ record TopicStart(
       @Nullable Table table,
       Map<Integer, Long> starts) {
     boolean firstRead = !Ledger.of(table).topics().containsKey(layout.name());
-    Map<String, String> stored = TableRules.stored(session.lake(), spec.name(), table);
+    Mirror stored = session.lake().mirror(spec.name(), table);
     Map<Integer, Long> ends = topics.stableEnds(layout);
     Records records = new Records(topics.settings().avro());
     int size = firstRead ? SAMPLE_FOR_NEW_TABLE : SAMPLE_FOR_KEY_CHECK;

@@ -15,10 +15,11 @@ import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.decode.EventDecoder;
 import dev.tidemark.decode.RawRecord;
 import dev.tidemark.merge.KeyShard;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.table.OvertakenException;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import io.debezium.data.Envelope.Operation;
 import java.time.Instant;
@@ -63,7 +64,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
     this.subtask = subtask;
     oneOfSeveral = plan.routing().hasSeveralTables();
     schema = new CatalogSchema(plan.lake(), table);
-    oneTask = schema.properties().containsKey(TableRules.ONE_TASK);
+    oneTask = schema.mirror().has(Learned.ONE_TASK);
     decoder = new EventDecoder(table, schema, plan.onBadRecord(), this, counts);
     outgoing = new ByteWriter[plan.shards()];
     read = counters.of(table.name());
@@ -112,7 +113,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
     if (oneTask && change.kind() != Change.REJECT) {
       add(KeyShard.shardOfTable(attempt.table(), outgoing.length), change);
     } else if (change.mayMoveValues()) {
-      schema.setProperty(TableRules.ONE_TASK, "true");
+      schema.edit(MirrorEdit.of(Learned.ONE_TASK, true));
       throw new OvertakenException(
           "A key of "
               + attempt.table()
@@ -171,7 +172,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
 
   @Override
   public void noted(String property) {
-    if (!schema.properties().containsKey(property)) {
+    if (!schema.mirror().has(Learned.time(property))) {
       noteTime(property, Instant.now().toString());
     }
   }

@@ -3,6 +3,7 @@ package dev.tidemark.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tidemark.mirror.Chosen;
 import dev.tidemark.settings.ConfigFile;
 import dev.tidemark.table.TableSpec;
 import java.util.List;
@@ -24,9 +25,9 @@ class TableOptionsTest {
 
   @Test
   void anEmptyPlaceholderInAnEntryOverridesTheJobsToo() {
-    assertThat(spec(Map.of()).properties()).containsEntry(TableSpec.UNAVAILABLE_VALUE, "?");
+    assertThat(spec(Map.of()).properties()).containsEntry(Chosen.UNAVAILABLE_VALUE.name(), "?");
     assertThat(spec(Map.of("unavailable-value", List.of())).properties())
-        .doesNotContainKey(TableSpec.UNAVAILABLE_VALUE);
+        .doesNotContainKey(Chosen.UNAVAILABLE_VALUE.name());
   }
 
   @Test

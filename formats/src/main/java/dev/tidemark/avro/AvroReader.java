@@ -11,6 +11,7 @@ import dev.tidemark.event.ValueTape;
 import dev.tidemark.json.ConnectSchemaReader;
 import dev.tidemark.json.Document;
 import dev.tidemark.json.Utf8;
+import dev.tidemark.mirror.Learned;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.HexFormat;
@@ -176,7 +177,7 @@ public final class AvroReader implements Document {
             ? new Default(
                 type.getIndexNamed(Type.NULL.getName()),
                 FieldDefault.encoded(field),
-                isColumn ? AvroRecords.DEFAULT_SEEN + field.name() : null)
+                isColumn ? Learned.AVRO_DEFAULT_SEEN.of(field.name()).name() : null)
             : null);
   }
 
@@ -212,7 +213,7 @@ public final class AvroReader implements Document {
     copy(union.children[branch], in);
     Default given = union.given;
     if (given != null && branch == given.nullBranch) {
-      seen.add(AvroRecords.NULL_SEEN);
+      seen.add(Learned.AVRO_NULL_SEEN.name());
     } else if (given != null
         && given.property != null
         && (given.encoded == null

@@ -4,6 +4,7 @@ import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.event.TypedTape;
 import dev.tidemark.json.JsonTape;
+import dev.tidemark.mirror.Learned;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.HashMap;
@@ -16,11 +17,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Recognises Avro in a record's key and value, and reads it. Not safe for many threads. */
 public final class AvroRecords {
-  /** A table property: when a record had null in a field with a default. */
-  public static final String NULL_SEEN = "tidemark.avro.null-seen";
-
-  /** The same, followed by a column that allows null: when a record had its default. */
-  public static final String DEFAULT_SEEN = "tidemark.avro.default-seen.";
 
   private static final int REMEMBERED = 4_096;
 
@@ -63,7 +59,10 @@ public final class AvroRecords {
     }
   }
 
-  /** Those of {@link #NULL_SEEN} and {@link #DEFAULT_SEEN} that the last value gives cause for. */
+  /**
+   * The names of those of {@link Learned#AVRO_NULL_SEEN} and {@link Learned#AVRO_DEFAULT_SEEN} that
+   * the last value gives cause for.
+   */
   public Set<String> seen() {
     return values.seen;
   }

@@ -10,10 +10,11 @@ import dev.tidemark.common.Json;
 import dev.tidemark.common.Limits;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.SchemaMerge;
 import dev.tidemark.table.SchemaStore;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -60,19 +61,19 @@ final class DocumentColumns {
     }
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
       Schema table = store.schema();
-      TableRules rules = TableRules.of(spec, store.properties());
+      Mirror mirror = store.mirror().orElse(spec.chosen());
       List<NestedField> columns = table == null ? List.of() : table.columns();
       List<SchemaMerge.Column> wanted = new ArrayList<>();
       ObjectNode row = Json.MAPPER.createObjectNode();
       document.forEach(
           (field, value) -> {
             String name =
-                rules.columnOf(field, document.keySet())
-                    + (rules.isPrivate(field) || !looksLikeSibling(field) ? "" : "_");
-            if (rules.isLeftOut(field) && !field.equals(ID)) {
+                mirror.columnOf(field, document.keySet())
+                    + (mirror.isPrivate(field) || !looksLikeSibling(field) ? "" : "_");
+            if (mirror.isLeftOut(field) && !field.equals(ID)) {
               return;
             }
-            if (rules.isPrivate(field)) {
+            if (mirror.isPrivate(field)) {
               row.set(
                   field,
                   value.kind() == DocumentValue.Kind.NULL || value.plain().isValueNode()
@@ -84,7 +85,7 @@ final class DocumentColumns {
                         name, new ColumnType(Types.StringType.get(), Form.HASHED), false));
               }
             } else if (field.equals(ID)) {
-              id(value, columns, rules, row, wanted);
+              id(value, columns, mirror, row, wanted);
             } else if (value.kind() != DocumentValue.Kind.NULL) {
               place(name, value, columns, row, wanted);
             }
@@ -95,7 +96,7 @@ final class DocumentColumns {
       if (attempt == 0) {
         store.reload();
       } else {
-        change(table, rules, wanted);
+        change(table, mirror, wanted);
       }
     }
     throw new IllegalStateException(
@@ -183,7 +184,7 @@ final class DocumentColumns {
   private void id(
       DocumentValue value,
       List<NestedField> columns,
-      TableRules rules,
+      Mirror mirror,
       ObjectNode row,
       List<SchemaMerge.Column> wanted) {
     NestedField column = named(columns, ID);
@@ -218,7 +219,7 @@ final class DocumentColumns {
                     + ", and a document has one of another type.")
             .mendedBy(List.of("--retype-column", ID + "=string"));
       }
-    } else if (type.form() == Form.PLAIN && !rules.has(TableRules.RETYPED + ID)) {
+    } else if (type.form() == Form.PLAIN && !mirror.has(Chosen.RETYPED.of(ID))) {
       row.put(
           ID,
           text && !value.plain().asText().matches("(?s)[{\"].*")
@@ -240,7 +241,7 @@ final class DocumentColumns {
     }
   }
 
-  private void change(@Nullable Schema table, TableRules rules, List<SchemaMerge.Column> wanted) {
+  private void change(@Nullable Schema table, Mirror mirror, List<SchemaMerge.Column> wanted) {
     Map<String, SchemaMerge.Column> all = new LinkedHashMap<>();
     // With every column named, none is taken for another that differs only in case.
     Stream.ofNullable(table)
@@ -262,7 +263,9 @@ final class DocumentColumns {
               + " columns. Exclude such fields in the connector.");
     }
     List<String> key =
-        rules.keyForNewTable(spec).isEmpty() ? List.of(ID) : rules.keyForNewTable(spec);
+        mirror.keyForNewTable(spec.key()).isEmpty()
+            ? List.of(ID)
+            : mirror.keyForNewTable(spec.key());
     if (table == null && !all.keySet().containsAll(key)) {
       throw new BadRecordException(
           RejectCause.KEY, "There is no usable key: a collection's key is _id. Leave --key out.");

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.sun.net.httpserver.HttpServer;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Learned;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -167,9 +168,9 @@ class SchemaIdsTest {
 
     assertThat(new String(parts.value().json(), UTF_8))
         .contains("\"default\":" + json, "\"n\":" + json);
-    assertThat(records.seen()).containsExactly(AvroRecords.DEFAULT_SEEN + "n");
+    assertThat(records.seen()).containsExactly(Learned.AVRO_DEFAULT_SEEN.of("n").name());
     read(records, "t", "000000000102");
-    assertThat(records.seen()).containsExactly(AvroRecords.NULL_SEEN);
+    assertThat(records.seen()).containsExactly(Learned.AVRO_NULL_SEEN.name());
   }
 
   private AvroRecords records(String path) {

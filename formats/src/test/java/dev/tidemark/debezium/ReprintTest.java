@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.decode.Privacy;
 import dev.tidemark.event.Printed;
-import dev.tidemark.table.TableRules;
-import java.util.Map;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -16,7 +18,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ReprintTest {
   private final Privacy privacy =
       new Privacy(
-          new TableRules(Map.of(TableRules.EXCLUDED + "v", "true", TableRules.SENT + "v", "true")),
+          Mirror.NONE.after(
+              new MirrorEdit().set(Chosen.EXCLUDED.of("v")).set(Learned.SENT.of("v"))),
           null);
 
   @ParameterizedTest(name = "{0}")

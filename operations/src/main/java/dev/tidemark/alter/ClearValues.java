@@ -8,17 +8,15 @@ import dev.tidemark.decode.Privacy;
 import dev.tidemark.edit.FileRewrite;
 import dev.tidemark.edit.TableEdit;
 import dev.tidemark.event.Printed;
+import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Learned;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
-import dev.tidemark.table.TableSpec;
 import java.nio.ByteBuffer;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
@@ -58,7 +56,7 @@ public final class ClearValues {
   /** Whether a private column gets the name of one that is stored in the clear. */
   private static boolean takesOver(Table table, String from, String to) {
     NestedField stored = table.schema().asStruct().caseInsensitiveField(to);
-    return new TableRules(table.properties()).isPrivate(from)
+    return Mirror.of(table).isPrivate(from)
         && stored != null
         && ColumnType.of(stored).form() != Form.HASHED;
   }
@@ -69,7 +67,7 @@ public final class ClearValues {
         () -> {
           Table rejects = lake.find(Companions.rejects(name));
           if (rejects != null) {
-            Privacy privacy = privacyOf(TableRules.stored(lake, name, lake.find(name)));
+            Privacy privacy = privacyOf(lake.mirror(name, lake.find(name)));
             DebeziumEvent event = new DebeziumEvent();
             FileRewrite all = FileRewrite.ofAll(rejects);
             all.commit(all.edit(reject -> scrub(reject, event, privacy)));
@@ -89,13 +87,13 @@ public final class ClearValues {
   }
 
   /** A reject that was stored after a column was excluded lacks that column, and is no rename. */
-  private static Privacy privacyOf(Map<String, String> properties) {
-    TableRules rules = new TableRules(properties);
-    Map<String, String> lenient = new HashMap<>(properties);
-    rules.named(TableRules.SENT).keySet().stream()
-        .filter(rules::isExcluded)
-        .forEach(column -> lenient.remove(TableRules.SENT + column));
-    return new Privacy(new TableRules(lenient), properties.get(TableSpec.UNAVAILABLE_VALUE));
+  private static Privacy privacyOf(Mirror mirror) {
+    MirrorEdit lenient = new MirrorEdit();
+    mirror.members(Learned.SENT).stream()
+        .filter(mirror::isExcluded)
+        .map(Learned.SENT::of)
+        .forEach(lenient::remove);
+    return new Privacy(mirror.after(lenient), mirror.find(Chosen.UNAVAILABLE_VALUE));
   }
 
   private static void scrub(Record reject, DebeziumEvent event, Privacy privacy) {

@@ -32,7 +32,6 @@ import dev.tidemark.query.RowJson;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.DraftSchema;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -40,7 +39,6 @@ import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.util.Base64;
-import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -103,9 +101,7 @@ final class AbsentRows implements AutoCloseable {
     this.table = table;
     this.index = index;
     this.rows = rows;
-    Map<String, String> spelling = new HashMap<>(table.properties());
-    spelling.keySet().removeIf(name -> !TableRules.outlastsTable(name));
-    this.byGroup = new DraftSchema(null, spelling);
+    this.byGroup = new DraftSchema(null, table.mirror().lastingRules());
     TableSpec keyed =
         new TableSpec(
             spec.name(),

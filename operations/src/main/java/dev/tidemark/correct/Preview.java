@@ -35,7 +35,6 @@ import dev.tidemark.table.Companions;
 import dev.tidemark.table.DraftSchema;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableChecks;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -96,7 +95,7 @@ public final class Preview implements AutoCloseable {
     LoadedIndex loaded = IndexLoader.load(all, table, lake.find(Companions.deleted(name)));
     index = loaded.index();
     live = loaded.live();
-    schema = new DraftSchema(found, TableRules.stored(lake, name, found));
+    schema = new DraftSchema(found, lake.mirror(name, found));
     schema.keepOut(ErasedTable.load(lake, name, Mirror.of(found)));
     versions =
         new KeepNewest(
@@ -167,7 +166,7 @@ public final class Preview implements AutoCloseable {
     live += done.get(Kind.INSERTED) - done.get(Kind.DELETED);
     Schema now = Objects.requireNonNullElseGet(schema.schema(), Schema::new);
     CellRecords records = new CellRecords(now.asStruct());
-    List<String> sent = new TableRules(schema.properties()).columnsOf(input.file().columns());
+    List<String> sent = schema.mirror().columnsOf(input.file().columns());
     return new Effect(
         done,
         live - done.get(Kind.INSERTED) + done.get(Kind.DELETED),
@@ -217,7 +216,7 @@ public final class Preview implements AutoCloseable {
       this.versionColumn =
           rules.versionColumn() == null
               ? null
-              : new TableRules(schema.properties()).columnOf(rules.versionColumn(), file.columns());
+              : schema.mirror().columnOf(rules.versionColumn(), file.columns());
     }
 
     @Override

@@ -11,11 +11,11 @@ import dev.tidemark.decode.ErasedRecords;
 import dev.tidemark.edit.FileRewrite;
 import dev.tidemark.event.Event;
 import dev.tidemark.event.Printed;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.Erasures.Mark;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.scan.StoredKeys;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -51,17 +51,13 @@ final class NewMarks {
     this.schema = table.schema();
     this.key = Companions.keyOf(schema);
     this.filter = filter;
-    TableRules rules = new TableRules(table.properties());
+    Mirror mirror = Mirror.of(table);
     // What alter has converted or filled in need not be what the source sends.
     List<NestedField> comparable =
         schema.columns().stream()
             .filter(column -> !Companions.isBookkeeping(column))
             .filter(column -> column.type().isPrimitiveType() || column.type().isListType())
-            .filter(
-                column ->
-                    key.contains(column)
-                        || !(rules.has(TableRules.RETYPED + column.name())
-                            || rules.has(TableRules.FILLED + column.name())))
+            .filter(column -> key.contains(column) || !(mirror.isAltered(column.name())))
             .toList();
     if (Companions.isAppendOnly(schema)) {
       markAppended(rows, comparable);
@@ -69,7 +65,7 @@ final class NewMarks {
       markKeys(keys, rows, comparable);
       keys.former().marks(marks::add);
     }
-    records = new ErasedRecords(marks, rules);
+    records = new ErasedRecords(marks, mirror);
     matcher = new RejectMatcher(table, keys, filter);
   }
 

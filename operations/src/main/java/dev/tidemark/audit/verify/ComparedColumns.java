@@ -7,12 +7,12 @@ import com.fasterxml.jackson.databind.node.TextNode;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mongodb.DocumentEvents;
 import dev.tidemark.query.UserColumns;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.DraftSchema;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.List;
@@ -33,15 +33,15 @@ record ComparedColumns(
     Schema schema,
     List<Types.NestedField> key,
     Map<String, Equivalence> likeness,
-    TableRules rules,
+    Mirror mirror,
     boolean appendOnly,
     @Nullable ColumnHash hash,
     @Nullable DocumentEvents documents) {
   static ComparedColumns of(Table table) {
-    return of(table, new TableRules(table.properties()));
+    return of(table, Mirror.of(table));
   }
 
-  static ComparedColumns of(Table table, TableRules rules) {
+  static ComparedColumns of(Table table, Mirror mirror) {
     List<Types.NestedField> key = UserColumns.key(table.schema());
     if (key.isEmpty()) {
       throw TidemarkException.refused(
@@ -54,8 +54,8 @@ record ComparedColumns(
             .filter(
                 column ->
                     isHashed(column)
-                        ? !rules.isExcluded(column.name())
-                        : !rules.isPrivate(column.name()))
+                        ? !mirror.isExcluded(column.name())
+                        : !mirror.isPrivate(column.name()))
             .toList();
     boolean appendOnly = Companions.isAppendOnly(table.schema());
     if (!appendOnly && !columns.containsAll(key)) {
@@ -66,9 +66,9 @@ record ComparedColumns(
         new Schema(columns),
         appendOnly ? List.of() : key,
         Map.of(),
-        rules,
+        mirror,
         appendOnly,
-        columns.stream().anyMatch(ComparedColumns::isHashed) ? new ColumnHash(rules) : null,
+        columns.stream().anyMatch(ComparedColumns::isHashed) ? new ColumnHash(mirror) : null,
         table.schema().findField("_id") == null
             ? null
             : new DocumentEvents(TableSpec.named(table.name()), new DraftSchema(table)));
@@ -79,11 +79,11 @@ record ComparedColumns(
   }
 
   ComparedColumns with(Map<String, Equivalence> other) {
-    return new ComparedColumns(schema, key, other, rules, appendOnly, hash, documents);
+    return new ComparedColumns(schema, key, other, mirror, appendOnly, hash, documents);
   }
 
   ComparedColumns keyedBy(List<Types.NestedField> other) {
-    return new ComparedColumns(schema, other, likeness, rules, appendOnly, hash, documents);
+    return new ComparedColumns(schema, other, likeness, mirror, appendOnly, hash, documents);
   }
 
   /** A value of the source, as the column should hold it. */

@@ -2,9 +2,9 @@ package dev.tidemark.audit.verify;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.common.SpillSort;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.print.Figures;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.function.Consumer;
@@ -56,22 +56,22 @@ public final class DatabaseCheck {
     }
   }
 
-  private DatabaseCheck(Table table, TableRules rules, SourceDatabase source, Findings findings) {
+  private DatabaseCheck(Table table, Mirror mirror, SourceDatabase source, Findings findings) {
     this.table = table;
     this.source = source;
     this.findings = findings;
-    this.plan = source.plan(ComparedColumns.of(table, rules), TableRows.masked(table), findings);
+    this.plan = source.plan(ComparedColumns.of(table, mirror), TableRows.masked(table), findings);
     this.shape = plan.shape();
   }
 
   public static void run(
       Table table,
-      TableRules rules,
+      Mirror mirror,
       SourceDatabase source,
       CatchUp catchUp,
       Findings findings,
       Consumer<String> progress) {
-    DatabaseCheck check = new DatabaseCheck(table, rules, source, findings);
+    DatabaseCheck check = new DatabaseCheck(table, mirror, source, findings);
     boolean patient = catchUp.isPossible();
     Suspects suspects = check.compare(null, !patient, patient);
     try {

@@ -80,7 +80,7 @@ final class EventReader {
 
   EventReader(ComparedColumns shape, @Nullable String placeholder) {
     this.shape = shape;
-    this.olderValues = OlderValue.of(shape.rules());
+    this.olderValues = OlderValue.of(shape.mirror());
     this.documents = shape.documents();
     this.placeholder = placeholder == null ? null : new Placeholder(placeholder);
   }
@@ -292,8 +292,8 @@ final class EventReader {
       boolean bookkeeping =
           name.startsWith(ADDED)
               || name.equals(Companions.VERSION_COLUMN)
-              || shape.rules().isLeftOut(name)
-              || shape.rules().isPrivate(name);
+              || shape.mirror().isLeftOut(name)
+              || shape.mirror().isPrivate(name);
       if (!bookkeeping
           && !row.has(name)
           && !field.getValue().isNull()
@@ -327,7 +327,7 @@ final class EventReader {
     }
     for (String stranger : strangers) {
       shape.schema().columns().stream()
-          .filter(c -> c.name().equalsIgnoreCase(shape.rules().columnOf(stranger, List.of())))
+          .filter(c -> c.name().equalsIgnoreCase(shape.mirror().columnOf(stranger, List.of())))
           .forEach(c -> names.putIfAbsent(c.name(), stranger));
     }
     return names;

@@ -106,7 +106,7 @@ public final class SourceDatabase {
     }
     types
         .keySet()
-        .removeIf(column -> shape.rules().isLeftOut(column) || shape.rules().isPrivate(column));
+        .removeIf(column -> shape.mirror().isLeftOut(column) || shape.mirror().isPrivate(column));
     List<String> generated = types.isEmpty() ? List.of() : generatedAmong(types.keySet());
     for (String column : generated) {
       types.remove(column);
@@ -242,7 +242,7 @@ public final class SourceDatabase {
     return names.stream()
         .filter(
             name ->
-                shape.rules().columnOf(name, names).equalsIgnoreCase(column)
+                shape.mirror().columnOf(name, names).equalsIgnoreCase(column)
                     && shape.schema().asStruct().field(name) == null)
         .findFirst()
         .orElse(null);

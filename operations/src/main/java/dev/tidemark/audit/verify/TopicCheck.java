@@ -14,9 +14,9 @@ import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
-import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.LiveRows;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -48,18 +48,18 @@ public final class TopicCheck {
   /** {@code rejects} must have been loaded after {@code table}, so that it is not behind it. */
   public static void run(
       Table table,
-      TableRules rules,
+      Mirror mirror,
       @Nullable Table rejects,
       KafkaSettings kafka,
       String topicName,
       @Nullable String givenPlaceholder,
       Findings findings) {
-    ComparedColumns shape = ComparedColumns.of(table, rules);
+    ComparedColumns shape = ComparedColumns.of(table, mirror);
     Snapshot snapshot = table.currentSnapshot();
     findings.snapshot = snapshot == null ? null : snapshot.snapshotId();
     String placeholder =
         givenPlaceholder == null
-            ? table.properties().get(TableSpec.UNAVAILABLE_VALUE)
+            ? Mirror.of(table).find(Chosen.UNAVAILABLE_VALUE)
             : givenPlaceholder;
     try (Topics topics = new Topics(kafka);
         SpillSort unreadable = new SpillSort()) {
@@ -148,7 +148,7 @@ public final class TopicCheck {
     try {
       for (TopicPosition.FormerKey former : formerKeys) {
         List<Types.NestedField> key =
-            shape.rules().columnsOf(former.columns()).stream()
+            shape.mirror().columnsOf(former.columns()).stream()
                 .map(shape.schema().asStruct()::field)
                 .toList();
         if (key.stream().anyMatch(Objects::isNull)) {

@@ -43,7 +43,7 @@ final class TopicReference implements AutoCloseable {
 
   TopicReference(ComparedColumns shape, @Nullable String placeholder, Findings findings) {
     this.shape = shape;
-    this.answered = new AnsweredDeletes(shape.rules());
+    this.answered = new AnsweredDeletes(shape.mirror());
     this.findings = findings;
     this.reader = new EventReader(shape, placeholder);
   }
@@ -95,7 +95,7 @@ final class TopicReference implements AutoCloseable {
       ReferenceChange outcome = outcome(events, key, truncate, compacted || reader.sawFlattened());
       if (outcome != null && outcome.kind() == ReferenceChange.Kind.UPSERT) {
         shape
-            .rules()
+            .mirror()
             .all(Chosen.FILLED)
             .forEach(
                 (column, value) -> {
