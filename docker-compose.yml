@@ -1,4 +1,4 @@
-# PostgreSQL -> Debezium -> Kafka -> Tidemark on Flink -> Iceberg on S3. See docs/compose.md.
+# PostgreSQL -> Debezium -> Kafka -> Tidemark on Flink -> Iceberg on S3. See docs/guides/compose.md.
 # For trying things out: the passwords are public and every port is published on loopback only.
 name: tidemark
 

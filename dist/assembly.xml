@@ -29,10 +29,15 @@
       <directory>..</directory>
       <outputDirectory>.</outputDirectory>
       <includes>
+        <include>CHANGELOG.md</include>
+        <include>CONTRIBUTING.md</include>
         <include>LICENSE</include>
         <include>NOTICE</include>
         <include>README.md</include>
         <include>debezium-config/**</include>
+        <include>docker/job.yaml</include>
+        <include>docker/grafana/**</include>
+        <include>docker/prometheus/**</include>
         <include>docs/**</include>
         <include>examples/**</include>
         <include>seeds/**</include>

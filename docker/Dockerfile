@@ -1,5 +1,5 @@
 # Stock Flink, with the Tidemark distribution in /opt/tidemark and nothing added to lib/.
-# Build from the repository's root: docker build -f docker/Dockerfile -t tidemark:0.1.0 .
+# Build from the repository's root: docker build -f docker/Dockerfile -t tidemark:0.2.0 .
 FROM maven:3.9.16-eclipse-temurin-17 AS build
 WORKDIR /src
 COPY . .

@@ -1,4 +1,4 @@
-# A Hive metastore. Its client is not included: see "Extra jars" in docs/catalogs.md.
+# A Hive metastore. Its client is not included: see "Extra jars" in docs/guides/catalogs.md.
 catalog:
   type: hive
   uri: thrift://catalog.example.com

@@ -1,6 +1,6 @@
 # Tidemark under the Flink Kubernetes Operator, in application mode. Never applied to a cluster.
 #
-#   docker build -f docker/Dockerfile -t registry.example.com/tidemark:0.1.0 .
+#   docker build -f docker/Dockerfile -t registry.example.com/tidemark:0.2.0 .
 #   kubectl create secret generic tidemark --from-env-file=secrets.env
 #   kubectl apply -f examples/kubernetes/tidemark.yaml
 #
@@ -31,7 +31,7 @@ kind: FlinkDeployment
 metadata:
   name: tidemark
 spec:
-  image: registry.example.com/tidemark:0.1.0
+  image: registry.example.com/tidemark:0.2.0
   flinkVersion: v1_18
   serviceAccount: flink
   flinkConfiguration:

@@ -12,7 +12,7 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
 
-/** The service behind a catalog, if it has rules of its own. docs/catalogs.md lists them. */
+/** The service behind a catalog, if it has rules of its own. docs/guides/catalogs.md lists them. */
 public enum CatalogService {
   NONE("this catalog"),
   HIVE("Hive"),

@@ -132,7 +132,7 @@ final class Catalogs {
       throw TidemarkException.refused(
           "A Hadoop catalog on an object store can lose a commit when two come at once, as the"
               + " job's and a compaction's do. Use a catalog of type: rest, jdbc or glue with this"
-              + " warehouse, and register any existing tables in it. See docs/catalogs.md.");
+              + " warehouse, and register any existing tables in it. See docs/guides/catalogs.md.");
     }
   }
 
@@ -201,7 +201,7 @@ final class Catalogs {
                         + what
                         + ", which Tidemark does not include. Put the jars that have it into a"
                         + " folder, and name that in TIDEMARK_JARS. For a cluster, see \"Extra"
-                        + " jars\" in docs/catalogs.md."));
+                        + " jars\" in docs/guides/catalogs.md."));
   }
 
   /** On a cluster, DriverManager does not discover drivers that only the job's class loader has. */

@@ -32,7 +32,9 @@ import org.apache.iceberg.types.Types.NestedField;
 import org.apache.kafka.connect.data.Decimal;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the schema that Kafka's JsonConverter writes. docs/types.md lists the mapping. */
+/**
+ * Reads the schema that Kafka's JsonConverter writes. docs/reference/events.md lists the mapping.
+ */
 public final class ConnectSchemaReader {
   private static final int MILLI = 1_000_000;
   private static final int MICRO = 1_000;

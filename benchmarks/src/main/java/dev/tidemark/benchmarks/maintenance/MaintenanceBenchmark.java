@@ -16,7 +16,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** Prints the table of docs/maintenance.md. After a failure its folder is kept, for the logs. */
+/** Prints the table of docs/performance.md. After a failure its folder is kept, for the logs. */
 @Command(
     name = "maintenance",
     mixinStandardHelpOptions = true,

@@ -180,11 +180,12 @@ public final class Servers {
     return catalog;
   }
 
-  /** A folder with the jars that docs/catalogs.md lists for Hive. */
+  /** A folder with the jars that docs/guides/catalogs.md lists for Hive. */
   public static Path hiveClient() throws IOException {
     Path folder = Files.createDirectory(Workspace.newDirectory("extra jars").resolve("lib"));
     String list =
-        StringUtils.substringBetween(Workspace.read("docs/catalogs.md"), "for jar in ", "; do");
+        StringUtils.substringBetween(
+            Workspace.read("docs/guides/catalogs.md"), "for jar in ", "; do");
     for (String artifact : list.replace("\\", "").strip().split("\\s+")) {
       String jar = StringUtils.substringAfter(artifact, ':').replace(':', '-') + ".jar";
       Files.copy(Workspace.tool("hive").resolve("lib").resolve(jar), folder.resolve(jar));

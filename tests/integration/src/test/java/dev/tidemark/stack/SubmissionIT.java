@@ -55,6 +55,13 @@ class SubmissionIT {
   }
 
   @Test
+  void theJobJarPrintsTheLaunchersVersion() throws Exception {
+    Distribution built = Distribution.built();
+    Program job = LocalServices.shared().flink().flink("run", built.jobJar(), "--version");
+    assertThat(job.run().exits(0).out()).contains(built.tidemark("--version").run().exits(0).out());
+  }
+
+  @Test
   void aHiveMetastoreIsReachedThroughJarsThatWereAddedToTheJobJar() throws Exception {
     LocalServices services = LocalServices.shared();
     TOPIC.get();

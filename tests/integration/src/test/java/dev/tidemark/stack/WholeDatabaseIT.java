@@ -149,7 +149,7 @@ class WholeDatabaseIT {
   /** The guide's first block of code in this language. */
   private static String block(String language) throws IOException {
     return StringUtils.substringBetween(
-        Workspace.read("docs/mirror-a-database.md"), "```" + language + "\n", "```");
+        Workspace.read("docs/guides/kafka.md"), "```" + language + "\n", "```");
   }
 
   private static void change(Connection session, Random random) {

@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** Runs the statements of docs/history.md on Spark. */
+/** Runs the statements of docs/guides/history.md on Spark. */
 @Tag("slow")
 @ExtendWith(Lakehouse.Shared.class)
 class HistorySqlIT {
@@ -37,7 +37,7 @@ class HistorySqlIT {
 
     String[] statements =
         StringUtils.substringsBetween(
-            Files.readString(Child.ROOT.resolve("docs/history.md")), "```sql", ";");
+            Files.readString(Child.ROOT.resolve("docs/guides/history.md")), "```sql", ";");
 
     assertThat(
             Stream.of(statements)

@@ -59,7 +59,7 @@ final class Lakehouse implements AutoCloseable {
     broker =
         Child.java(
             folder, List.of("-cp", classPath, "dev.tidemark.readers.BrokerMain", data.toString()));
-    // The catalog settings are those of docs/reading.md.
+    // The catalog settings are those of docs/guides/query.md.
     String catalog = "spark.sql.catalog.lakehouse";
     spark =
         SparkSession.builder()

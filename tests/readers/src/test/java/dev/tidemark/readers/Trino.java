@@ -83,7 +83,7 @@ final class Trino implements AutoCloseable {
   /** The section about Trino in the docs. */
   static String documented() throws IOException {
     return StringUtils.substringBetween(
-        Files.readString(Child.ROOT.resolve("docs/reading.md")), "## Trino", "\n## ");
+        Files.readString(Child.ROOT.resolve("docs/guides/query.md")), "## Trino", "\n## ");
   }
 
   /** The server answers queries about itself before it has learnt that its node can read tables. */

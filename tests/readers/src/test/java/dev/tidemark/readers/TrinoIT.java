@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** Runs the statements of docs/reading.md on Trino. */
+/** Runs the statements of docs/guides/query.md on Trino. */
 @Tag("slow")
 @ExtendWith(Lakehouse.Shared.class)
 class TrinoIT {
