@@ -5,9 +5,11 @@ import dev.tidemark.change.Ordering;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.Counts;
 import dev.tidemark.event.Image;
+import dev.tidemark.mirror.OlderValue;
 import dev.tidemark.table.Erasures;
 import dev.tidemark.table.Erasures.Mark;
 import io.debezium.data.Envelope.Operation;
+import java.util.Collection;
 import java.util.List;
 import java.util.OptionalLong;
 
@@ -20,6 +22,7 @@ final class ErasedEvents implements EventDecoder.Listener {
   private final Erasures erasures;
   private final RecordImages images;
   private final ImageDigests digests;
+  private final Collection<OlderValue> olderValues;
 
   private final EventDecoder.Listener next;
   private final Counts counts;
@@ -29,6 +32,7 @@ final class ErasedEvents implements EventDecoder.Listener {
     this.erasures = erasures;
     this.images = images;
     this.digests = new ImageDigests(images.mirror());
+    this.olderValues = OlderValue.of(images.mirror()).values();
 
     this.next = next;
     this.counts = counts;
@@ -90,6 +94,10 @@ final class ErasedEvents implements EventDecoder.Listener {
     }
     // A row that a file has corrected differs from the source's without any change there.
     if (isFromLog(version) && !isFromLog(erased)) {
+      return true;
+    }
+    // So does one that has lost a value because its column was dropped and added again.
+    if (olderValues.stream().anyMatch(older -> older.covers(erased, true))) {
       return true;
     }
     OptionalLong digest = digests.of(mark.compared(), image);

@@ -118,6 +118,25 @@ class StaysErasedIT {
     assertThat(shop.tool.run(database.command("verify")).exits(0).count("erased")).isEqualTo(2);
   }
 
+  @Tag("slow")
+  @Test
+  void norDoesOneAfterAColumnWasDroppedAndAddedAgain() throws IOException {
+    people.send("c", 1, "private-a", "private-ann", 30);
+    people.send("c", 2, "b", "bob", 40);
+    once().exits(0);
+    erase("id = 1");
+    people.alter("id", "id int32, email string, name string").send("u", 2, "b", "bo");
+    people.alter("id", "id int32, email string, name string, age int32").send("u", 2, "b", "bo", 7);
+    once("--accept=column-default");
+    once().exits(0);
+    people.send("r", 1, "private-a", "private-ann", null);
+
+    once().exits(0);
+
+    assertThat(shop.rows("people")).containsExactly("2 b bo 7");
+    assertNothingPrivate();
+  }
+
   @Test
   void norDoesALaterExportOfTheSameRow() throws IOException {
     apply("id,name\n1,private-ann\n2,bob\n");
