@@ -2,9 +2,9 @@ package dev.tidemark.feed;
 
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Chosen;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import java.util.HashMap;
 import java.util.List;
@@ -13,7 +13,6 @@ import java.util.Set;
 import java.util.TreeSet;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.Table;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Settles which table a feed gets where a pattern finds several for one name. The table goes to the
@@ -43,7 +42,7 @@ public final class FeedTables {
               name -> {
                 Table table = lake.find(name);
                 Set<String> read = new TreeSet<>(Ledger.feedsEverRead(table));
-                String taken = TableRules.stored(lake, name, table).get(TableRules.TOPIC);
+                String taken = lake.mirror(name, table).find(Chosen.TOPIC);
                 return taken != null
                     ? taken
                     : read.isEmpty() || read.contains(feed) ? feed : read.iterator().next();
@@ -61,10 +60,10 @@ public final class FeedTables {
   }
 
   /** Refuses a table that was only offered. */
-  public void checkTaken(String feed, TableSpec spec, @Nullable Table table) {
+  public void checkTaken(Resumption from) {
+    String feed = from.feed();
     String usual = routing.table(feed).name();
-    if (!spec.name().equals(usual)
-        && !feed.equals(TableRules.stored(lake, spec.name(), table).get(TableRules.TOPIC))) {
+    if (!from.spec().name().equals(usual) && !feed.equals(from.mirror().find(Chosen.TOPIC))) {
       String clash =
           Companions.isCompanion(usual)
               ? feed + " would go to " + usual + ", a name that is reserved for a companion table."
@@ -72,7 +71,7 @@ public final class FeedTables {
       throw TidemarkException.refused(
               clash
                   + " Mirror it into "
-                  + spec.name()
+                  + from.spec().name()
                   + " instead, or name its table under tables in the settings file, or start the"
                   + " job with --table-name or --exclude-topic.")
           .mendedBy(List.of("--topic", feed));

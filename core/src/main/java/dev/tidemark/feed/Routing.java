@@ -1,6 +1,5 @@
 package dev.tidemark.feed;
 
-import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Companions;
@@ -9,12 +8,8 @@ import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.regex.Pattern;
-import org.apache.iceberg.Table;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Which table each feed goes to.
@@ -79,24 +74,6 @@ public record Routing(
   /** Whether the job is to read this feed. */
   public boolean includes(String feed) {
     return named.containsKey(feed) || (matches(patterns, feed) && !matches(excluded, feed));
-  }
-
-  /** Refuses a table that got its name by default, and mirrors something else. */
-  public static void checkNotMixed(TableSpec spec, @Nullable Table table, String feed) {
-    Set<String> read = Ledger.feedsEverRead(table);
-    if (spec.naming().byDefault() && !read.isEmpty() && !read.contains(feed)) {
-      throw TidemarkException.refused(
-          spec.name()
-              + " mirrors "
-              + String.join(", ", new TreeSet<>(read))
-              + ", and the rows of "
-              + feed
-              + " would be mixed with those. Choose "
-              + spec.anotherTable()
-              + "; or, if they belong together, name "
-              + spec.name()
-              + " in the same way.");
-    }
   }
 
   private static boolean matches(List<Pattern> patterns, String feed) {

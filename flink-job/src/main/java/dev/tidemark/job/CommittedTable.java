@@ -18,15 +18,15 @@ import dev.tidemark.maintenance.Maintenance;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.source.Feedback;
 import dev.tidemark.source.Signal;
+import dev.tidemark.supervisor.Ended;
+import dev.tidemark.supervisor.PauseKeeper;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.supervisor.TableFailure;
 import dev.tidemark.table.Deletes;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableSpec;
-import java.time.Duration;
-import java.time.Instant;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -39,33 +39,24 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One feed's table as the committer sees it: its newest attempt, and whether it is paused. Only
- * {@link #commit} runs on a thread of the pool, and nothing else is called meanwhile.
+ * What the committer holds of one table's newest attempt. Only {@link #open} and {@link #commit}
+ * run on a thread of the pool, and nothing else is called meanwhile.
  */
 final class CommittedTable {
   private static final Logger LOG = LoggerFactory.getLogger(CommittedTable.class);
-  private static final int FAILURES_BEFORE_A_PAUSE = 3;
-
-  /** An attempt that has nothing to read counts as mended once it has lasted this long. */
-  private static final Duration PROBATION = Duration.ofSeconds(3);
 
   private final JobPlan plan;
   private final Backlog backlog;
   private final LeaseKeeper leases;
+  private final InstantSource clock;
   private final TableMetrics metrics;
-  private final Consumer<Feedback.Ended> feedback;
+  private final PauseKeeper pauses;
+  private final Consumer<Ended> feedback;
   private final List<Committable> due = new ArrayList<>();
-  private final List<Signal.PartitionEnd> ends = new ArrayList<>();
-  private TableAttempt attempt;
-  private HeldCommit held = new HeldCommit();
-  private boolean over;
+  private final List<Signal.SplitEnd> ends = new ArrayList<>();
+  private HeldCommit held;
   private @Nullable TableCommitter committer;
   private Counts total = new Counts();
-  private @Nullable TableFailure failure;
-  private @Nullable Problem problem;
-  private boolean noted;
-  private int failures;
-  private Instant since = Instant.now();
 
   CommittedTable(
       JobPlan plan,
@@ -73,52 +64,44 @@ final class CommittedTable {
       TableAttempt attempt,
       LeaseKeeper leases,
       MetricGroup operator,
-      Consumer<Feedback.Ended> feedback) {
+      InstantSource clock,
+      Consumer<Ended> feedback) {
     this.plan = plan;
     this.backlog = backlog;
-    this.attempt = attempt;
     this.leases = leases;
+    this.clock = clock;
     this.feedback = feedback;
+    this.held = new HeldCommit(clock);
     this.metrics =
         new TableMetrics(JobPlan.metrics(operator, attempt.table()), leases::checkpointMillis);
+    this.pauses = new PauseKeeper(plan.lake(), plan.routing(), attempt, clock, this::show);
   }
 
-  TableAttempt attempt() {
-    return attempt;
+  PauseKeeper pauses() {
+    return pauses;
+  }
+
+  String name() {
+    return pauses.attempt().table();
   }
 
   Counts total() {
     return total;
   }
 
-  /** Null unless it is paused. */
-  @Nullable Problem problem() {
-    return problem;
-  }
-
-  boolean isOver() {
-    return over;
-  }
-
-  boolean mayPass() {
-    return over && failure != null && failure.sort() == TableFailure.Sort.PASSING;
-  }
-
   /** Whether the next checkpoint has to visit it. */
   boolean hasWork() {
-    return !over && (!due.isEmpty() || !ends.isEmpty() || noted);
+    return !pauses.isOver() && (!due.isEmpty() || !ends.isEmpty() || pauses.isOnProbation());
   }
 
   /**
    * Whether a report of this attempt counts. A newer one displaces all that is held of the last.
    */
   boolean accepts(TableAttempt from) {
-    if (from.number() > attempt.number()) {
+    if (from.number() > pauses.attempt().number()) {
       drop();
-      attempt = from;
-      over = false;
     }
-    return !over && from.number() == attempt.number();
+    return pauses.accepts(from);
   }
 
   /** Takes a report whose checkpoint is complete. */
@@ -127,7 +110,7 @@ final class CommittedTable {
       due.add(report.written());
       held.add(report.written());
     }
-    if (report.signal() instanceof Signal.PartitionEnd end
+    if (report.signal() instanceof Signal.SplitEnd end
         && (end.failure() != null || plan.mode() == JobPlan.Mode.STREAM)) {
       ends.add(end);
     }
@@ -136,7 +119,7 @@ final class CommittedTable {
   /** Takes the table's lease, and reads what it holds. */
   TableCommitter open() {
     if (committer == null) {
-      TableSpec spec = plan.spec(attempt);
+      TableSpec spec = plan.spec(pauses.attempt());
       committer =
           new TableCommitter(
               plan.lake(), spec, leases, plan.properties(), plan.mode() == JobPlan.Mode.REPLAY);
@@ -145,10 +128,9 @@ final class CommittedTable {
       }
       Optional.ofNullable(plan.lake().find(spec.name()))
           .ifPresent(table -> HistoryStart.run(plan.lake(), spec, table));
-      noted =
-          plan.mode() != JobPlan.Mode.FILE
-              && (problem != null || Problem.read(plan.lake(), spec.name()).isPresent());
-      since = Instant.now();
+      if (plan.mode() != JobPlan.Mode.FILE) {
+        pauses.opened();
+      }
     }
     return committer;
   }
@@ -158,7 +140,7 @@ final class CommittedTable {
    */
   List<String> commit(long checkpoint, boolean last) {
     TableCommitter open = open();
-    Question question = held.question(plan.lake(), plan.spec(attempt));
+    Question question = held.question(plan.lake(), plan.spec(pauses.attempt()));
     if (question != null && isHeldBy(question, last)) {
       return List.of();
     }
@@ -168,29 +150,26 @@ final class CommittedTable {
     due.clear();
     metrics.committed(committed, result);
     total = Counts.of(open.total().byLabel());
-    Totals.warnings(attempt.table(), result.counts()).forEach(LOG::warn);
+    Totals.warnings(name(), result.counts()).forEach(LOG::warn);
     boolean moved = result.counts().get(Kind.EVENTS) > 0;
-    failures = moved ? 0 : failures;
-    if (!ends.isEmpty()
-        && (last
-            || (plan.mode() == JobPlan.Mode.STREAM
-                && ends.size() == ends.get(0).partitions()
-                && !open.isAhead()))) {
+    if (moved) {
+      pauses.moved();
+    }
+    if (ends.isEmpty()) {
+      pauses.lasted(last || moved);
+    } else if (last || (plan.mode() == JobPlan.Mode.STREAM && isDrained() && !open.isAhead())) {
       end(cutShortBy(), true);
-    } else if (noted
-        && ends.isEmpty()
-        && (last || moved || Instant.now().isAfter(since.plus(PROBATION)))) {
-      Problem.clear(plan.lake(), attempt.table());
-      noted = false;
-      failures = 0;
-      show(null);
     }
     return result.written();
   }
 
+  private boolean isDrained() {
+    return !ends.isEmpty() && ends.size() == ends.get(0).splits();
+  }
+
   private @Nullable TableFailure cutShortBy() {
     return ends.stream()
-        .map(Signal.PartitionEnd::failure)
+        .map(Signal.SplitEnd::failure)
         .filter(Objects::nonNull)
         .findFirst()
         .orElse(null);
@@ -199,7 +178,7 @@ final class CommittedTable {
   /** Acts on the question once it counts. Returns whether the commit has to wait, or is off. */
   private boolean isHeldBy(Question question, boolean last) {
     boolean streams = plan.mode() == JobPlan.Mode.STREAM;
-    boolean ended = streams ? !ends.isEmpty() && ends.size() == ends.get(0).partitions() : last;
+    boolean ended = streams ? isDrained() : last;
     if (ended && question.course() == Course.MERGES) {
       // The merge has taken the end of its input for the end of the topic.
       boolean whole = !streams && cutShortBy() == null;
@@ -208,17 +187,17 @@ final class CommittedTable {
       }
       return !whole;
     }
-    if (!ended && !held.isDue(question, attempt.feed(), streams ? backlog : null)) {
+    if (!ended && !held.isDue(question, pauses.attempt().feed(), streams ? backlog : null)) {
       return true;
     }
-    Table table = plan.lake().load(attempt.table());
+    Table table = plan.lake().load(name());
     if (!Mirror.of(table).news(question.properties()).isEmpty()) {
       Commits.apply(table, MirrorEdit.of(question.properties())::applyTo);
     }
     if (question.course() == Course.ALTERS) {
-      LOG.warn("{}: {} Going on, as --accept asks.", attempt.table(), question.message());
-      new Alter(plan.lake(), attempt.table(), Alteration.of(question.alteration())).run(false);
-      throw FencingToken.overtaken(attempt.table());
+      LOG.warn("{}: {} Going on, as --accept asks.", name(), question.message());
+      new Alter(plan.lake(), name(), Alteration.of(question.alteration())).run(false);
+      throw FencingToken.overtaken(name());
     }
     if (question.course() != Course.MERGES) {
       throw TidemarkException.asking(question);
@@ -234,41 +213,15 @@ final class CommittedTable {
   /** {@code last} is whether no further attempt follows by itself. */
   private void end(@Nullable TableFailure cause, boolean last) {
     drop();
-    over = true;
-    failure = cause;
-    failures += cause != null && cause.sort() == TableFailure.Sort.PASSING ? 1 : 0;
-    feedback.accept(new Feedback.Ended(attempt, cause, failures));
-    if (cause == null) {
-      return;
-    }
-    boolean pauses =
-        last
-            || switch (cause.sort()) {
-              case STREAM, LASTING -> true;
-              case PASSING -> failures >= FAILURES_BEFORE_A_PAUSE;
-              case RECORD, ALTERED -> false;
-            };
-    if (pauses) {
-      Problem found = cause.problem(attempt, true);
-      found.store(plan.lake(), plan.spec(attempt));
-      show(found);
-    } else {
-      LOG.info("{} starts again from its last commit: {}", attempt.table(), cause.message());
-    }
+    feedback.accept(pauses.end(cause, last));
   }
 
   private void show(@Nullable Problem now) {
-    String before = problem == null ? null : problem.message();
-    problem = now;
     metrics.setPaused(now != null);
-    if (!Objects.equals(before, now == null ? null : now.message())) {
-      LOG.warn(
-          "{}",
-          now == null
-              ? attempt.table() + " goes on."
-              : String.join("\n", now.describe(plan.remedies())));
-      Totals.tell(plan.runId(), listener -> listener.paused(attempt.table(), now));
-    }
+    LOG.warn(
+        "{}",
+        now == null ? name() + " goes on." : String.join("\n", now.describe(plan.remedies())));
+    Totals.tell(plan.runId(), listener -> listener.paused(name(), now));
   }
 
   private void drop() {
@@ -277,7 +230,7 @@ final class CommittedTable {
     }
     due.clear();
     ends.clear();
-    held = new HeldCommit();
+    held = new HeldCommit(clock);
     committer = null;
   }
 }

@@ -9,6 +9,7 @@ import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Comparator;
 import java.util.Map;
 import java.util.TreeMap;
@@ -24,11 +25,16 @@ final class HeldCommit {
   /** No partition is this far behind another, so a long backlog need not be read to its end. */
   private static final Duration LONGEST = Duration.ofMinutes(10);
 
+  private final InstantSource clock;
   private final Map<Integer, Question> byTask = new TreeMap<>();
   private final NullDefaults defaults = new NullDefaults();
   private Instant since = Instant.MIN;
   private @Nullable Position read;
   private @Nullable Predicate<Position> end;
+
+  HeldCommit(InstantSource clock) {
+    this.clock = clock;
+  }
 
   void add(Committable report) {
     if (report.progress() != null) {
@@ -39,7 +45,7 @@ final class HeldCommit {
     if (defaults.add(report.properties())
         || report.waiting()
         || (now != null && !now.equals(before))) {
-      since = Instant.now();
+      since = clock.instant();
       end = null;
     }
   }
@@ -57,7 +63,7 @@ final class HeldCommit {
    * @param backlog null if the job ends by itself
    */
   boolean isDue(Question question, String feed, @Nullable Backlog backlog) {
-    Duration held = Duration.between(since, Instant.now());
+    Duration held = Duration.between(since, clock.instant());
     if (question.course() == Course.CERTAIN
         || (question.course() == Course.OPEN && held.compareTo(LONGEST) > 0)) {
       return true;

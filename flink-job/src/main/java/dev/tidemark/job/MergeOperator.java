@@ -56,7 +56,7 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
     if (signal == null || signal instanceof Signal.Read) {
       with(batch.attempt(), merger -> merger.process(batch));
     } else {
-      if (!(signal instanceof Signal.PartitionEnd)) {
+      if (!(signal instanceof Signal.SplitEnd)) {
         end(batch.attempt());
       }
       if (!(signal instanceof Signal.Over)) {

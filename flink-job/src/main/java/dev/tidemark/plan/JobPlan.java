@@ -6,6 +6,7 @@ import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.Remedies;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.feed.Routing;
+import dev.tidemark.supervisor.Supervisor;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.supervisor.TableFailure;
 import dev.tidemark.table.Lake;
@@ -13,6 +14,7 @@ import dev.tidemark.table.OvertakenException;
 import dev.tidemark.table.TableSpec;
 import java.io.Serializable;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
@@ -65,6 +67,10 @@ public record JobPlan(
   /** Where an operator's metrics for a table go. */
   public static MetricGroup metrics(MetricGroup operator, String table) {
     return operator.addGroup("tidemark").addGroup("table", table);
+  }
+
+  public Supervisor supervisor(boolean acceptGap) {
+    return new Supervisor(lake, routing, acceptGap, InstantSource.system());
   }
 
   public TableSpec spec(TableAttempt attempt) {

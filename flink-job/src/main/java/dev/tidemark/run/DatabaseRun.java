@@ -11,12 +11,14 @@ import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.engine.Outcome;
 import dev.tidemark.feed.FeedTables;
+import dev.tidemark.feed.Resumption;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.plan.JobPlan;
+import dev.tidemark.print.Console;
 import dev.tidemark.source.database.ConnectorSettings;
+import dev.tidemark.source.database.DatabaseFeed;
 import dev.tidemark.source.database.DatabaseInput;
 import dev.tidemark.source.database.Relief;
-import dev.tidemark.source.database.TableStart;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
 import java.util.HashMap;
@@ -24,7 +26,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
 import java.util.stream.Stream;
-import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,9 +73,7 @@ public record DatabaseRun(
       FeedTables names = new FeedTables(session.lake(), routing);
       List<DatabaseTable> tables = select(database, "");
       specs = tables.stream().map(table -> names.of(table.name().feed())).toList();
-      session.claim(
-          List.copyOf(routing.named().values()),
-          specs.stream().filter(spec -> !routing.named().containsValue(spec)).toList());
+      session.claim(routing.named().values(), specs);
       String chosen = slotFor(session.lake(), database, specs);
       input =
           new DatabaseInput(
@@ -86,11 +85,11 @@ public record DatabaseRun(
               resnapshot,
               acceptGap);
       removal = database.removal(chosen);
-      TableStart.Context context = TableStart.Context.of(session.lake(), input, "", database);
+      DatabaseFeed.Log log = DatabaseFeed.Log.of(input, "", database);
       select(database, chosen).forEach(table -> Relief.give(database, table, chosen));
       for (DatabaseTable table : select(database, chosen)) {
         TableSpec spec = names.of(table.name().feed());
-        check(session, database, context, spec, table);
+        check(session, database, new DatabaseFeed(log, table), spec);
         if (mode == JobPlan.Mode.STREAM) {
           session.console().say("Mirroring " + table.name() + " into " + spec.name() + ".");
         }
@@ -159,41 +158,33 @@ public record DatabaseRun(
   }
 
   /** Among several tables, what is wrong with one alone is left to the job, which pauses it. */
-  private void check(
-      Session session,
-      Database database,
-      TableStart.Context context,
-      TableSpec spec,
-      DatabaseTable source) {
-    Lake lake = session.lake();
-    Table table = lake.find(spec.name());
+  private void check(Session session, Database database, DatabaseFeed feed, TableSpec spec) {
+    Console console = session.console();
+    DatabaseTable source = feed.source();
+    Resumption from = Resumption.of(session.lake(), feed.name(), spec);
     try {
-      TableStart.check(lake, spec, table, source);
-      TableStart start = TableStart.of(context, spec, table, source);
+      DatabaseFeed.check(from, source);
+      DatabaseFeed.Split start = from.start(feed, acceptGap, console::warnOnce).splits();
+      if (start.position() != null) {
+        return;
+      }
       List<Advice> steps =
-          start.bookmark() != null
-              ? List.of()
-              : database.preparation(
-                  source, context.input().slot(), TableStart.hasOwnKey(lake, spec, table, source));
-      TableStart.refuseProblems(steps);
+          database.preparation(
+              source, feed.log().input().slot(), DatabaseFeed.hasOwnKey(from, source));
+      DatabaseFeed.refuseProblems(steps);
       if (start.reason() != null) {
-        session
-            .console()
-            .say(source.name() + " gets a new snapshot, since " + start.reason() + ".");
+        console.say(source.name() + " gets a new snapshot, since " + start.reason() + ".");
       }
-      if (start.bookmark() == null) {
-        Stream.concat(
-                source.advice().stream(),
-                steps.stream().filter(step -> step.text().contains("REPLICA")))
-            .forEach(
-                note ->
-                    session
-                        .console()
-                        .warnOnce(note.text() + (note.sql().isEmpty() ? "" : " The job sets it.")));
-      }
+      Stream.concat(
+              source.advice().stream(),
+              steps.stream().filter(step -> step.text().contains("REPLICA")))
+          .forEach(
+              note ->
+                  console.warnOnce(
+                      note.text() + (note.sql().isEmpty() ? "" : " The job sets it.")));
     } catch (TidemarkException e) {
       // A gap is as a rule every table's, and nobody should have to mend them one by one.
-      if (!routing.hasSeveralTables() || e.alteration().contains("--accept-gap")) {
+      if (!routing.hasSeveralTables() || e.alteration().equals(Resumption.ACCEPT_GAP)) {
         throw e;
       }
     }

@@ -22,6 +22,7 @@ import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableChecks;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -93,9 +94,9 @@ public final class Session implements AutoCloseable {
     claim(specs, List.of());
   }
 
-  /** Of the tables that a pattern has {@code found}, the job pauses those that it cannot write. */
-  void claim(List<TableSpec> named, List<TableSpec> found) {
-    List<TableSpec> specs = Stream.concat(named.stream(), found.stream()).toList();
+  /** Of the tables that only a pattern has found, the job pauses those that it cannot write. */
+  void claim(Collection<TableSpec> named, Collection<TableSpec> found) {
+    List<TableSpec> specs = Stream.concat(named.stream(), found.stream()).distinct().toList();
     specs.forEach(spec -> spec.chosen().maintenance());
     specs.forEach(spec -> spec.chosen().index());
     named.forEach(lake.service()::checkName);

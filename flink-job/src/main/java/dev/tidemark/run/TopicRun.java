@@ -94,12 +94,7 @@ public record TopicRun(
       List<String> selected = TopicFeed.discover(routing, existing);
       checkPresent(topics, existing, selected, session.console());
       selected.forEach(topic -> specs.put(topic, tables.of(topic)));
-      session.claim(
-          List.copyOf(routing.named().values()),
-          selected.stream()
-              .filter(topic -> !routing.named().containsKey(topic))
-              .map(specs::get)
-              .toList());
+      session.claim(routing.named().values(), specs.values());
       waiting.addAll(topics.layouts(selected));
       Consumer<Topics> work =
           own -> {

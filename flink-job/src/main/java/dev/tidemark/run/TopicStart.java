@@ -1,17 +1,16 @@
 package dev.tidemark.run;
 
 import dev.tidemark.avro.RegistryProblem;
-import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Problem;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.decode.Origin;
+import dev.tidemark.feed.Resumption;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.source.kafka.Resumption;
-import dev.tidemark.source.kafka.StartOffsets;
+import dev.tidemark.source.kafka.TopicFeed;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
@@ -53,21 +52,24 @@ record TopicStart(
       Topics topics,
       TopicLayout layout,
       TableSpec spec) {
-    Table table = session.lake().find(spec.name());
+    Resumption from = Resumption.of(session.lake(), layout.name(), spec);
+    Table table = from.table();
     boolean several = run.routing().hasSeveralTables();
     boolean streams = mode == JobPlan.Mode.STREAM;
     try {
+      TopicFeed feed = new TopicFeed(topics, layout, mode == JobPlan.Mode.REPLAY, false);
       Map<Integer, Long> starts =
-          starts(
-              session,
-              topics,
-              layout,
-              new Resumption(session.lake(), spec, table),
-              mode,
-              run.acceptGap());
+          from.start(feed, run.acceptGap(), session.console()::warnOnce).splits();
+      if (from.position() != null && from.readsAgain()) {
+        session
+            .console()
+            .warnOnce(
+                "%s or a companion was changed by another writer, so %s is read again from its start."
+                    .formatted(spec.name(), layout.name()));
+      }
       Map<Integer, Long> ends = streams ? Map.of() : topics.readableEnds(layout, starts);
       Sample sample =
-          several && table != null ? null : sample(session, topics, layout, spec, table, starts);
+          several && table != null ? null : sample(session, topics, layout, from, starts);
       boolean isLarge =
           table != null
               && table.currentSnapshot() != null
@@ -120,17 +122,16 @@ record TopicStart(
       Session session,
       Topics topics,
       TopicLayout layout,
-      TableSpec spec,
-      @Nullable Table table,
+      Resumption from,
       Map<Integer, Long> starts) {
-    boolean firstRead = !Ledger.of(table).topics().containsKey(layout.name());
-    Mirror stored = session.lake().mirror(spec.name(), table);
+    boolean firstRead = from.position() == null;
+    Mirror stored = from.lake().mirror(from.spec().name(), from.table());
     Map<Integer, Long> ends = topics.stableEnds(layout);
     Records records = new Records(topics.settings().avro());
     int size = firstRead ? SAMPLE_FOR_NEW_TABLE : SAMPLE_FOR_KEY_CHECK;
     Function<List<Integer>, Sample> sampling =
         partitions -> {
-          Sample some = new Sample(spec, table, stored);
+          Sample some = new Sample(from.spec(), from.table(), stored);
           for (int partition : partitions) {
             Origin origin = layout.origin(partition);
             long start = starts.getOrDefault(partition, 0L);
@@ -147,7 +148,7 @@ record TopicStart(
         };
     List<Integer> partitions = new ArrayList<>(starts.keySet());
     Sample sample = sampling.apply(partitions);
-    if (table == null && sample.isStopped() && partitions.size() > 1) {
+    if (from.table() == null && sample.isStopped() && partitions.size() > 1) {
       // The source has changed. The table starts as it was first, so that the remedy leads forward.
       Map<Integer, Long> times = new HashMap<>();
       partitions.forEach(each -> times.put(each, sampling.apply(List.of(each)).oldestMicros()));
@@ -156,38 +157,5 @@ record TopicStart(
     }
     sample.judge(layout.name(), firstRead, session.options().onBadRecord(), session.console());
     return sample;
-  }
-
-  private static Map<Integer, Long> starts(
-      Session session,
-      Topics topics,
-      TopicLayout topic,
-      Resumption resumption,
-      JobPlan.Mode mode,
-      boolean acceptGap) {
-    String name = resumption.spec().name();
-    Map<Integer, Long> starts =
-        resumption.starts(
-            topics,
-            topic,
-            mode,
-            false,
-            gap -> {
-              if (!acceptGap) {
-                throw StartOffsets.gap(gap);
-              }
-              session.console().warnOnce(gap + " Going on, as --accept-gap asks.");
-            });
-    boolean known = Ledger.of(resumption.table()).topics().containsKey(topic.name());
-    if (known && resumption.readsAgain()) {
-      session
-          .console()
-          .warnOnce(
-              name
-                  + " or a companion was changed by another writer, so "
-                  + topic.name()
-                  + " is read again from its start.");
-    }
-    return starts;
   }
 }

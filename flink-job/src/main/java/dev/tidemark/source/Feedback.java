@@ -1,11 +1,10 @@
 package dev.tidemark.source;
 
 import dev.tidemark.plan.Serialization;
-import dev.tidemark.supervisor.TableAttempt;
-import dev.tidemark.supervisor.TableFailure;
+import dev.tidemark.supervisor.Ended;
 import java.io.IOException;
 import java.io.Serializable;
-import java.util.ArrayList;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -17,20 +16,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The way back from the committer to the source, which a Flink job has no edge for. The committer
- * calls the JobManager, where the source's enumerator lives too. Nothing of it is stored: after a
- * failover, each table fails again or does not.
+ * calls the JobManager, where the source's enumerator lives too.
  */
 public final class Feedback implements AutoCloseable {
   private static final Map<String, Feedback> BY_RUN = new ConcurrentHashMap<>();
-
-  /**
-   * The committer will take nothing more of an attempt.
-   *
-   * @param failure null if it was read to the end that it was given
-   * @param failures how many attempts in a row have failed
-   */
-  public record Ended(TableAttempt attempt, @Nullable TableFailure failure, int failures)
-      implements Serializable {}
 
   /**
    * What the source has to say.
@@ -55,8 +44,8 @@ public final class Feedback implements AutoCloseable {
     return ended.poll();
   }
 
-  public void notStarted(TableAttempt attempt, TableFailure failure) {
-    notStarted.put(attempt.feed(), new Ended(attempt, failure, 0));
+  public void notStarted(Ended refused) {
+    notStarted.put(refused.attempt().feed(), refused);
   }
 
   public void started(String feed) {
@@ -73,14 +62,17 @@ public final class Feedback implements AutoCloseable {
   }
 
   /** For the committer. */
-  public static News exchange(GlobalAggregateManager jobManager, String runId, List<Ended> ended)
-      throws IOException {
-    return Serialization.decode(
-        jobManager.updateGlobalAggregate(
-            "tidemark-feedback",
-            Serialization.encode(new ArrayList<>(ended).toArray(Ended[]::new)),
-            new Exchange(runId)),
-        News.class);
+  public static News exchange(GlobalAggregateManager jobManager, String runId, List<Ended> ended) {
+    try {
+      return Serialization.decode(
+          jobManager.updateGlobalAggregate(
+              "tidemark-feedback",
+              Serialization.encode(ended.toArray(Ended[]::new)),
+              new Exchange(runId)),
+          News.class);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /** Flink runs this in the JobManager, with the job's classes. Only bytes can cross its RPC. */

@@ -14,11 +14,12 @@ public sealed interface Signal extends Serializable {
   record Read(Progress progress) implements Signal {}
 
   /**
-   * One of the topic's partitions will be read no further in this attempt.
+   * One of the feed's splits will be read no further in this attempt.
    *
+   * @param splits how many the attempt has in all
    * @param failure null if it has reached its end
    */
-  record PartitionEnd(int partitions, @Nullable TableFailure failure) implements Signal {}
+  record SplitEnd(int splits, @Nullable TableFailure failure) implements Signal {}
 
   /** Nothing more of the attempt is to be committed. */
   record Failed(TableFailure failure) implements Signal {}

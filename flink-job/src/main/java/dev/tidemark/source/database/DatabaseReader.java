@@ -4,8 +4,8 @@ import dev.tidemark.common.Pause;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.source.Feedback;
 import dev.tidemark.source.ReadCounters;
+import dev.tidemark.supervisor.Ended;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
@@ -50,7 +50,7 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
   private final DatabaseInput input;
   private final SourceReaderContext context;
   private final FollowedTables tables;
-  private final Queue<Feedback.Ended> ended = new ArrayDeque<>();
+  private final Queue<Ended> ended = new ArrayDeque<>();
 
   /** The tables with changes since the last checkpoint. They all end it at one position. */
   private final Set<FollowedTable> changed = new HashSet<>();
@@ -80,7 +80,7 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
   public InputStatus pollNext(ReaderOutput<byte[]> output) throws InterruptedException {
     out = output::collect;
     available = new CompletableFuture<>();
-    for (Feedback.Ended each = ended.poll(); each != null; each = ended.poll()) {
+    for (Ended each = ended.poll(); each != null; each = ended.poll()) {
       tables.ended(each);
     }
     if (Instant.now().isBefore(nextTry)) {
@@ -110,9 +110,9 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
   private InputStatus step(Database session) throws InterruptedException {
     boolean streams = plan.mode() == JobPlan.Mode.STREAM;
     if (streams) {
-      tables.checkRetries();
+      tables.review();
     }
-    boolean begins = !tables.in(FollowedTable.State.DUE).isEmpty();
+    boolean begins = !tables.due().isEmpty();
     if (begins || !tables.dueForSnapshot().isEmpty() || Instant.now().isAfter(nextLook)) {
       if (tables.look(session)) {
         closeLog();

@@ -3,6 +3,7 @@ package dev.tidemark.source.database;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.StatelessSource;
+import dev.tidemark.supervisor.Ended;
 import java.util.List;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SourceReader;
@@ -17,7 +18,7 @@ record DatabaseSource(JobPlan plan, DatabaseInput input) implements StatelessSou
   private static final long TICK_MILLIS = 250;
 
   /** From the committer to the reader. */
-  record AttemptEnded(Feedback.Ended ended) implements SourceEvent {}
+  record AttemptEnded(Ended ended) implements SourceEvent {}
 
   /** From the reader to the committer: why the database cannot be read, or null once it can. */
   record Trouble(@Nullable String message) implements SourceEvent {}
@@ -45,7 +46,7 @@ record DatabaseSource(JobPlan plan, DatabaseInput input) implements StatelessSou
       context.callAsync(
           () -> true,
           (tick, failure) -> {
-            for (Feedback.Ended ended = feedback.poll(); ended != null; ended = feedback.poll()) {
+            for (Ended ended = feedback.poll(); ended != null; ended = feedback.poll()) {
               if (!context.registeredReaders().isEmpty()) {
                 context.sendEventToSourceReader(0, new AttemptEnded(ended));
               }

@@ -11,18 +11,16 @@ import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.TableShape;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
-import dev.tidemark.feed.FeedTables;
+import dev.tidemark.feed.Feed;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeBatcher;
-import dev.tidemark.source.Feedback;
 import dev.tidemark.source.ReadCounters;
-import dev.tidemark.source.Retry;
 import dev.tidemark.source.Signal;
+import dev.tidemark.supervisor.Supervisor;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.supervisor.TableFailure;
 import dev.tidemark.table.FencingToken;
-import dev.tidemark.table.TableSpec;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
@@ -36,29 +34,26 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One source table in the reader: its attempt, its position, and the decoder of its records. */
+/** One source table in the reader: its position, and the decoder of its records. */
 final class FollowedTable {
-  static final String RESHAPED = "it was altered in a way that the log does not show";
   private static final Logger LOG = LoggerFactory.getLogger(FollowedTable.class);
 
   enum State {
-    /** Its next attempt is to begin. */
-    DUE,
+    /** No attempt is being read. */
+    IDLE,
     NEEDS_SNAPSHOT,
-    FOLLOWING,
-    /** Its attempt has ended. */
-    WAITING
+    FOLLOWING
   }
 
   private final JobPlan plan;
+  private final Supervisor supervisor;
   private final Consumer<byte[]> out;
-  private TableAttempt attempt;
-  private State state = State.DUE;
+  private final String feed;
+  private final String mirror;
+  private State state = State.IDLE;
   private DatabaseTable source;
   private EventWriter events;
   private @Nullable ChangeBatcher batcher;
-  private @Nullable Retry retry;
-  private String lakeState = "";
   private String token = "";
   private String logId = "";
 
@@ -85,13 +80,18 @@ final class FollowedTable {
   /** Whether the slot has to keep the log from its committed position. */
   private boolean holdsLog = true;
 
-  FollowedTable(
-      JobPlan plan, String table, DatabaseTable source, int lastAttempt, Consumer<byte[]> out) {
+  FollowedTable(JobPlan plan, Supervisor supervisor, DatabaseTable source, Consumer<byte[]> out) {
     this.plan = plan;
+    this.supervisor = supervisor;
     this.out = out;
     this.source = source;
+    this.feed = source.name().feed();
+    this.mirror = supervisor.tableOf(feed);
     this.events = new EventWriter(source, this::noteColumn);
-    this.attempt = new TableAttempt(source.name().feed(), table, lastAttempt);
+  }
+
+  String feed() {
+    return feed;
   }
 
   boolean is(State other) {
@@ -120,7 +120,7 @@ final class FollowedTable {
     source = now;
     events = new EventWriter(now, this::noteColumn);
     if (state == State.FOLLOWING && !now.shape().followsFrom(shape())) {
-      needSnapshot(RESHAPED);
+      needSnapshot(DatabaseFeed.RESHAPED);
     } else if (state == State.FOLLOWING) {
       entries.put(LogPosition.SHAPE, now.shape().encode());
     }
@@ -165,7 +165,7 @@ final class FollowedTable {
 
   /** Whether what has been passed on must not be committed as it is. */
   boolean isHalfway() {
-    return (state == State.FOLLOWING || state == State.NEEDS_SNAPSHOT) && position < wholeFrom;
+    return state != State.IDLE && position < wholeFrom;
   }
 
   long wholeFrom() {
@@ -195,36 +195,31 @@ final class FollowedTable {
   }
 
   /** Begins the next attempt from what the table has committed. */
-  void begin(TableStart.Context context, FeedTables names, ReadCounters counters) {
-    attempt = new TableAttempt(attempt.feed(), attempt.table(), attempt.number() + 1);
+  void begin(DatabaseFeed.Log log, ReadCounters counters) {
     state = State.NEEDS_SNAPSHOT;
-    retry = null;
     wholeFrom = 0;
-    TableSpec spec = plan.spec(attempt);
-    Table table = plan.lake().find(spec.name());
-    lakeState = Retry.stateOf(plan.lake(), spec.name(), table);
-    token = FencingToken.of(table);
-    logId = context.logId();
-    names.checkTaken(attempt.feed(), spec, table);
-    TableStart start;
+    logId = log.id();
+    supervisor.begin(feed);
+    Feed.Start<DatabaseFeed.Split> start;
     try {
-      start = TableStart.of(context, spec, table, source);
+      start = supervisor.start(new DatabaseFeed(log, source));
     } catch (TidemarkException e) {
       holdsLog = false;
       throw e;
     }
-    LogPosition bookmark = missedChanges ? null : start.bookmark();
-    holdsLog = bookmark != null;
-    since = bookmark == null ? -1 : bookmark.since();
-    TableStart.check(plan.lake(), spec, table, source);
-    ownKey = TableStart.hasOwnKey(plan.lake(), spec, table, source);
-    appendOnly = TableStart.isAppendOnly(plan.lake(), spec, table, source);
-    batcher = new ChangeBatcher(plan, attempt, 0, counters);
-    if (bookmark == null) {
-      needSnapshot(start.reason());
+    LogPosition stored = missedChanges ? null : start.splits().position();
+    holdsLog = stored != null;
+    since = stored == null ? -1 : stored.since();
+    token = start.from().token();
+    DatabaseFeed.check(start.from(), source);
+    ownKey = DatabaseFeed.hasOwnKey(start.from(), source);
+    appendOnly = DatabaseFeed.isAppendOnly(start.from(), source);
+    batcher = new ChangeBatcher(plan, supervisor.attempt(feed), 0, counters);
+    if (stored == null) {
+      needSnapshot(start.splits().reason());
     } else {
-      entries.putAll(bookmark.entries());
-      follow(bookmark.position(), bookmark.get(LogPosition.OFFSET));
+      entries.putAll(stored.entries());
+      follow(stored.position(), stored.get(LogPosition.OFFSET));
       describe(source);
     }
   }
@@ -241,11 +236,9 @@ final class FollowedTable {
    * What has to be run in the database before its changes can be read. Throws if that would not do.
    */
   List<Advice> preparation(Database database, String slot) {
-    TableSpec spec = plan.spec(attempt);
-    Table table = plan.lake().find(spec.name());
-    TableStart.check(plan.lake(), spec, table, source);
+    DatabaseFeed.check(supervisor.resumption(feed), source);
     List<Advice> steps = database.preparation(source, slot, ownKey);
-    TableStart.refuseProblems(steps);
+    DatabaseFeed.refuseProblems(steps);
     if (state == State.FOLLOWING && source.publishing().hasLoggedTooLittle(ownKey)) {
       needSnapshot("the database has not logged all of its changes");
     }
@@ -262,7 +255,7 @@ final class FollowedTable {
       originAfter = place.after();
       origin =
           new Origin(
-              attempt.feed(),
+              feed,
               0,
               logId + "/" + place.after() + (state == State.FOLLOWING ? "" : "/snapshot"),
               0,
@@ -316,7 +309,7 @@ final class FollowedTable {
 
   /** Passes on its changes, and the position that they bring it to. */
   void report() {
-    if (batcher != null && state != State.WAITING && reported != 0 && reported != position) {
+    if (batcher != null && reported != 0 && reported != position) {
       reported = position;
       batcher.flush(new LogPosition(logId, position, entries, List.of()), out);
     }
@@ -324,6 +317,7 @@ final class FollowedTable {
 
   /** Ends the attempt, so that nothing of it which is not yet committed ever is. */
   void fail(RuntimeException cause, boolean decoding) {
+    TableAttempt attempt = supervisor.attempt(feed);
     TableFailure failure = plan.isolate(attempt, cause, decoding);
     // What came before the record cannot be committed without cutting its transaction.
     TableFailure.Sort sort =
@@ -351,56 +345,35 @@ final class FollowedTable {
         false);
   }
 
-  /** For a table that is due although the database does not have it. */
-  void postpone() {
-    state = State.WAITING;
-    retry =
-        new Retry(
-            new Feedback.Ended(
-                attempt, new TableFailure(TableFailure.Sort.LASTING, "", List.of()), 0),
-            lakeState);
-  }
-
-  boolean canGoOn(TableStart.Context context) {
-    return logId.equals(context.logId()) && context.gaps().apply(position).isEmpty();
+  boolean canGoOn(DatabaseFeed.Log log) {
+    return logId.equals(log.id()) && log.gaps().apply(position).isEmpty();
   }
 
   boolean isUnprepared() {
     return !source.publishing().isPrepared(ownKey);
   }
 
-  void ended(Feedback.Ended ended) {
-    if (ended.attempt().equals(attempt) && retry == null) {
-      drop();
-      retry = new Retry(ended, lakeState);
-    }
-  }
-
-  private void drop() {
-    if (state != State.WAITING) {
+  /** Has every task forget the attempt. */
+  void drop() {
+    if (state != State.IDLE) {
       IntStream.range(0, plan.shards())
-          .forEach(shard -> out.accept(ChangeBatch.of(attempt, new Signal.Over(), shard)));
+          .forEach(
+              shard ->
+                  out.accept(ChangeBatch.of(supervisor.attempt(feed), new Signal.Over(), shard)));
     }
-    state = State.WAITING;
+    state = State.IDLE;
     batcher = null;
     origin = null;
     reported = 0;
   }
 
-  /** Looks whether it is to be tried again. */
-  void checkRetry() {
-    if (state == State.WAITING && retry != null && retry.isDue(plan.lake())) {
-      state = State.DUE;
-    }
-  }
-
   /** The position that it would go on from after a crash; empty if it would get a snapshot. */
   OptionalLong committed() {
-    Table table = holdsLog ? plan.lake().find(attempt.table()) : null;
+    Table table = holdsLog ? plan.lake().find(mirror) : null;
     if (table == null) {
       return OptionalLong.empty();
     }
-    LogPosition stored = Ledger.of(table).positions(LogPosition.class).get(attempt.feed());
+    LogPosition stored = Ledger.of(table).positions(LogPosition.class).get(feed);
     long next =
         stored != null && (since < 0 || stored.since() == since) ? stored.position() : since;
     return next < 0 ? OptionalLong.empty() : OptionalLong.of(next);

@@ -1,17 +1,18 @@
 package dev.tidemark.source.database;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.QualifiedName;
-import dev.tidemark.feed.FeedTables;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.source.Feedback;
 import dev.tidemark.source.ReadCounters;
+import dev.tidemark.supervisor.Ended;
+import dev.tidemark.supervisor.Supervisor;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -38,18 +39,18 @@ final class FollowedTables {
   private final DatabaseInput input;
   private final ReadCounters counters;
   private final Consumer<byte[]> out;
-  private final FeedTables names;
+  private final Supervisor supervisor;
   private final Map<String, FollowedTable> byFeed = new TreeMap<>();
 
-  /** By feed, the attempt that the committer has ended before the table was looked at. */
-  private final Map<String, Integer> endedUnread = new HashMap<>();
+  /** The feeds that the database had at the last look. */
+  private final Set<String> present = new HashSet<>();
 
   FollowedTables(JobPlan plan, DatabaseInput input, ReadCounters counters, Consumer<byte[]> out) {
     this.plan = plan;
     this.input = input;
     this.counters = counters;
     this.out = out;
-    this.names = new FeedTables(plan.lake(), plan.routing());
+    this.supervisor = plan.supervisor(input.acceptGap());
   }
 
   List<FollowedTable> in(FollowedTable.State state) {
@@ -68,17 +69,21 @@ final class FollowedTables {
     return byFeed.size();
   }
 
-  void ended(Feedback.Ended ended) {
-    FollowedTable table = byFeed.get(ended.attempt().feed());
-    if (table == null) {
-      endedUnread.put(ended.attempt().feed(), ended.attempt().number());
-    } else {
-      table.ended(ended);
+  /** One that the database does not have stays due until it is back. */
+  List<FollowedTable> due() {
+    return in(FollowedTable.State.IDLE).stream()
+        .filter(table -> present.contains(table.feed()) && supervisor.isDue(table.feed()))
+        .toList();
+  }
+
+  void ended(Ended ended) {
+    if (supervisor.ended(ended)) {
+      requireNonNull(byFeed.get(ended.attempt().feed())).drop();
     }
   }
 
-  void checkRetries() {
-    byFeed.values().forEach(FollowedTable::checkRetry);
+  void review() {
+    supervisor.review();
   }
 
   /**
@@ -87,32 +92,26 @@ final class FollowedTables {
    */
   boolean look(Database database) {
     Set<QualifiedName> read = loggedNames();
-    Set<String> present = describe(database);
+    describe(database);
     List<FollowedTable> relieved =
         byFeed.values().stream()
-            .filter(table -> present.contains(table.source().name().feed()))
+            .filter(table -> present.contains(table.feed()))
             .filter(table -> Relief.give(database, table.source(), input.slot()))
             .toList();
     if (!relieved.isEmpty()) {
       describe(database);
     }
     for (FollowedTable table : byFeed.values()) {
-      if (!present.contains(table.source().name().feed())
-          && !table.is(FollowedTable.State.WAITING)) {
-        if (table.is(FollowedTable.State.DUE)) {
-          table.postpone();
-        } else {
-          table.lose();
-        }
+      if (!present.contains(table.feed()) && !table.is(FollowedTable.State.IDLE)) {
+        table.lose();
       }
     }
     in(FollowedTable.State.FOLLOWING)
         .forEach(table -> guarded(database, table, table::checkSource));
-    List<FollowedTable> due = in(FollowedTable.State.DUE);
+    List<FollowedTable> due = due();
     if (!due.isEmpty()) {
-      TableStart.Context context =
-          TableStart.Context.of(plan.lake(), input, plan.runId(), database);
-      due.forEach(table -> guarded(database, table, () -> table.begin(context, names, counters)));
+      DatabaseFeed.Log log = DatabaseFeed.Log.of(input, plan.runId(), database);
+      due.forEach(table -> guarded(database, table, () -> table.begin(log, counters)));
     }
     boolean changed = false;
     for (FollowedTable table : byFeed.values()) {
@@ -139,9 +138,9 @@ final class FollowedTables {
    * would start later than it is asked to, both without a word.
    */
   void checkLog(Database database) {
-    TableStart.Context context = TableStart.Context.of(plan.lake(), input, plan.runId(), database);
+    DatabaseFeed.Log log = DatabaseFeed.Log.of(input, plan.runId(), database);
     for (FollowedTable table : in(FollowedTable.State.FOLLOWING)) {
-      if (!table.canGoOn(context)) {
+      if (!table.canGoOn(log)) {
         throw new IllegalStateException(
             "The database's log no longer has the position of " + table.source().name());
       }
@@ -161,8 +160,8 @@ final class FollowedTables {
     }
   }
 
-  private Set<String> describe(Database database) {
-    Set<String> present = new HashSet<>();
+  private void describe(Database database) {
+    present.clear();
     for (DatabaseTable source :
         database.tables(name -> plan.routing().includes(name.feed()), input.slot())) {
       String feed = source.name().feed();
@@ -175,14 +174,9 @@ final class FollowedTables {
                     + " --exclude-topic."));
       }
       byFeed
-          .computeIfAbsent(
-              feed,
-              unused ->
-                  new FollowedTable(
-                      plan, names.of(feed).name(), source, endedUnread.getOrDefault(feed, -1), out))
+          .computeIfAbsent(feed, unused -> new FollowedTable(plan, supervisor, source, out))
           .describe(source);
     }
-    return present;
   }
 
   private void prepare(Database database, FollowedTable table) {

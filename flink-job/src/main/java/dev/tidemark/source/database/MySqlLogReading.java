@@ -83,7 +83,7 @@ final class MySqlLogReading extends LogReading {
           && table.position() <= positionOf(source)
           && table.source().dependsOn().stream()
               .anyMatch(name -> Statements.mayChange(ddl, schema, name))) {
-        table.needSnapshot(FollowedTable.RESHAPED);
+        table.needSnapshot(DatabaseFeed.RESHAPED);
       }
     }
   }

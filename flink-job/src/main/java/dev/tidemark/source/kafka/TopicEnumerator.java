@@ -1,12 +1,13 @@
 package dev.tidemark.source.kafka;
 
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.feed.FeedTables;
 import dev.tidemark.kafka.KafkaProblem;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.Feedback;
+import dev.tidemark.supervisor.Ended;
+import dev.tidemark.supervisor.Supervisor;
 import dev.tidemark.supervisor.TableAttempt;
 import java.time.Duration;
 import java.time.Instant;
@@ -51,12 +52,8 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
   private final JobPlan plan;
   private final SplitEnumeratorContext<PartitionSplit> context;
   private final Feedback feedback;
-  private final FeedTables tables;
-  private final Map<String, TopicAttempts> attempts = new ConcurrentHashMap<>();
-
-  /** By topic, the attempt that the committer has ended before the topic was there. */
-  private final Map<String, Integer> endedUnread = new HashMap<>();
-
+  private final Supervisor supervisor;
+  private final Map<String, TopicSplits> byTopic = new ConcurrentHashMap<>();
   private final Topics topics;
   private Instant nextListing = Instant.now().plus(DISCOVERY);
   private Instant nextDescription = nextListing;
@@ -66,7 +63,7 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
     this.plan = source.plan();
     this.context = context;
     this.feedback = new Feedback(plan.runId());
-    this.tables = new FeedTables(plan.lake(), plan.routing());
+    this.supervisor = plan.supervisor(source.input().acceptGap());
     this.topics = new Topics(source.input().kafka());
   }
 
@@ -77,7 +74,6 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
 
   @Override
   public void addReader(int subtask) {
-
     assign(describe(selected()), List.of(subtask));
     if (source.isBounded()) {
       context.signalNoMoreSplits(subtask);
@@ -93,20 +89,18 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
   /** Runs on a thread of its own, so that a broker that is down holds up no checkpoint. */
   private Optional<Found> look() {
     Set<String> wanted = new TreeSet<>();
-    attempts.forEach(
-        (topic, own) -> {
-          if (!source.isBounded() && own.isDue()) {
-            wanted.add(topic);
-          }
-        });
+    if (!source.isBounded()) {
+      supervisor.review();
+      byTopic.keySet().stream().filter(supervisor::isDue).forEach(wanted::add);
+    }
     Instant now = Instant.now();
     boolean listed = now.isAfter(nextListing);
     if (listed) {
       nextListing = now.plus(DISCOVERY);
       boolean all = now.isAfter(nextDescription);
-      selected().stream().filter(topic -> all || !attempts.containsKey(topic)).forEach(wanted::add);
+      selected().stream().filter(topic -> all || !byTopic.containsKey(topic)).forEach(wanted::add);
       nextDescription =
-          all ? now.plus(DISCOVERY_A_TOPIC.multipliedBy(attempts.size())) : nextDescription;
+          all ? now.plus(DISCOVERY_A_TOPIC.multipliedBy(byTopic.size())) : nextDescription;
     }
     return listed || !wanted.isEmpty() ? Optional.of(describe(wanted)) : Optional.empty();
   }
@@ -144,11 +138,8 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
       LOG.warn("Cannot look for new partitions: {}", failure.getMessage());
       feedback.setError(failure.getMessage());
     }
-    for (Feedback.Ended ended = feedback.poll(); ended != null; ended = feedback.poll()) {
-      TopicAttempts own = attempts.get(ended.attempt().feed());
-      if (own == null) {
-        endedUnread.put(ended.attempt().feed(), ended.attempt().number());
-      } else if (!source.isBounded() && own.ended(ended)) {
+    for (Ended ended = feedback.poll(); ended != null; ended = feedback.poll()) {
+      if (!source.isBounded() && supervisor.ended(ended)) {
         drop(ended.attempt());
       }
     }
@@ -160,46 +151,46 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
 
   private void assign(Found found, Collection<Integer> subtasks) {
     Map<Integer, List<PartitionSplit>> splits = new HashMap<>();
-    found
-        .failures()
-        .forEach(
-            (topic, failure) ->
-                guarded(
-                    topic,
-                    own -> {
-                      if (own.begin() || source.isBounded()) {
-                        throw failure;
-                      }
-                    }));
+    found.failures().forEach((topic, failure) -> guarded(topic, own -> fail(topic, failure)));
     for (TopicLayout layout : found.layouts()) {
       guarded(
           layout.name(),
-          own ->
-              own.splits(layout, subtasks, context.currentParallelism())
-                  .forEach(
-                      (subtask, more) ->
-                          splits
-                              .computeIfAbsent(subtask, unused -> new ArrayList<>())
-                              .addAll(more)));
+          own -> {
+            Map<Integer, List<PartitionSplit>> fresh =
+                own.splits(layout, subtasks, context.currentParallelism());
+            if (!fresh.isEmpty()) {
+              feedback.started(layout.name());
+            }
+            fresh.forEach(
+                (subtask, more) ->
+                    splits.computeIfAbsent(subtask, unused -> new ArrayList<>()).addAll(more));
+          });
     }
     if (!splits.isEmpty()) {
       context.assignSplits(new SplitsAssignment<>(splits));
     }
   }
 
-  private void guarded(String topic, Consumer<TopicAttempts> work) {
-    TopicAttempts own =
-        attempts.computeIfAbsent(
-            topic,
-            unused ->
-                new TopicAttempts(
-                    source, topics, tables, feedback, topic, endedUnread.getOrDefault(topic, -1)));
+  /** A topic that cannot be described costs a job that goes on only the attempt that is due. */
+  private void fail(String topic, RuntimeException failure) {
+    if (supervisor.isDue(topic)) {
+      supervisor.begin(topic);
+    } else if (!source.isBounded()) {
+      return;
+    }
+    throw failure;
+  }
+
+  private void guarded(String topic, Consumer<TopicSplits> work) {
     try {
-      work.accept(own);
+      work.accept(
+          byTopic.computeIfAbsent(
+              topic, unused -> new TopicSplits(source, topics, supervisor, topic)));
     } catch (RuntimeException e) {
-      own.failed(plan.isolate(own.attempt(), e, false));
+      TableAttempt attempt = supervisor.attempt(topic);
+      feedback.notStarted(supervisor.failed(topic, plan.isolate(attempt, e, false)));
       if (!source.isBounded()) {
-        drop(own.attempt());
+        drop(attempt);
       }
     }
   }
@@ -216,7 +207,8 @@ final class TopicEnumerator implements SplitEnumerator<PartitionSplit, String> {
 
   @Override
   public void addSplitsBack(List<PartitionSplit> splits, int subtask) {
-    attempts.values().forEach(topic -> topic.restarted(subtask));
+    byTopic.values().forEach(topic -> topic.takeBack(subtask));
+    supervisor.restarted();
   }
 
   @Override

@@ -322,7 +322,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
   private void end(Reading reading, @Nullable TableFailure failure) {
     if (!reading.ended) {
       reading.ended = true;
-      reading.table.signal(new Signal.PartitionEnd(reading.split.partitions(), failure));
+      reading.table.signal(new Signal.SplitEnd(reading.split.partitions(), failure));
     }
   }
 

@@ -1,0 +1,161 @@
+package dev.tidemark.source.database;
+
+import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.LogPosition;
+import dev.tidemark.common.TidemarkException;
+import dev.tidemark.database.Advice;
+import dev.tidemark.database.Database;
+import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.feed.Feed;
+import dev.tidemark.feed.Resumption;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Learned;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.table.Companions;
+import dev.tidemark.table.TableChecks;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+
+/** A table of a database as a feed. */
+public record DatabaseFeed(Log log, DatabaseTable source) implements Feed<DatabaseFeed.Split> {
+  static final String RESHAPED = "it was altered in a way that the log does not show";
+  private static final String ASKED = "that was asked for";
+
+  /** What holds for all tables at one moment. */
+  public record Log(
+      DatabaseInput input,
+      String runId,
+      String id,
+      boolean hasSlots,
+      Function<Long, Optional<String>> gaps) {
+    public static Log of(DatabaseInput input, String runId, Database database) {
+      return new Log(
+          input, runId, database.logId(), database.hasSlots(), database.gaps(input.slot()));
+    }
+
+    /** Why it cannot be read from there, if it cannot. */
+    Optional<String> gapAt(LogPosition stored) {
+      if (!stored.logId().equals(id)) {
+        return Optional.of(
+            "The database is not the one that the table was read from, or it was restored or has"
+                + " failed over.");
+      }
+      if (hasSlots && !stored.slot().equals(input.slot())) {
+        return Optional.of(
+            "The table was read from the replication slot %s, and this job has %s."
+                .formatted(stored.slot(), input.slot()));
+      }
+      return gaps.apply(stored.position());
+    }
+  }
+
+  /**
+   * The log from a position.
+   *
+   * @param position null for that of a snapshot, which is taken first
+   * @param reason why a table that exists needs one
+   */
+  public record Split(@Nullable LogPosition position, @Nullable String reason) {}
+
+  @Override
+  public String name() {
+    return source.name().feed();
+  }
+
+  @Override
+  public Start<Split> resume(Resumption from) {
+    if (!(from.position() instanceof LogPosition stored)) {
+      return snapshot(from, null);
+    }
+    if (log.input.resnapshot() && !stored.get(LogPosition.RUN).equals(log.runId)) {
+      return snapshot(from, ASKED);
+    }
+    if (stored.position() == Ledger.FROM_START || from.readsAgain()) {
+      return snapshot(from, "another writer has changed " + from.spec().name() + " or a companion");
+    }
+    if (!source.shape().followsFrom(stored.get(LogPosition.SHAPE))
+        && stored.logId().equals(log.id)) {
+      // No log is kept for a table that waits for its snapshot, so a gap would be no news.
+      return snapshot(from, RESHAPED);
+    }
+    Optional<String> gap = log.gapAt(stored);
+    if (gap.isPresent()) {
+      return new Start<>(
+          from,
+          new Split(null, "the log no longer has its position"),
+          List.of(gap.get()),
+          (" So changes of %s may be missing from %s. Run once with --resnapshot, which takes a new"
+                  + " snapshot of every table and removes the rows that were deleted meanwhile;"
+                  + " --accept-gap does so only where there is a gap.")
+              .formatted(source.name(), from.spec().name()));
+    }
+    return from.isGapAccepted()
+        ? snapshot(from, ASKED)
+        : new Start<>(from, new Split(stored, null), List.of(), "");
+  }
+
+  private static Start<Split> snapshot(Resumption from, @Nullable String reason) {
+    return new Start<>(from, new Split(null, reason), List.of(), "");
+  }
+
+  public static void refuseProblems(List<Advice> advice) {
+    advice.stream()
+        .filter(Advice::blocks)
+        .findFirst()
+        .ifPresent(
+            problem -> {
+              throw TidemarkException.refused(problem.inOneLine());
+            });
+  }
+
+  /** Refuses a table that cannot be mirrored as it is. */
+  public static void check(Resumption from, DatabaseTable source) {
+    refuseProblems(source.advice());
+    Table table = from.table();
+    Mirror rules = from.mirror();
+    if (table != null) {
+      TableChecks.check(from.spec(), table);
+    } else if ((source.key().isEmpty() || source.hasGeneratedKey())
+        && rules.keyForNewTable(from.spec().key()).isEmpty()
+        && !rules.has(Chosen.APPEND_ONLY)) {
+      throw TidemarkException.refused(
+              source.name()
+                  + (source.key().isEmpty()
+                      ? " has no primary key. Give it one,"
+                      : " has a generated column in its primary key, and those are not mirrored."
+                          + " Give it another key,")
+                  + " or name the columns that identify a row with"
+                  + " --key, or keep every insert with --append-only.")
+          .mendedBy(from.spec().isOneOfSeveral() ? List.of("--append-only") : List.of());
+    }
+  }
+
+  /** Whether the mirror keeps every insert, or will once it exists. */
+  static boolean isAppendOnly(Resumption from, DatabaseTable source) {
+    Table table = from.table();
+    Mirror rules = from.mirror();
+    return table != null
+        ? Companions.isAppendOnly(table.schema())
+        : rules.get(Chosen.APPEND_ONLY) == Chosen.AppendOnly.ALWAYS
+            || ((source.key().isEmpty() || source.hasGeneratedKey())
+                && rules.keyForNewTable(from.spec().key()).isEmpty());
+  }
+
+  /** Whether the mirror's rows are found by other columns than the source's primary key. */
+  public static boolean hasOwnKey(Resumption from, DatabaseTable source) {
+    Table table = from.table();
+    Mirror rules = from.mirror();
+    List<String> key =
+        table == null || table.schema().identifierFieldIds().isEmpty()
+            ? rules.keyForNewTable(from.spec().key())
+            : Companions.isAppendOnly(table.schema())
+                ? List.of()
+                : Companions.keyNames(table.schema());
+    return !key.isEmpty()
+        && !rules.has(Learned.SOURCE_KEY)
+        && !Mirror.isSameKey(key, rules.columnsOf(source.key()));
+  }
+}

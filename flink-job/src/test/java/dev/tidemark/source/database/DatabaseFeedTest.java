@@ -1,0 +1,130 @@
+package dev.tidemark.source.database;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tidemark.commit.LogPosition;
+import dev.tidemark.database.DatabaseLogin;
+import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.database.Publishing;
+import dev.tidemark.database.QualifiedName;
+import dev.tidemark.database.TableShape;
+import dev.tidemark.feed.Feed;
+import dev.tidemark.feed.Resumption;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.supervisor.Mirrors;
+import dev.tidemark.table.TableSpec;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class DatabaseFeedTest {
+  private static final TableShape SHAPE = new TableShape(Map.of("column id", false), "a", "a");
+  private static final DatabaseLogin LOGIN =
+      new DatabaseLogin("jdbc:postgresql://localhost/shop", null, null);
+  private static final String TABLE = "silver.orders";
+
+  private static Mirrors mirrors;
+
+  @BeforeAll
+  static void readUpTo100(@TempDir Path home) {
+    mirrors = new Mirrors(home, TABLE);
+    Map<String, String> entries =
+        Map.of(
+            LogPosition.SLOT, "slot", LogPosition.RUN, "first", LogPosition.SHAPE, SHAPE.encode());
+    mirrors.commit(TABLE, "public.orders", new LogPosition("log", 100, entries, List.of()));
+  }
+
+  @AfterAll
+  static void closeCatalog() {
+    mirrors.close();
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @CsvSource({
+    "goes on, log, slot, 100, a, , , ",
+    "a new snapshot, log, slot, 100, a, second, that was asked for, ",
+    "this run has taken that, log, slot, 100, a, first, , ",
+    "rewritten, log, slot, 100, b, , the log does not show, ",
+    "rewritten and no log kept, log, slot, 101, b, , the log does not show, ",
+    "expired, log, slot, 101, a, , no longer has its position, Expired",
+    "another slot, log, other, 100, a, , no longer has its position, and this job has other",
+    "restored, other, slot, 100, b, , no longer has its position, not the one"
+  })
+  void followsTheLogOrSaysWhyItNeedsASnapshot(
+      String name,
+      String logId,
+      String slot,
+      long logStart,
+      String storage,
+      @Nullable String resnapshotBy,
+      @Nullable String reason,
+      @Nullable String gap) {
+    DatabaseFeed.Log log =
+        new DatabaseFeed.Log(
+            new DatabaseInput(LOGIN, Map.of(), slot, 0, 0, resnapshotBy != null, false),
+            String.valueOf(resnapshotBy),
+            logId,
+            true,
+            position -> Optional.of("Expired.").filter(text -> position < logStart));
+    DatabaseTable source = source(List.of("id"), new TableShape(SHAPE.parts(), storage, storage));
+
+    Feed.Start<DatabaseFeed.Split> start =
+        new DatabaseFeed(log, source).resume(from(TableSpec.named(TABLE)));
+
+    if (reason == null) {
+      assertThat(start.splits().position().position()).isEqualTo(100);
+    } else {
+      assertThat(start.splits().position()).isNull();
+      assertThat(start.splits().reason()).contains(reason);
+    }
+    assertThat(start.gaps()).hasSize(gap == null ? 0 : 1).allMatch(text -> text.contains(gap));
+  }
+
+  @Test
+  void aTableWithoutAPrimaryKeyNeedsAKeyOfItsOwnOrIsAppendOnly() {
+    DatabaseTable keyless = source(List.of(), SHAPE);
+    TableSpec spec = TableSpec.named("silver.absent");
+    Resumption keyed = from(spec.withKey(List.of("id")));
+    Resumption appended =
+        from(
+            spec.withProperties(
+                MirrorEdit.of(Chosen.APPEND_ONLY, Chosen.AppendOnly.IF_KEYLESS).values()));
+
+    assertThatThrownBy(() -> DatabaseFeed.check(from(spec), keyless))
+        .hasMessageContaining("has no primary key");
+    DatabaseFeed.check(keyed, keyless);
+    DatabaseFeed.check(appended, keyless);
+    assertThat(DatabaseFeed.hasOwnKey(keyed, keyless)).isTrue();
+    assertThat(DatabaseFeed.hasOwnKey(keyed, source(List.of("id"), SHAPE))).isFalse();
+    assertThat(DatabaseFeed.isAppendOnly(appended, keyless)).isTrue();
+    assertThat(DatabaseFeed.isAppendOnly(appended, source(List.of("id"), SHAPE))).isFalse();
+  }
+
+  private static Resumption from(TableSpec spec) {
+    return Resumption.of(mirrors.lake, "public.orders", spec);
+  }
+
+  private static DatabaseTable source(List<String> key, TableShape shape) {
+    return new DatabaseTable(
+        new QualifiedName("public", "orders"),
+        List.of("id"),
+        key,
+        List.of(),
+        List.of(),
+        Map.of(),
+        shape,
+        List.of(),
+        new Publishing(null, List.of(), true, false, false, false),
+        List.of());
+  }
+}
