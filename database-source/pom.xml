@@ -73,6 +73,19 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>..</directory>
+        <targetPath>META-INF</targetPath>
+        <includes>
+          <include>LICENSE</include>
+          <include>NOTICE</include>
+        </includes>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>
@@ -83,9 +96,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
-              <skip>${shade.skip}</skip>
               <outputFile>${project.build.directory}/tidemark-database.jar</outputFile>
-              <createDependencyReducedPom>false</createDependencyReducedPom>
               <!-- The job jar has all the others. -->
               <artifactSet>
                 <includes>
@@ -102,22 +113,6 @@
                   <include>com.google.protobuf:*</include>
                 </includes>
               </artifactSet>
-              <filters>
-                <filter>
-                  <artifact>*:*</artifact>
-                  <excludes>
-                    <exclude>META-INF/*.SF</exclude>
-                    <exclude>META-INF/*.DSA</exclude>
-                    <exclude>META-INF/*.RSA</exclude>
-                    <exclude>META-INF/MANIFEST.MF</exclude>
-                    <exclude>**/module-info.class</exclude>
-                  </excludes>
-                </filter>
-              </filters>
-              <transformers>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.ApacheNoticeResourceTransformer"/>
-              </transformers>
             </configuration>
           </execution>
         </executions>
