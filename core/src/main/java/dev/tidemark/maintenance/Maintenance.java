@@ -11,7 +11,6 @@ import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableOpener;
 import java.time.Instant;
 import java.util.List;
-import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Supplier;
@@ -49,7 +48,7 @@ public final class Maintenance {
    * one snapshot a table, and moves no row.
    */
   public static void convertDeletes(TableOpener lake, String name) {
-    for (Table table : existing(lake, name)) {
+    for (Table table : Companions.existing(lake, name).values()) {
       MaintenanceResult result = work(table, () -> RoundPlan.conversion(table));
       if (!result.didNothing()) {
         LOG.info("Converted the deletes of {}: {}", table.name(), result);
@@ -59,14 +58,7 @@ public final class Maintenance {
 
   /** {@link #runNow} for a table and for those of its companions that exist. */
   public static void runWithCompanions(TableOpener lake, String name) {
-    existing(lake, name).forEach(Maintenance::runNow);
-  }
-
-  private static List<Table> existing(TableOpener lake, String name) {
-    return Companions.toMaintain(lake, name).stream()
-        .map(lake::find)
-        .filter(Objects::nonNull)
-        .toList();
+    Companions.existing(lake, name).values().forEach(Maintenance::runNow);
   }
 
   /** Expires snapshots and, if asked, looks for orphans. */

@@ -6,10 +6,13 @@ import dev.tidemark.mirror.Learned;
 import dev.tidemark.mirror.Mirror;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 
@@ -104,6 +107,13 @@ public final class Companions {
       names.add(knownFiles(table));
     }
     return names;
+  }
+
+  /** Those of {@link #withHistory} that exist, by name and in that order. */
+  public static Map<String, Table> existing(TableOpener lake, String table) {
+    Map<String, Table> found = new LinkedHashMap<>();
+    withHistory(lake, table).forEach(member -> found.computeIfAbsent(member, lake::find));
+    return found;
   }
 
   public static boolean isCompanion(String name) {

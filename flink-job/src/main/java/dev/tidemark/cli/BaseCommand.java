@@ -171,11 +171,8 @@ public abstract class BaseCommand implements Callable<Integer> {
         || parts.stream()
             .anyMatch(part -> part.isBlank() || part.contains("/") || part.contains("\\"))) {
       throw TidemarkException.refused(
-          "'"
-              + text
-              + "' is not a table name. Write it as NAMESPACE.NAME, like "
-              + TableSpec.DEFAULT_NAME
-              + ".");
+          "'%s' is not a table name. Write it as NAMESPACE.NAME, like %s."
+              .formatted(text, TableSpec.DEFAULT_NAME));
     }
     boolean qualified = parts.size() > 2 && parts.get(0).equals(openLake().catalogName());
     return String.join(".", qualified ? parts.subList(1, parts.size()) : parts);

@@ -2,22 +2,15 @@ package dev.tidemark.cli;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.tidemark.commit.HistoryCommit;
-import dev.tidemark.commit.Tables;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
-import dev.tidemark.maintenance.Maintenance;
+import dev.tidemark.edit.Compaction;
 import dev.tidemark.maintenance.MaintenanceResult;
-import dev.tidemark.mirror.IndexSettings;
-import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.print.Figures;
-import dev.tidemark.table.Companions;
-import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import org.apache.iceberg.Table;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -51,30 +44,16 @@ final class CompactCommand extends BaseCommand {
 
   /** Adds a line to {@code lines} for the table and for each companion. */
   private AllTables.Line compact(Lake lake, String name, List<String> lines) {
-    // When every record was rejected, the rejects table is the only one.
-    if (lake.find(Companions.rejects(name)) == null) {
-      lake.load(name);
-    }
-    Map<String, String> properties = config.section("table-properties");
-    MaintenanceSettings.of(properties);
-    IndexSettings.of(properties);
-    Tables.applyProperties(lake, name, properties);
-    MaintenanceResult total = MaintenanceResult.NOTHING;
+    Map<String, MaintenanceResult> results =
+        Compaction.run(lake, name, config.section("table-properties"));
+    MaintenanceResult total =
+        results.values().stream().reduce(MaintenanceResult.NOTHING, MaintenanceResult::plus);
     ArrayNode tables = Json.MAPPER.createArrayNode();
-    Table history = HistoryTable.find(lake, name);
-    if (history != null && lake.find(name) != null) {
-      // Files that wait for their commit would otherwise become orphans.
-      HistoryCommit.settle(lake.load(name), history);
-    }
-    for (String member : Companions.toMaintain(lake, name)) {
-      Table table = lake.find(member);
-      if (table != null) {
-        MaintenanceResult result = Maintenance.runNow(table);
-        total = total.plus(result);
-        tables.add(asJson(member, result));
-        lines.add(member + ": " + asText(result) + ".");
-      }
-    }
+    results.forEach(
+        (member, result) -> {
+          tables.add(asJson(member, result));
+          lines.add(member + ": " + asText(result) + ".");
+        });
     return new AllTables.Line(
         asJson(name, total).set("tables", tables),
         name + ": " + asText(total) + ".",

@@ -87,12 +87,10 @@ final class EraseCommand extends BaseCommand {
                 ? "Snapshots from before an alter cannot be searched, so they go in any case. "
                 : "")
             + cost(result.snapshots(), result.tags()),
-        "Each key itself stays in "
-            + Companions.deleted(name)
-            + " and in any history, and "
-            + Companions.erased(name)
-            + " has digests by which the row is known again. So neither older events nor a new"
-            + " snapshot bring it back. A newer change does.",
+        ("Each key itself stays in %s and in any history, and %s has digests by which the row is"
+                + " known again. So neither older events nor a new snapshot bring it back. A newer"
+                + " change does.")
+            .formatted(Companions.deleted(name), Companions.erased(name)),
         "Out of reach are the source database, the topic, other tables, exported files, backups,"
             + " and old versions of objects in a bucket.");
   }

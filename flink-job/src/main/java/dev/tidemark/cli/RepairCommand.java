@@ -10,6 +10,7 @@ import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.apache.iceberg.Table;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -38,26 +39,24 @@ final class RepairCommand extends BaseCommand {
       ArrayNode tables = json.putArray("tables");
       List<String> lines = new ArrayList<>();
       long undone = 0;
-      for (String member : Companions.withHistory(lake, name)) {
-        Table table = lake.find(member);
-        if (table != null) {
-          Repair.Result result = Repair.run(table, dryRun);
-          undone += result.writesUndone();
-          tables
-              .addObject()
-              .put("table", member)
-              .put("snapshotsDropped", result.snapshotsDropped())
-              .put("writesUndone", result.writesUndone());
-          lines.add(
-              member
-                  + (result.snapshotsDropped() == 0
-                      ? ": every snapshot has its files."
-                      : (dryRun ? ": would drop " : ": dropped ")
-                          + Figures.count(result.snapshotsDropped(), "damaged snapshot")
-                          + ", which undoes "
-                          + Figures.count(result.writesUndone(), "write")
-                          + "."));
-        }
+      for (Map.Entry<String, Table> each : Companions.existing(lake, name).entrySet()) {
+        String member = each.getKey();
+        Repair.Result result = Repair.run(each.getValue(), dryRun);
+        undone += result.writesUndone();
+        tables
+            .addObject()
+            .put("table", member)
+            .put("snapshotsDropped", result.snapshotsDropped())
+            .put("writesUndone", result.writesUndone());
+        lines.add(
+            member
+                + (result.snapshotsDropped() == 0
+                    ? ": every snapshot has its files."
+                    : (dryRun ? ": would drop " : ": dropped ")
+                        + Figures.count(result.snapshotsDropped(), "damaged snapshot")
+                        + ", which undoes "
+                        + Figures.count(result.writesUndone(), "write")
+                        + "."));
       }
       if (undone > 0) {
         lines.add(

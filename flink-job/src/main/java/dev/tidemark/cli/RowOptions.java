@@ -85,11 +85,8 @@ final class RowOptions {
         out.println(
             rows.size() == rows.matched()
                 ? total
-                : "The first "
-                    + rows.size()
-                    + " of "
-                    + total
-                    + ". For more, use --limit or --format csv.");
+                : "The first %s of %s. For more, use --limit or --format csv."
+                    .formatted(rows.size(), total));
       }
     }
   }

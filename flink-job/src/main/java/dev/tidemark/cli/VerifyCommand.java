@@ -1,12 +1,8 @@
 package dev.tidemark.cli;
 
 import dev.tidemark.audit.verify.CatchUp;
-import dev.tidemark.audit.verify.DatabaseCheck;
-import dev.tidemark.audit.verify.Findings;
-import dev.tidemark.audit.verify.Fixes;
-import dev.tidemark.audit.verify.HistoryCheck;
 import dev.tidemark.audit.verify.SourceDatabase;
-import dev.tidemark.audit.verify.TopicCheck;
+import dev.tidemark.audit.verify.Verification;
 import dev.tidemark.audit.verify.VerifyReport;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.LogPosition;
@@ -14,13 +10,10 @@ import dev.tidemark.commit.Problem;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.erase.ErasedKeys;
-import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.print.OutputFile;
-import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -200,18 +193,34 @@ final class VerifyCommand extends BaseCommand {
   }
 
   private VerifyReport verify(MirroredTable checked, Lake lake, @Nullable OutputFile file) {
-    Findings findings = new Findings(examples, file == null ? null : new Fixes(file::line));
+
     MirrorEdit options = new MirrorEdit();
     excluded.forEach(column -> options.set(Chosen.EXCLUDED.of(column)));
     hashed.forEach(column -> options.set(Chosen.HASHED.of(column)));
-    Mirror mirror = Mirror.of(checked.table()).orElse(Mirror.NONE.after(options));
-    findings.expectErased(ErasedKeys.stored(lake, checked.name(), checked.table()));
-    String source =
-        !database.isGiven()
-            ? withTopic(checked, mirror, lake, findings)
-            : withDatabase(checked, mirror, findings);
-    HistoryCheck.run(lake, checked.name(), findings);
-    return new VerifyReport(checked.name(), source, findings);
+    Verification verification =
+        new Verification(
+            lake, checked.name(), checked.table(), Mirror.NONE.after(options), examples, file);
+    if (database.isGiven()) {
+      boolean throughKafka = kafka.isGiven(config) && LogPosition.of(checked.table()).isEmpty();
+      return verification.withDatabase(
+          new SourceDatabase(database.login(), sourceTableOf(checked)),
+          new CatchUp(
+              checked.table(),
+              throughKafka ? kafka.settings(config) : null,
+              checked.topics(),
+              wait),
+          err()::println);
+    }
+    if (checked.topics().size() != 1) {
+      throw TidemarkException.refused("Name one topic with --topic.");
+    }
+    String topic = checked.topics().get(0);
+    List<String> placeholder =
+        config
+            .entry(topic)
+            .getOrDefault("unavailable-value", Stream.ofNullable(unavailableValue).toList());
+    return verification.withTopic(
+        kafka.settings(config), topic, placeholder.isEmpty() ? null : placeholder.get(0));
   }
 
   /** Debezium names a topic after the schema and the table. */
@@ -234,38 +243,5 @@ final class VerifyCommand extends BaseCommand {
     return typed
         ? sourceTables.get(0)
         : named ? String.join(".", parts.subList(parts.size() - 2, parts.size())) : own;
-  }
-
-  private String withTopic(MirroredTable checked, Mirror mirror, Lake lake, Findings findings) {
-    if (checked.topics().size() != 1) {
-      throw TidemarkException.refused("Name one topic with --topic.");
-    }
-    String topic = checked.topics().get(0);
-    TopicCheck.run(
-        checked.table(),
-        mirror,
-        lake.find(Companions.rejects(checked.name())),
-        kafka.settings(config),
-        topic,
-        config
-            .entry(topic)
-            .getOrDefault("unavailable-value", Stream.ofNullable(unavailableValue).toList())
-            .stream()
-            .findFirst()
-            .orElse(null),
-        findings);
-    return "topic " + topic;
-  }
-
-  private String withDatabase(MirroredTable checked, Mirror mirror, Findings findings) {
-    String name = sourceTableOf(checked);
-    SourceDatabase source = new SourceDatabase(database.login(), name);
-    KafkaSettings settings =
-        kafka.isGiven(config) && LogPosition.of(checked.table()).isEmpty()
-            ? kafka.settings(config)
-            : null;
-    CatchUp catchUp = new CatchUp(checked.table(), settings, checked.topics(), wait);
-    DatabaseCheck.run(checked.table(), mirror, source, catchUp, findings, err()::println);
-    return "database table " + source.name();
   }
 }

@@ -87,13 +87,10 @@ final class AlteredRows {
               Object value = next.getField(column.name());
               if (value == null) {
                 throw TidemarkException.refused(
-                    "The row "
-                        + nameOf(row)
-                        + " has no value in "
-                        + column.name()
-                        + ", which a key needs. If the source gave its rows one, add --fill "
-                        + column.name()
-                        + "=VALUE. Otherwise take a new snapshot into a new topic and table.");
+                    ("The row %s has no value in %s, which a key needs. If the source gave its rows"
+                            + " one, add --fill %s=VALUE. Otherwise take a new snapshot into a new"
+                            + " topic and table.")
+                        .formatted(nameOf(row), column.name(), column.name()));
               }
               RecordCells.write(bytes, column.type(), value);
             }
@@ -129,27 +126,19 @@ final class AlteredRows {
       AlteredColumn column = columns.get(i);
       if (column.isTornIn(row)) {
         throw TidemarkException.refused(
-            "The row "
-                + nameOf(row)
-                + " has values under both names of "
-                + column.name()
-                + ", so they are two columns. Rename or drop "
-                + column.name()
-                + " first.");
+            ("The row %s has values under both names of %s, so they are two columns. Rename or drop"
+                    + " %s first.")
+                .formatted(nameOf(row), column.name(), column.name()));
       }
       try {
         next.set(i, column.valueIn(row, hash));
       } catch (IllegalArgumentException | ArithmeticException | DateTimeException e) {
         if (!nullMisfits) {
           throw TidemarkException.refused(
-              "In the row "
-                  + nameOf(row)
-                  + ", the value of "
-                  + column.name()
-                  + " is not valid, or not exact, as "
-                  + column.field.type()
-                  + ". Add --null-misfits to store null for such values, and then fetch them from"
-                  + " the source with verify --jdbc-url --fixes.");
+              ("In the row %s, the value of %s is not valid, or not exact, as %s. Add"
+                   + " --null-misfits to store null for such values, and then fetch them from the"
+                   + " source with verify --jdbc-url --fixes.")
+                  .formatted(nameOf(row), column.name(), column.field.type()));
         }
         misfits.merge(column.name(), counts ? 1L : 0L, Long::sum);
       }

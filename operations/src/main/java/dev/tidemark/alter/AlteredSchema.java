@@ -303,12 +303,8 @@ final class AlteredSchema {
       }
     } catch (BadRecordException e) {
       throw TidemarkException.refused(
-          column.name()
-              + " is "
-              + column.field.type()
-              + ", which Iceberg does not allow in a key. Add --retype-column "
-              + column.name()
-              + "=string.");
+          "%s is %s, which Iceberg does not allow in a key. Add --retype-column %s=string."
+              .formatted(column.name(), column.field.type(), column.name()));
     }
   }
 

@@ -135,11 +135,9 @@ public record Guards(
     }
     if (effect.spared() > 0) {
       console.warnOnce(
-          file.name()
-              + " lacks "
-              + Figures.count(effect.spared(), "row")
-              + " of the table, which stay because they are newer than the file. If it is the"
-              + " newest, send it with --again and --no-version-column.");
+          ("%s lacks %s of the table, which stay because they are newer than the file. If it is the"
+                  + " newest, send it with --again and --no-version-column.")
+              .formatted(file.name(), Figures.count(effect.spared(), "row")));
     }
     if (file.plainRows() && !effect.newColumns().isEmpty()) {
       console.warnOnce(
@@ -150,13 +148,9 @@ public record Guards(
     }
     if (file.plainRows() && inserted > 0 && !effect.absentColumns().isEmpty()) {
       console.warnOnce(
-          file.name()
-              + " inserts "
-              + inserts
-              + ", with null in "
-              + listed(effect.absentColumns())
-              + ", since it lacks those columns. A key may be mistyped. --update-only refuses such"
-              + " a file.");
+          ("%s inserts %s, with null in %s, since it lacks those columns. A key may be mistyped."
+                  + " --update-only refuses such a file.")
+              .formatted(file.name(), inserts, listed(effect.absentColumns())));
     }
   }
 

@@ -7,8 +7,6 @@ import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import java.util.List;
-import java.util.Objects;
-import java.util.stream.Stream;
 import org.apache.iceberg.SnapshotRef;
 import org.apache.iceberg.Table;
 
@@ -33,7 +31,8 @@ public record OldFiles(Lake lake, String name) {
           "The catalog's s3.delete-enabled is false, so no file would be deleted. Remove that"
               + " setting for this command.");
     }
-    if (members().anyMatch(member -> !Mirror.of(member).maintenance().mayDeleteFiles())) {
+    if (Companions.existing(lake, name).values().stream()
+        .anyMatch(member -> !Mirror.of(member).maintenance().mayDeleteFiles())) {
       throw TidemarkException.refused(
           name
               + " or a companion has gc.enabled=false, so no file of it may be deleted. Set it to"
@@ -51,15 +50,13 @@ public record OldFiles(Lake lake, String name) {
   }
 
   List<Purge> list() {
-    return ownedByService() ? List.of() : members().map(Purge::new).toList();
+    return ownedByService()
+        ? List.of()
+        : Companions.existing(lake, name).values().stream().map(Purge::new).toList();
   }
 
   private boolean ownedByService() {
     Table table = lake.find(name);
     return (table == null ? lake.service() : CatalogService.of(table)).ownsFiles();
-  }
-
-  private Stream<Table> members() {
-    return Companions.withHistory(lake, name).stream().map(lake::find).filter(Objects::nonNull);
   }
 }

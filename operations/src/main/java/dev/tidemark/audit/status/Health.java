@@ -91,11 +91,9 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
   Health withUnfinished(String command) {
     return urgently(
         verdict,
-        reason
-            + " An "
-            + command
-            + " was cut short, so files may still hold the values that it was to remove. Run the"
-            + " same command again.");
+        ("%s An %s was cut short, so files may still hold the values that it was to remove. Run the"
+                + " same command again.")
+            .formatted(reason, command));
   }
 
   /** This verdict in the light of the database's log. */
@@ -149,11 +147,8 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
       String writer =
           lease == null
               ? "No writer is running."
-              : "The writer on "
-                  + lease.host()
-                  + " was last seen "
-                  + Figures.time(since(lease.beatMillis(), now))
-                  + " ago and did not stop cleanly.";
+              : "The writer on %s was last seen %s ago and did not stop cleanly."
+                  .formatted(lease.host(), Figures.time(since(lease.beatMillis(), now)));
       String reason = kafka == null ? writer : writer + " " + backlog;
       if (lease != null || expired > 0) {
         return urgently(Verdict.STOPPED, reason);
@@ -182,11 +177,8 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
     if (kafka == null && active && lagMillis != null && lagMillis > allowed.toMillis()) {
       return new Health(
           Verdict.LAGGING,
-          "The last commit came "
-              + Figures.time(Duration.ofMillis(lagMillis))
-              + " after its changes. That is more than "
-              + Figures.time(allowed)
-              + ".",
+          "The last commit came %s after its changes. That is more than %s."
+              .formatted(Figures.time(Duration.ofMillis(lagMillis)), Figures.time(allowed)),
           true);
     }
     return active || waiting > 0

@@ -153,12 +153,10 @@ public final class StatusReader implements AutoCloseable {
         TopicPosition read = ledger.topics().get(topic);
         if (view.wasRecreated(read)) {
           throw TidemarkException.failed(
-              "The topic "
-                  + topic
-                  + " is not the one that "
-                  + name
-                  + " was written from: it was created anew, or this is another cluster. Check"
-                  + " --bootstrap-servers; 'tidemark run' names the way forward.");
+              ("The topic %s is not the one that %s was written from: it was created anew, or this"
+                   + " is another cluster. Check --bootstrap-servers; 'tidemark run' names the way"
+                   + " forward.")
+                  .formatted(topic, name));
         }
         List<PartitionLag> partitions = PartitionLag.of(view, read);
         Duration waited = Health.oldestUnread(partitions, now);

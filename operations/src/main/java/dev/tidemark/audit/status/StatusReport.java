@@ -141,11 +141,8 @@ public final class StatusReport {
     Lease lease = status.lease();
     if (lease != null && lease.isLive(status.at())) {
       out.println(
-          "Writer       on "
-              + lease.host()
-              + ", last checkpoint "
-              + ago(lease.checkpointMillis(), status)
-              + " ago");
+          "Writer       on %s, last checkpoint %s ago"
+              .formatted(lease.host(), ago(lease.checkpointMillis(), status)));
     }
     out.println("Rows         " + Figures.number(contents.rows()));
     out.println(

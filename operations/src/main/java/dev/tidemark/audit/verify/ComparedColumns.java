@@ -37,9 +37,6 @@ record ComparedColumns(
     boolean appendOnly,
     @Nullable ColumnHash hash,
     @Nullable DocumentEvents documents) {
-  static ComparedColumns of(Table table) {
-    return of(table, Mirror.of(table));
-  }
 
   static ComparedColumns of(Table table, Mirror mirror) {
     List<Types.NestedField> key = UserColumns.key(table.schema());

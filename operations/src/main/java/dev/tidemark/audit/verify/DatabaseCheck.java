@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * differs is only a suspect: it is a difference if the source still holds the same row after the
  * table has caught up.
  */
-public final class DatabaseCheck {
+final class DatabaseCheck {
   private static final int FILTER_BITS = 1 << 24;
 
   private final Table table;
@@ -64,7 +64,7 @@ public final class DatabaseCheck {
     this.shape = plan.shape();
   }
 
-  public static void run(
+  static void run(
       Table table,
       Mirror mirror,
       SourceDatabase source,

@@ -10,7 +10,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** What a comparison found: everything counted, and the first few of each kind kept. */
-public final class Findings {
+final class Findings {
   /** The labels are JSON fields. */
   enum Kind {
     MISSING("missing", true),
@@ -62,17 +62,17 @@ public final class Findings {
   boolean partial;
 
   /** Keeps {@code examples} of each kind, and gives every difference to {@code fixes}. */
-  public Findings(int examples, @Nullable Fixes fixes) {
+  Findings(int examples, @Nullable Fixes fixes) {
     this.kept = examples;
     this.fixes = fixes;
   }
 
   /** Takes what tells the source's rows that were erased from the table. */
-  public void expectErased(Predicate<ObjectNode> rows) {
+  void expectErased(Predicate<ObjectNode> rows) {
     erased = rows;
   }
 
-  public boolean differs() {
+  boolean differs() {
     return !missingColumns.isEmpty() || differsInRows();
   }
 

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * Writes the Debezium events that mend a table. Each is dated when its row was read and has no log
  * position, so it replaces what came before and gives way to any later change.
  */
-public final class Fixes {
+final class Fixes {
   private final Consumer<String> lines;
   private long written;
   private long leftOut;
@@ -24,7 +24,7 @@ public final class Fixes {
   /** When a row was read, by the source's clock and by this machine's. */
   record ReadAt(Instant source, Instant here) {}
 
-  public Fixes(Consumer<String> lines) {
+  Fixes(Consumer<String> lines) {
     this.lines = lines;
   }
 

@@ -18,8 +18,6 @@ import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.scan.LiveRows;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,21 +30,19 @@ import java.util.stream.IntStream;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Compares a table with its topic, at the offsets that were committed with its snapshot. */
-public final class TopicCheck {
+final class TopicCheck {
   private static final byte[] NO_VALUE = {};
 
   private TopicCheck() {}
 
   /** {@code rejects} must have been loaded after {@code table}, so that it is not behind it. */
-  public static void run(
+  static void run(
       Table table,
       Mirror mirror,
       @Nullable Table rejects,
@@ -122,8 +118,7 @@ public final class TopicCheck {
               if (record.offset() >= until) {
                 later.accept(asJson(record));
               } else if (!inTable.test(asJson(record))) {
-                ObjectNode place = place(partition, record.offset());
-                unreadable.add(Trees.pack(place), Trees.pack(place));
+                unreadable.add(place(partition, record.offset()), NO_VALUE);
               }
               return true;
             });
@@ -195,14 +190,12 @@ public final class TopicCheck {
       Findings findings) {
     try (AppendedReference reference = new AppendedReference(shape, placeholder);
         KeyIndex rejected = new KeyIndex()) {
-      list(rejects, reading.topic().layout().name(), place -> rejected.find(new ByteReader(place)));
+      list(rejects, reading.topic().layout().name(), rejected);
       reading.forEach(
           record ->
               reference.add(
                   record,
-                  rejected.get(
-                          new ByteReader(Trees.pack(place(record.partition(), record.offset()))))
-                      != null),
+                  rejected.get(new ByteReader(place(record.partition(), record.offset()))) != null),
           record -> findings.lagRecords++);
       reference.compare(table, isComplete(Ledger.of(table), reading.topic(), findings), findings);
     }
@@ -213,12 +206,10 @@ public final class TopicCheck {
     TopicPosition read = ledger.topics().get(topic.layout().name());
     if (topic.wasRecreated(read)) {
       throw TidemarkException.refused(
-          "The topic "
-              + topic.layout().name()
-              + " is not the one that "
-              + table.name()
-              + " was written from: it was created anew, or this is another cluster. Check"
-              + " --bootstrap-servers, or compare with the database by --jdbc-url.");
+          ("The topic %s is not the one that %s was written from: it was created anew, or this is"
+                  + " another cluster. Check --bootstrap-servers, or compare with the database by"
+                  + " --jdbc-url.")
+              .formatted(topic.layout().name(), table.name()));
     }
     if (read != null
         && read.offsets().values().stream().anyMatch(offset -> offset != Ledger.FROM_START)) {
@@ -262,51 +253,39 @@ public final class TopicCheck {
 
   private static void reportUnreadable(
       SpillSort unreadable, @Nullable Table rejects, String topic, Findings findings) {
-    Cursor records = new Cursor(unreadable);
-    if (Cursor.lowest(records) == null) {
+    if (!unreadable.iterator().hasNext()) {
       return;
     }
-    try (SpillSort listed = new SpillSort()) {
-      list(rejects, topic, place -> listed.add(place, NO_VALUE));
-      Cursor known = new Cursor(listed);
-      for (byte[] key = Cursor.lowest(records); key != null; key = Cursor.lowest(records)) {
-        Findings.Kind[] kind = {Findings.Kind.UNREADABLE};
-        known.take(key, unused -> kind[0] = Findings.Kind.REJECTED);
-        records.take(
-            key,
-            bytes -> {
-              ObjectNode place = Trees.unpack(bytes, ObjectNode.class);
-              if (kind[0] == Findings.Kind.REJECTED
-                  || !ClearedRejects.mayInclude(
-                      rejects,
-                      topic,
-                      place.get("partition").asInt(),
-                      place.get("offset").asLong())) {
-                findings.add(kind[0], place);
-              }
-            });
+    try (KeyIndex listed = new KeyIndex()) {
+      list(rejects, topic, listed);
+      for (SpillSort.Entry entry : unreadable) {
+        ObjectNode place = Trees.unpack(entry.key(), ObjectNode.class);
+        if (listed.get(new ByteReader(entry.key())) != null) {
+          findings.add(Findings.Kind.REJECTED, place);
+        } else if (!ClearedRejects.mayInclude(
+            rejects, topic, place.get("partition").asInt(), place.get("offset").asLong())) {
+          findings.add(Findings.Kind.UNREADABLE, place);
+        }
       }
     }
   }
 
-  private static void list(@Nullable Table rejects, String topic, Consumer<byte[]> places) {
-    if (rejects == null) {
-      return;
-    }
-    Schema columns = rejects.schema().select("topic", "partition", "offset");
-    try (CloseableIterable<Record> rows =
-        LiveRows.read(
-            rejects, rejects.currentSnapshot(), columns, Expressions.equal("topic", topic))) {
-      for (Record row : rows) {
-        places.accept(
-            Trees.pack(place((Integer) row.getField("partition"), (Long) row.getField("offset"))));
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+  private static void list(@Nullable Table rejects, String topic, KeyIndex places) {
+    if (rejects != null) {
+      Schema columns = rejects.schema().select("topic", "partition", "offset");
+      LiveRows.forEach(
+          rejects,
+          rejects.currentSnapshot(),
+          columns,
+          Expressions.equal("topic", topic),
+          row ->
+              places.find(
+                  new ByteReader(
+                      place((Integer) row.getField("partition"), (Long) row.getField("offset")))));
     }
   }
 
-  private static ObjectNode place(int partition, long offset) {
-    return Trees.object().put("partition", partition).put("offset", offset);
+  private static byte[] place(int partition, long offset) {
+    return Trees.pack(Trees.object().put("partition", partition).put("offset", offset));
   }
 }

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.common.Json;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.query.SpelledTable;
 import dev.tidemark.table.Lake;
 import java.io.IOException;
@@ -253,7 +254,8 @@ class TopicReferenceTest {
       List<JsonNode> later,
       TopicReference.Coverage coverage,
       Findings findings) {
-    try (TopicReference reference = new TopicReference(ComparedColumns.of(table), null, findings)) {
+    try (TopicReference reference =
+        new TopicReference(ComparedColumns.of(table, Mirror.of(table)), null, findings)) {
       events.forEach(event -> assertThat(reference.add(record(event))).as("readable").isTrue());
       later.forEach(event -> reference.addLater(record(event)));
       reference.compare(table, coverage, new Fixes.ReadAt(Instant.now(), Instant.now()));
