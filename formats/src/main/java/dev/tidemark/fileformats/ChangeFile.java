@@ -9,8 +9,8 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.zip.ZipException;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A change-set file that has been read to its end and found usable.
@@ -117,25 +117,17 @@ public record ChangeFile(
     return content.key();
   }
 
-  /** Starts a pass of its own over the file. Plain rows become changes made at {@code stamp}. */
-  public FileRecords open(Instant stamp) throws IOException {
+  /**
+   * Reads the file for as long as {@code action} returns true, and returns whether that was to the
+   * end. Plain rows become changes made at {@code stamp}.
+   */
+  public boolean read(Instant stamp, Predicate<FileRecord> action) throws IOException {
     bytes.checkUnchanged();
-    FileRecords records = content.open(stamp);
-    return new FileRecords() {
-      @Override
-      public @Nullable FileRecord next() throws IOException {
-        FileRecord next = records.next();
-        if (next == null) {
-          // A file that is written again meanwhile ends early, or with records that nobody checked.
-          bytes.checkUnchanged();
-        }
-        return next;
-      }
-
-      @Override
-      public void close() throws IOException {
-        records.close();
-      }
-    };
+    boolean whole = content.read(stamp, action);
+    if (whole) {
+      // A file that is written again meanwhile ends early, or with records that nobody checked.
+      bytes.checkUnchanged();
+    }
+    return whole;
   }
 }

@@ -3,6 +3,8 @@ package dev.tidemark.fileformats;
 import dev.tidemark.change.ColumnType;
 import java.io.Serializable;
 import java.util.Locale;
+import org.apache.iceberg.types.Type;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A column to store, and how to read its cells.
@@ -26,6 +28,20 @@ record Column(
 
   Column(String name, int position, ColumnType type, boolean decimalComma, boolean dayFirst) {
     this(name, position, type, decimalComma, dayFirst, Habit.NONE);
+  }
+
+  boolean isInFile() {
+    return position != NUMBERED;
+  }
+
+  boolean isTime() {
+    Type.TypeID id = type.type().typeId();
+    return id == Type.TypeID.DATE || id == Type.TypeID.TIMESTAMP;
+  }
+
+  /** Null if the row lacks the column. {@code number} is what {@code --number-lines} gives it. */
+  @Nullable Cell cellOf(RawRow row, long number) {
+    return isInFile() ? row.cell(position) : new Cell(Cell.Kind.NUMBER, Long.toString(number));
   }
 
   String typeName() {

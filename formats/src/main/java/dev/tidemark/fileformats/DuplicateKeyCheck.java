@@ -1,9 +1,8 @@
 package dev.tidemark.fileformats;
 
-import dev.tidemark.index.KeyIndex;
+import dev.tidemark.common.BadRecordException;
 import dev.tidemark.index.KeyState;
 import java.io.IOException;
-import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
 
@@ -17,14 +16,13 @@ final class DuplicateKeyCheck {
   private DuplicateKeyCheck() {}
 
   static void refuseRepeats(PlainRows file, boolean tableExists) throws IOException {
-    List<Column> key = file.keyColumns();
 
     RawRow first = null;
     long repeats = 0;
-    try (KeyIndex seen = new KeyIndex();
+    try (RowKeys seen = new RowKeys(file);
         RawRows rows = file.source().open()) {
       for (RawRow row = rows.next(); row != null; row = rows.next()) {
-        if (row.problem() == null && repeats(file, key, row, seen) && repeats++ == 0) {
+        if (row.problem() == null && repeats(file, row, seen) && repeats++ == 0) {
           first = row;
         }
       }
@@ -39,13 +37,11 @@ final class DuplicateKeyCheck {
    * there to be looked at. They would get numbers of their own, and so name other rows.
    */
   static void refuseHistory(PlainRows file, String numbered, boolean noTable) throws IOException {
-    List<Column> group =
-        file.keyColumns().stream().filter(column -> column.position() != Column.NUMBERED).toList();
 
-    try (KeyIndex seen = new KeyIndex();
+    try (RowKeys seen = new RowKeys(file);
         RawRows rows = file.source().open()) {
       for (RawRow row = rows.next(); row != null; row = rows.next()) {
-        if (row.problem() == null && changesUnknownRow(file, group, row, seen, noTable)) {
+        if (row.problem() == null && changesUnknownRow(file, row, seen, noTable)) {
           throw new Refusal(
               "line "
                   + row.line()
@@ -59,29 +55,29 @@ final class DuplicateKeyCheck {
   }
 
   private static boolean changesUnknownRow(
-      PlainRows file, List<Column> group, RawRow row, KeyIndex seen, boolean noTable) {
+      PlainRows file, RawRow row, RowKeys seen, boolean noTable) {
     try {
       Op op = file.op(row);
-      KeyState state = RowEvents.find(seen, group, row);
+      KeyState state = seen.find(row);
       if (op == Op.INSERT) {
         state.setReference(INSERTED);
       }
       return (op == Op.UPDATE || op == Op.DELETE) && (noTable || state.reference() == INSERTED);
-    } catch (BadRowException e) {
+    } catch (BadRecordException e) {
       return false; // The row will be rejected, so it changes nothing.
     }
   }
 
   /** Rows that say what they do are a history, in which only a second insert is a repeat. */
-  private static boolean repeats(PlainRows file, List<Column> key, RawRow row, KeyIndex seen) {
+  private static boolean repeats(PlainRows file, RawRow row, RowKeys seen) {
     try {
       Op op = file.op(row);
-      KeyState state = RowEvents.find(seen, key, row);
+      KeyState state = seen.find(row);
       long before = state.reference();
       int bit = op == Op.INSERT ? INSERTED : op == Op.UNSAID ? UNSAID : 0;
       state.setReference(op == Op.DELETE ? 0 : before | bit);
       return (before & bit) != 0;
-    } catch (BadRowException e) {
+    } catch (BadRecordException e) {
       return false; // The row will be rejected, so it replaces nothing.
     }
   }

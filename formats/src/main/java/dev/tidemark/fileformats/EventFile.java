@@ -2,12 +2,13 @@ package dev.tidemark.fileformats;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tidemark.debezium.DebeziumEvent;
+import dev.tidemark.event.Printed;
 import java.io.IOException;
 import java.time.Instant;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A file of Debezium events, whose keys and values are handed on byte for byte. */
@@ -32,7 +33,7 @@ record EventFile(Text text, JsonLayout layout, List<String> key, long records) i
           continue;
         }
         JsonShape shape = JsonShape.of(object, options.key());
-        records += shape == JsonShape.WRAPPER ? recordsOf(piece, options.key()).size() : 1;
+        records += shape == JsonShape.WRAPPER ? unwrap(object, piece.line()).size() : 1;
         if (shape == JsonShape.ROW) {
           boolean firstKeyed = !keyedRow && JsonShape.holdsAny(object, rowKey);
           rowLine = rows++ == 0 || firstKeyed ? piece.line() : rowLine;
@@ -63,46 +64,38 @@ record EventFile(Text text, JsonLayout layout, List<String> key, long records) i
   }
 
   @Override
-  public FileRecords open(Instant stamp) throws IOException {
-    JsonSplitter pieces = new JsonSplitter(text, layout);
-    Deque<FileRecord> ready = new ArrayDeque<>();
-    return new FileRecords() {
-      @Override
-      public @Nullable FileRecord next() throws IOException {
-        JsonSplitter.Piece piece = ready.isEmpty() ? pieces.next() : null;
-        if (piece != null) {
-          ready.addAll(recordsOf(piece, key));
-        }
-        return ready.poll();
+  public boolean read(Instant stamp, Predicate<FileRecord> action) throws IOException {
+    DebeziumEvent event = new DebeziumEvent();
+    try (JsonSplitter pieces = new JsonSplitter(text, layout)) {
+      JsonSplitter.Piece piece = pieces.next();
+      while (piece != null && read(piece, event, action)) {
+        piece = pieces.next();
       }
-
-      @Override
-      public void close() throws IOException {
-        pieces.close();
-      }
-    };
-  }
-
-  private static List<FileRecord> recordsOf(JsonSplitter.Piece piece, List<String> key) {
-    JsonMembers object = piece.members();
-    long line = piece.line();
-    if (object == null) {
-      return List.of(
-          new FileRecord(
-              line, null, piece.problem() == null ? null : piece.bytes(), piece.problem()));
+      return piece == null;
     }
-    return switch (JsonShape.of(object, key)) {
-      case EVENT, EVENT_OR_ROW -> List.of(new FileRecord(line, null, piece.bytes(), null));
-      case KEYED, KEYED_OR_ROW ->
-          List.of(new FileRecord(line, part(object, "key"), part(object, "value"), null));
-      case WRAPPER -> unwrap(object, line, key);
-      case ROW ->
-          List.of(new FileRecord(line, null, piece.bytes(), "The record is not a Debezium event."));
-    };
   }
 
-  private static List<FileRecord> unwrap(JsonMembers wrapper, long firstLine, List<String> key) {
-    List<FileRecord> records = new ArrayList<>();
+  private boolean read(
+      JsonSplitter.Piece piece, DebeziumEvent event, Predicate<FileRecord> action) {
+    JsonMembers object = piece.members();
+    String problem = piece.problem();
+    Printed json =
+        object == null && problem == null ? Printed.NOTHING : new Printed(null, piece.bytes());
+    if (object != null) {
+      JsonShape shape = JsonShape.of(object, key);
+      if (shape == JsonShape.WRAPPER) {
+        return unwrap(object, piece.line()).stream().allMatch(inner -> read(inner, event, action));
+      } else if (shape == JsonShape.KEYED || shape == JsonShape.KEYED_OR_ROW) {
+        json = new Printed(part(object, "key"), part(object, "value"));
+      } else if (shape == JsonShape.ROW) {
+        problem = "The record is not a Debezium event.";
+      }
+    }
+    return action.test(new FileRecord(piece.line(), event.of(json), problem));
+  }
+
+  private static List<JsonSplitter.Piece> unwrap(JsonMembers wrapper, long firstLine) {
+    List<JsonSplitter.Piece> records = new ArrayList<>();
     long line = firstLine;
     int offset = 0;
     for (JsonMembers.Member member : wrapper.all()) {
@@ -111,8 +104,8 @@ record EventFile(Text text, JsonLayout layout, List<String> key, long records) i
       JsonMembers inner = wrapper.inside(member);
       records.addAll(
           member.isObject()
-              ? recordsOf(new JsonSplitter.Piece(line, wrapper.bytes(member), inner, null), key)
-              : unwrap(inner, line, key));
+              ? List.of(new JsonSplitter.Piece(line, wrapper.bytes(member), inner, null))
+              : unwrap(inner, line));
     }
     return records;
   }

@@ -2,14 +2,16 @@ package dev.tidemark.fileformats;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.tidemark.common.ByteWriter;
-import dev.tidemark.index.KeyIndex;
-import dev.tidemark.index.KeyState;
+import dev.tidemark.common.BadRecordException;
+import dev.tidemark.event.Printed;
+import dev.tidemark.event.TypedTape;
+import dev.tidemark.event.ValueTape;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
@@ -27,6 +29,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Fingerprint {
   private final MessageDigest digest = DigestUtils.getSha256Digest();
+  private final TypedTape tape = new TypedTape();
+  private long events;
   private long high;
   private long low;
 
@@ -37,32 +41,28 @@ final class Fingerprint {
     if (content instanceof PlainRows rows) {
       sum.addRows(rows);
     } else {
-      sum.addEvents(content);
+      content.read(Instant.EPOCH, sum::addEvent);
     }
     return HexFormat.of().toHexDigits(sum.high) + HexFormat.of().toHexDigits(sum.low);
   }
 
   private void addRows(PlainRows file) throws IOException {
-    List<Column> key =
-        file.keyColumns().stream().filter(column -> column.position() != Column.NUMBERED).toList();
     List<Column> columns =
         file.columns().stream()
-            .filter(column -> column.position() != Column.NUMBERED)
+            .filter(Column::isInFile)
             .sorted(Comparator.comparing(Column::name, String.CASE_INSENSITIVE_ORDER))
             .toList();
-    try (KeyIndex seen = new KeyIndex();
+    try (RowKeys keys = new RowKeys(file);
         RawRows rows = file.source().open()) {
       for (RawRow row = rows.next(); row != null; row = rows.next()) {
         StringBuilder text = new StringBuilder();
         try {
           boolean deletes = file.op(row) == Op.DELETE;
-          KeyState ofKey = RowEvents.find(seen, key, row);
-          ofKey.setReference(ofKey.reference() + 1);
-          text.append(ofKey.reference()).append(deletes ? 'd' : 'u');
+          text.append(keys.count(row)).append(deletes ? 'd' : 'u');
           for (Column column : columns) {
             append(text, column, row.cell(column.position()));
           }
-        } catch (BadRowException e) {
+        } catch (BadRecordException e) {
           text.append(row.cells());
         }
         add(text.toString());
@@ -74,19 +74,18 @@ final class Fingerprint {
    * A column's type can depend on whether the table exists yet, so equal values of different types
    * are spelled alike.
    */
-  private static void append(StringBuilder text, Column column, @Nullable Cell cell)
-      throws BadRowException {
+  private void append(StringBuilder text, Column column, @Nullable Cell cell) {
     if (cell != null) {
-      StringBuilder value = new StringBuilder();
-      Values.append(value, column, cell);
+      Values.write(tape.clear(), column, cell);
+      String value = new String(tape.json(ValueTape.ROOT), UTF_8);
       String spelled =
           switch (column.type().type().typeId()) {
             case FLOAT, DOUBLE ->
-                NumberUtils.isParsable(value.toString())
-                    ? new BigDecimal(value.toString()).stripTrailingZeros().toPlainString()
-                    : value.toString();
-            case STRING -> StringUtils.unwrap(value.toString(), '"');
-            default -> value.toString();
+                NumberUtils.isParsable(value)
+                    ? new BigDecimal(value).stripTrailingZeros().toPlainString()
+                    : value;
+            case STRING -> StringUtils.unwrap(value, '"');
+            default -> value;
           };
       text.append('\n')
           .append(column.name().toLowerCase(Locale.ROOT))
@@ -94,31 +93,15 @@ final class Fingerprint {
     }
   }
 
-  private void addEvents(Content content) throws IOException {
-    try (FileRecords records = content.open(Instant.EPOCH)) {
-      long number = 0;
-      for (FileRecord record = records.next(); record != null; record = records.next()) {
-        digest.update((number++ + " ").getBytes(UTF_8));
-        updateWithoutLayout(record.key());
-        updateWithoutLayout(record.value());
-        add("");
-      }
+  private boolean addEvent(FileRecord record) {
+    Printed json = record.event().print();
+    digest.update((events++ + " ").getBytes(UTF_8));
+    for (byte[] part : Arrays.asList(json.key(), json.value())) {
+      digest.update(JsonMembers.withoutLayout(ArrayUtils.nullToEmpty(part)));
+      digest.update((byte) '\n');
     }
-  }
-
-  private void updateWithoutLayout(byte @Nullable [] json) {
-    ByteWriter kept = new ByteWriter();
-    boolean inString = false;
-    boolean escaped = false;
-    for (byte next : ArrayUtils.nullToEmpty(json)) {
-      inString ^= next == '"' && !escaped;
-      escaped = next == '\\' && !escaped;
-      if (inString || !Character.isWhitespace(next)) {
-        kept.writeByte(next);
-      }
-    }
-    kept.writeByte('\n');
-    digest.update(kept.array(), 0, kept.size());
+    add("");
+    return true;
   }
 
   private void add(String text) {

@@ -9,6 +9,8 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
+import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Limits;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -59,12 +61,12 @@ final class JsonMembers {
     this.members = members;
   }
 
-  static JsonMembers of(byte[] bytes) throws BadRowException {
+  static JsonMembers of(byte[] bytes) {
     List<Member> members = new ArrayList<>();
     try (JsonParser parser = JSON.createParser(bytes)) {
       JsonToken token = parser.nextToken();
       if (token == null || !token.isStructStart()) {
-        throw new BadRowException("The text is not a JSON object or array.");
+        throw new BadRecordException("The text is not a JSON object or array.");
       }
       for (token = parser.nextToken();
           token != null && !token.isStructEnd();
@@ -84,11 +86,11 @@ final class JsonMembers {
         }
       }
       if (parser.nextToken() != null) {
-        throw new BadRowException("The record is not valid JSON: text follows its end.");
+        throw new BadRecordException("The record is not valid JSON: text follows its end.");
       }
       return new JsonMembers(bytes, members);
     } catch (StreamConstraintsException e) {
-      throw new BadRowException(
+      throw new BadRecordException(
           "The record is past a limit: "
               + Limits.NESTING
               + " levels of nesting, "
@@ -100,7 +102,7 @@ final class JsonMembers {
           e instanceof JsonProcessingException json && json.getLocation() != null
               ? json.getLocation().getByteOffset()
               : -1;
-      throw new BadRowException(
+      throw new BadRecordException(
           "The record is not valid JSON" + (at < 0 ? "." : " near byte " + at + "."));
     }
   }
@@ -137,11 +139,7 @@ final class JsonMembers {
 
   /** The members of a member that is an object or an array. */
   JsonMembers inside(Member member) {
-    try {
-      return of(bytes(member));
-    } catch (BadRowException e) {
-      throw new IllegalStateException("A part of well-formed JSON is well-formed", e);
-    }
+    return of(bytes(member));
   }
 
   /** How many line ends lie between two offsets. */
@@ -163,20 +161,22 @@ final class JsonMembers {
     };
   }
 
-  /** A member's text with no space between tokens, so that the file's layout does not show. */
   private String compact(Member member) {
-    byte[] out = new byte[member.end() - member.start()];
-    int length = 0;
+    return new String(withoutLayout(bytes(member)), UTF_8);
+  }
+
+  /** JSON with no space between its tokens, so that a file's layout does not show. */
+  static byte[] withoutLayout(byte[] json) {
+    ByteWriter kept = new ByteWriter(json.length + 1);
     boolean quoted = false;
     boolean escaped = false;
-    for (int i = member.start(); i < member.end(); i++) {
-      byte b = bytes[i];
-      quoted ^= b == '"' && !escaped;
-      escaped = b == '\\' && !escaped;
-      if (quoted || b < 0 || b > ' ') {
-        out[length++] = b;
+    for (byte next : json) {
+      quoted ^= next == '"' && !escaped;
+      escaped = next == '\\' && !escaped;
+      if (quoted || !Character.isWhitespace(next)) {
+        kept.writeByte(next);
       }
     }
-    return new String(out, 0, length, UTF_8);
+    return kept.toBytes();
   }
 }

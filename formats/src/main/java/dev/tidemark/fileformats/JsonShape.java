@@ -2,6 +2,7 @@ package dev.tidemark.fileformats;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tidemark.common.BadRecordException;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -94,7 +95,7 @@ enum JsonShape {
   private static boolean holdsEvent(String text, List<String> key) {
     try {
       return isEvent(JsonMembers.of(text.getBytes(UTF_8)), key);
-    } catch (BadRowException e) {
+    } catch (BadRecordException e) {
       return false;
     }
   }

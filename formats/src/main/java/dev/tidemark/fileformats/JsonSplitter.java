@@ -2,6 +2,7 @@ package dev.tidemark.fileformats;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Limits;
 import java.io.Closeable;
 import java.io.IOException;
@@ -171,8 +172,8 @@ final class JsonSplitter implements Closeable {
           bytes,
           null,
           "The record is not valid UTF-8. Name the file's encoding with --encoding.");
-    } catch (BadRowException e) {
-      return new Piece(line, bytes, null, e.reason());
+    } catch (BadRecordException e) {
+      return new Piece(line, bytes, null, e.getMessage());
     }
   }
 

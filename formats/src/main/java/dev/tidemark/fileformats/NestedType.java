@@ -2,6 +2,7 @@ package dev.tidemark.fileformats;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tidemark.common.BadRecordException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -75,7 +76,7 @@ final class NestedType {
         }
         child.add(members.cell(member));
       }
-    } catch (BadRowException e) {
+    } catch (BadRecordException e) {
       kinds.add('s');
     }
   }

@@ -1,25 +1,19 @@
 package dev.tidemark.fileformats;
 
+import io.debezium.data.Envelope.Operation;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** What a plain row does, as its {@code op} or {@code _op} column says. */
 enum Op {
-  INSERT("c"),
-  UPDATE("u"),
-  DELETE("d"),
+  INSERT,
+  UPDATE,
+  DELETE,
   /** The row does not say, and is an upsert. */
-  UNSAID("u");
+  UNSAID;
 
-  private final String code;
-
-  Op(String code) {
-    this.code = code;
-  }
-
-  /** Debezium's code. */
-  String code() {
-    return code;
+  Operation operation() {
+    return this == INSERT ? Operation.CREATE : this == DELETE ? Operation.DELETE : Operation.UPDATE;
   }
 
   static @Nullable Op parse(String text) {

@@ -1,6 +1,7 @@
 package dev.tidemark.fileformats;
 
 import dev.tidemark.change.ColumnType;
+import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Nearest;
 import dev.tidemark.table.Companions;
 import java.io.IOException;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -172,7 +174,8 @@ record PlainRows(
             ? null
             : find("--version-column", rules.versionColumn(), columns);
     if (version != null
-        && !Set.of(Type.TypeID.INTEGER, Type.TypeID.LONG, Type.TypeID.DATE, Type.TypeID.TIMESTAMP)
+        && !version.isTime()
+        && !Set.of(Type.TypeID.INTEGER, Type.TypeID.LONG)
             .contains(version.type().type().typeId())) {
       throw new Refusal(
           "--version-column takes whole numbers, dates or times, and "
@@ -187,11 +190,7 @@ record PlainRows(
   }
 
   private static Column find(String option, String name, List<Column> columns) throws Refusal {
-    List<String> names =
-        columns.stream()
-            .filter(column -> column.position() != Column.NUMBERED)
-            .map(Column::name)
-            .toList();
+    List<String> names = columns.stream().filter(Column::isInFile).map(Column::name).toList();
     String found = Names.find(name, names);
     if (found == null) {
       throw new Refusal(
@@ -227,17 +226,24 @@ record PlainRows(
     return columnsOf(key);
   }
 
-  Op op(RawRow row) throws BadRowException {
+  Op op(RawRow row) {
     Op op = Op.parse(row.trimmed(opPosition));
     if (op == null) {
-      throw new BadRowException(
+      throw new BadRecordException(
           "Column " + source.names().get(opPosition) + " must say I, U or D, or be empty.");
     }
     return op;
   }
 
   @Override
-  public FileRecords open(Instant stamp) throws IOException {
-    return new RowEvents(this, source.open(), stamp);
+  public boolean read(Instant stamp, Predicate<FileRecord> action) throws IOException {
+    try (RawRows rows = source.open();
+        RowEvents events = new RowEvents(this, stamp)) {
+      RawRow row = rows.next();
+      while (row != null && action.test(events.recordOf(row))) {
+        row = rows.next();
+      }
+      return row == null;
+    }
   }
 }

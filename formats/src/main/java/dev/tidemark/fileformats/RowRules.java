@@ -1,6 +1,8 @@
 package dev.tidemark.fileformats;
 
+import dev.tidemark.change.Version;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.event.Clocks;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.iceberg.types.Type;
@@ -41,15 +43,28 @@ public record RowRules(@Nullable String versionColumn, List<String> replaceBy, b
         type.typeId() == Type.TypeID.DATE ? Math.multiplyExact(value, 86_400_000_000L) : value);
   }
 
-  /** The members of an event's {@code source} that date it by a version column. */
-  public String clocks(long position, boolean isTime) {
-    return "\"lsn\":"
-        + position
-        + (isTime ? ",\"ts_us\":" + (position - VERSION_BIAS) : "")
-        + (deletesAbsent() ? ",\"pos\":1" : "");
+  /**
+   * Those of a file's record, whose numbers start at 0.
+   *
+   * @param position that of its version column, or 0 if the time of sending dates it
+   * @param isTime whether that column holds dates or times
+   */
+  public Clocks clocks(long number, long stampMicros, long position, boolean isTime) {
+    boolean byColumn = position != 0;
+    return new Clocks(
+        byColumn ? Version.COLUMN : Version.PLAIN_LOG,
+        position,
+        position,
+        byColumn && deletesAbsent() ? 1 : 0,
+        (int) number + 2, // A printed row counts from 1, and a version holds one more.
+        !byColumn ? stampMicros : isTime ? position - VERSION_BIAS : 0,
+        stampMicros * 1000,
+        0,
+        0,
+        Clocks.Mark.STREAMED);
   }
 
-  /** Whether an event has such {@link #clocks}. */
+  /** Whether a {@link RowEvent} that was printed as this is dated by a version column. */
   public static boolean datesEvent(String event) {
     return event.contains("\"connector\":\"tidemark\",\"lsn\":");
   }

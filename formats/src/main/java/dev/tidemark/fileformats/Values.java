@@ -2,36 +2,30 @@ package dev.tidemark.fileformats;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.tidemark.change.ColumnType;
+import dev.tidemark.common.BadRecordException;
+import dev.tidemark.event.TypedTape;
+import dev.tidemark.event.ValueTape;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.Base64;
 import java.util.HexFormat;
 import java.util.Locale;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a cell as the JSON value that {@code ConnectSchemaWriter} promises for its column. */
+/** Writes a cell as the value that {@code ConnectSchemaWriter} promises for its column. */
 final class Values {
   private Values() {}
 
-  /** A member's name and colon. */
-  static String label(String name) {
-    StringBuilder out = new StringBuilder("\"");
-    JsonStringEncoder.getInstance().quoteAsString(name, out);
-    return out.append("\":").toString();
-  }
-
-  static void append(StringBuilder out, Column column, Cell cell) throws BadRowException {
+  static void write(TypedTape out, Column column, Cell cell) {
     try {
       boolean guarded = column.habit() == Column.Habit.GUARDED_FORMULAS && cell.isGuardedFormula();
-      append(out, column, column.type(), guarded ? Cell.typed(cell.text().substring(1)) : cell);
-    } catch (BadRowException | ArithmeticException | IllegalArgumentException e) {
-      throw new BadRowException(
+      write(out, column, column.type(), guarded ? Cell.typed(cell.text().substring(1)) : cell);
+    } catch (BadRecordException | ArithmeticException | IllegalArgumentException e) {
+      throw new BadRecordException(
           "The value of column "
               + column.name()
               + " does not fit its type, "
@@ -40,8 +34,7 @@ final class Values {
     }
   }
 
-  private static void append(StringBuilder out, Column column, ColumnType as, Cell cell)
-      throws BadRowException {
+  private static void write(TypedTape out, Column column, ColumnType as, Cell cell) {
     Type type = as.type();
     boolean time =
         as.form() == ColumnType.Form.TIME
@@ -57,22 +50,19 @@ final class Values {
             && (type.typeId() == Type.TypeID.STRING || type.typeId() == Type.TypeID.UUID);
     boolean emptyBytes = bytes && cell.text().isEmpty();
     if (cell.kind() == Cell.Kind.NULL || (!text && !emptyBytes && cell.isBlank())) {
-      out.append("null");
+      out.writeNull();
     } else if (text) {
       string(out, cell.text());
     } else if (time) {
-      out.append(present(Dates.parseTime(cell.trimmed())));
+      out.writeLong(present(Dates.parseTime(cell.trimmed())));
     } else if (bytes) {
-      string(
-          out,
-          Base64.getEncoder()
-              .encodeToString(
-                  HexFormat.of().parseHex(cell.trimmed().replaceFirst("^[0\\\\]x", ""))));
+      byte[] value = HexFormat.of().parseHex(cell.trimmed().replaceFirst("^[0\\\\]x", ""));
+      out.writeBytes(value, 0, value.length);
     } else {
       switch (type.typeId()) {
-        case BOOLEAN -> out.append(bool(cell.trimmed()));
-        case INTEGER -> out.append(Math.toIntExact(whole(number(column, cell))));
-        case LONG -> out.append(whole(number(column, cell)));
+        case BOOLEAN -> out.writeBoolean(bool(cell.trimmed()));
+        case INTEGER -> out.writeLong(Math.toIntExact(whole(number(column, cell))));
+        case LONG -> out.writeLong(whole(number(column, cell)));
         case FLOAT, DOUBLE -> floating(out, column, type, cell);
         case DECIMAL -> decimal(out, (Types.DecimalType) type, number(column, cell));
         case DATE -> date(out, present(moment(column, cell)));
@@ -84,18 +74,18 @@ final class Values {
   }
 
   /** Gets its reason where the column is known. */
-  private static BadRowException noFit() {
-    return new BadRowException("");
+  private static BadRecordException noFit() {
+    return new BadRecordException("");
   }
 
-  private static <T> T present(@Nullable T value) throws BadRowException {
+  private static <T> T present(@Nullable T value) {
     if (value == null) {
       throw noFit();
     }
     return value;
   }
 
-  private static void string(StringBuilder out, String text) throws BadRowException {
+  private static void string(TypedTape out, String text) {
     for (int i = 0; i < text.length(); i++) {
       // Half of a surrogate pair has no UTF-8 form.
       if (Character.isSurrogate(text.charAt(i))
@@ -103,11 +93,10 @@ final class Values {
         throw noFit();
       }
     }
-    JsonStringEncoder.getInstance().quoteAsString(text, out.append('"'));
-    out.append('"');
+    out.writeString(text);
   }
 
-  private static boolean bool(String text) throws BadRowException {
+  private static boolean bool(String text) {
     return switch (text.toLowerCase(Locale.ROOT)) {
       case "true", "t", "yes", "y", "1" -> true;
       case "false", "f", "no", "n", "0" -> false;
@@ -115,7 +104,7 @@ final class Values {
     };
   }
 
-  private static NumberParser.Parsed number(Column column, Cell cell) throws BadRowException {
+  private static NumberParser.Parsed number(Column column, Cell cell) {
     return present(
         NumberParser.parse(
             cell.trimmed(), column.decimalComma() && cell.kind() != Cell.Kind.NUMBER));
@@ -127,11 +116,10 @@ final class Values {
         : new BigDecimal(number.json()).longValueExact();
   }
 
-  private static void floating(StringBuilder out, Column column, Type type, Cell cell)
-      throws BadRowException {
+  private static void floating(TypedTape out, Column column, Type type, Cell cell) {
     String special = NumberParser.notFinite(cell.trimmed());
     if (special != null) {
-      string(out, special);
+      out.writeString(special);
       return;
     }
     String json = number(column, cell).json();
@@ -139,20 +127,19 @@ final class Values {
         type.typeId() == Type.TypeID.FLOAT ? Float.parseFloat(json) : Double.parseDouble(json))) {
       throw noFit();
     }
-    out.append(json);
+    out.writeNumber(json);
   }
 
-  private static void decimal(StringBuilder out, Types.DecimalType type, NumberParser.Parsed number)
-      throws BadRowException {
+  private static void decimal(TypedTape out, Types.DecimalType type, NumberParser.Parsed number) {
     BigDecimal exact =
         new BigDecimal(number.json()).setScale(type.scale(), RoundingMode.UNNECESSARY);
     if (exact.precision() > type.precision()) {
       throw noFit();
     }
-    out.append(exact.toPlainString());
+    out.writeNumber(exact.toPlainString());
   }
 
-  private static Dates.@Nullable Parsed moment(Column column, Cell cell) throws BadRowException {
+  private static Dates.@Nullable Parsed moment(Column column, Cell cell) {
     Dates.Parsed parsed = Dates.parse(cell.trimmed(), column.dayFirst());
     if (parsed != null || column.habit() != Column.Habit.SERIAL_DAYS) {
       return parsed;
@@ -161,15 +148,14 @@ final class Values {
     return Dates.isSerialDay(number) ? Dates.ofSerialDay(number) : null;
   }
 
-  private static void date(StringBuilder out, Dates.Parsed parsed) throws BadRowException {
+  private static void date(TypedTape out, Dates.Parsed parsed) {
     if (parsed.micros() != 0) {
       throw noFit();
     }
-    out.append(parsed.date().toEpochDay());
+    out.writeLong(parsed.date().toEpochDay());
   }
 
-  private static void timestamp(StringBuilder out, Column column, ColumnType as, Cell cell)
-      throws BadRowException {
+  private static void timestamp(TypedTape out, Column column, ColumnType as, Cell cell) {
     boolean zoned = ((Types.TimestampType) as.type()).shouldAdjustToUTC();
     Dates.Parsed parsed = moment(column, cell);
     if (!zoned
@@ -181,16 +167,16 @@ final class Values {
     long micros =
         parsed == null ? epochMicros(whole(number(column, cell)), as.form()) : parsed.epochMicros();
     if (zoned) {
-      string(out, Instant.EPOCH.plus(micros, ChronoUnit.MICROS).toString());
+      out.writeString(Instant.EPOCH.plus(micros, ChronoUnit.MICROS).toString());
     } else {
-      out.append(micros);
+      out.writeLong(micros);
     }
   }
 
   /**
    * With no declared unit, only counts from 1973 to 2286 are told apart, which no serial day is.
    */
-  private static long epochMicros(long count, ColumnType.Form form) throws BadRowException {
+  private static long epochMicros(long count, ColumnType.Form form) {
     int digits = count < 0 ? 0 : Long.toString(count).length();
     int unit =
         switch (form) {
@@ -208,37 +194,31 @@ final class Values {
         : Math.multiplyExact(count, unit == 0 ? 1_000_000L : unit == 1 ? 1000L : 1L);
   }
 
-  private static void nested(StringBuilder out, Column column, Type type, String json)
-      throws BadRowException {
+  private static void nested(TypedTape out, Column column, Type type, String json) {
     if (json.startsWith("[") != type.isListType()) {
       throw noFit();
     }
     JsonMembers members = JsonMembers.of(json.getBytes(UTF_8));
     // Connect writes a map as an object only if its keys are strings, else as pairs.
     boolean pairs = type.isMapType() && type.asMapType().keyType().typeId() != Type.TypeID.STRING;
-    out.append(type.isListType() || pairs ? '[' : '{');
-    String comma = "";
+    int whole = type.isListType() || pairs ? out.beginArray() : out.beginObject();
     for (JsonMembers.Member member : members.all()) {
-      out.append(comma);
-      comma = ",";
-      ColumnType inner;
+      Cell cell = members.cell(member);
       if (type.isListType()) {
-        inner = ColumnType.of(type.asListType().elementType());
+        write(out, column, ColumnType.of(type.asListType().elementType()), cell);
       } else if (type.isStructType()) {
-        inner = ColumnType.of(present(type.asStructType().field(member.name())));
-        out.append(label(member.name()));
+        ColumnType field = ColumnType.of(present(type.asStructType().field(member.name())));
+        write(out.name(member.name()), column, field, cell);
       } else {
-        inner = ColumnType.of(type.asMapType().valueType());
-        append(
-            out.append(pairs ? "[" : ""),
-            column,
-            ColumnType.of(type.asMapType().keyType()),
-            new Cell(Cell.Kind.STRING, member.name()));
-        out.append(pairs ? ',' : ':');
+        int pair = pairs ? out.beginArray() : ValueTape.MISSING;
+        Cell key = new Cell(Cell.Kind.STRING, member.name());
+        write(out, column, ColumnType.of(type.asMapType().keyType()), key);
+        write(out, column, ColumnType.of(type.asMapType().valueType()), cell);
+        if (pairs) {
+          out.close(pair);
+        }
       }
-      append(out, column, inner, members.cell(member));
-      out.append(pairs ? "]" : "");
     }
-    out.append(type.isListType() || pairs ? ']' : '}');
+    out.close(whole);
   }
 }

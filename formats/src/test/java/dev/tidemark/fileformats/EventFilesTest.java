@@ -15,6 +15,8 @@ import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.function.Predicate;
+import org.apache.commons.lang3.function.Failable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -30,11 +32,10 @@ class EventFilesTest {
   @Test
   void aFileThatChangesDuringAPassDoesNotPassForWhole() throws IOException {
     ChangeFile file = reading().read(FIRST + "\n").file();
-    try (FileRecords records = file.open(Reading.STAMP)) {
-      assertThat(records.next()).isNotNull();
-      Files.writeString(folder.resolve("changes"), "");
-      assertThatThrownBy(records::next).hasMessageContaining("has changed");
-    }
+    Predicate<FileRecord> empties =
+        record ->
+            Files.exists(Failable.get(() -> Files.writeString(folder.resolve("changes"), "")));
+    assertThatThrownBy(() -> file.read(Reading.STAMP, empties)).hasMessageContaining("has changed");
   }
 
   private Reading reading() {
@@ -78,10 +79,10 @@ class EventFilesTest {
   void recordsKnowTheLineOnWhichTheyStart() throws IOException {
     String pretty = "{\r\n \"op\": \"c\",\r\n \"after\": {\"id\": 1}\r\n}";
     assertThat(reading().read("# note\r\n" + pretty + "\r\n" + pretty).records())
-        .extracting(FileRecord::line)
+        .extracting(Reading.Read::line)
         .containsExactly(2L, 6L);
     assertThat(reading().read("{\n\"a\": " + pretty + ",\n\"b\": " + pretty + "}").records())
-        .extracting(FileRecord::line)
+        .extracting(Reading.Read::line)
         .containsExactly(2L, 6L);
     assertThat(reading().read((FIRST + "\n").repeat(4) + pretty + "\n" + SECOND).values())
         .endsWith(FIRST, pretty, SECOND);
@@ -207,6 +208,6 @@ class EventFilesTest {
     assertThat(new Reading.Result(copy, Reading.records(copy)).values()).isEqualTo(result.values());
 
     Files.writeString(folder.resolve(copy.name()), "id\n1\n2\n");
-    assertThatThrownBy(() -> copy.open(Reading.STAMP)).hasMessageContaining("has changed");
+    assertThatThrownBy(() -> Reading.records(copy)).hasMessageContaining("has changed");
   }
 }

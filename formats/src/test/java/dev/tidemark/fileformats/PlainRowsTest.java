@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tidemark.change.ColumnType;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -22,7 +23,7 @@ class PlainRowsTest {
   void rowBecomesAnEnvelopeBehindItsSchema() throws IOException {
     Reading.Result result =
         reading().read("id,name,unused,_cdc_version\n\n7,Fox ,,ab\n8,Owl,,cd\n");
-    FileRecord record = result.records().get(0);
+    Reading.Read record = result.records().get(0);
     String clocks = "'ts_ms':1735787045678,'ts_us':1735787045678901";
     assertThat(record.line()).isEqualTo(3);
     assertThat(Reading.json(record.key()).get("payload")).hasToString("{\"id\":7}");
@@ -153,6 +154,20 @@ class PlainRowsTest {
         """;
     assertThat(table.read(csv).rows()).containsExactly(row);
     assertThat(table.read(json).rows()).containsExactly(row);
+  }
+
+  @Test
+  void aVersionColumnDatesARowAndADeleteMayNameAWholeGroup() throws IOException {
+    Reading.Result result =
+        new Reading(folder, "id", "n")
+            .by(new RowRules("at", List.of("id"), false))
+            .read("id,n,at,op\n1,1,1970-01-02,\n2,,1970-01-03,D\n3,1,,\n");
+    assertThat(result.rows())
+        .containsExactly(
+            "u {'id':1,'n':1,'at':1}", "d {'id':2}", "line 4: Version column at is empty.");
+    assertThat(result.values().get(0))
+        .contains("\"lsn\":4611686104827387904,\"ts_us\":86400000000,\"pos\":1,\"row\":1}");
+    assertThat(result.records().get(1).key()).isNull();
   }
 
   @Test

@@ -11,6 +11,9 @@ import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.debezium.DebeziumEvent;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Printed;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -41,6 +44,8 @@ final class Reading {
   private final Map<String, ColumnType> table = new LinkedHashMap<>();
   private final Map<String, String> options = new HashMap<>();
 
+  private RowRules rules = RowRules.NONE;
+
   Reading(Path folder, String... key) {
     this.folder = folder;
     this.key = List.of(key);
@@ -62,6 +67,11 @@ final class Reading {
 
   Reading column(String name, ColumnType type) {
     table.put(name, type);
+    return this;
+  }
+
+  Reading by(RowRules others) {
+    rules = others;
     return this;
   }
 
@@ -88,9 +98,9 @@ final class Reading {
                 options.get("date-order"),
                 options.get("decimal-mark"),
                 options.get("sheet"),
-                RowRules.NONE,
+                rules,
                 List.of()));
-    List<FileRecord> records = records(file);
+    List<Read> records = records(file);
     assertThat(file.records()).isEqualTo(records.size());
     return new Result(file, records);
   }
@@ -106,14 +116,27 @@ final class Reading {
         .hasMessageContainingAll(words);
   }
 
-  static List<FileRecord> records(ChangeFile file) throws IOException {
-    List<FileRecord> records = new ArrayList<>();
-    try (FileRecords pass = file.open(STAMP)) {
-      for (FileRecord next = pass.next(); next != null; next = pass.next()) {
-        records.add(next);
-      }
-    }
+  static List<Read> records(ChangeFile file) throws IOException {
+    List<Read> records = new ArrayList<>();
+    file.read(
+        STAMP,
+        next -> {
+          Printed json = next.event().print();
+          if (next.event() instanceof RowEvent row) {
+            assertReadsBack(row, new DebeziumEvent().of(json));
+          }
+          return records.add(new Read(next.line(), json.key(), json.value(), next.problem()));
+        });
     return records;
+  }
+
+  /** A row that is applied and one that is published must be the same event. */
+  private static void assertReadsBack(Event row, Event printed) {
+    assertThat(printed.read()).isEqualTo(row.read());
+    assertThat(printed.clocks()).isEqualTo(row.clocks());
+    for (Event.Trait trait : Event.Trait.values()) {
+      assertThat(printed.has(trait)).as(trait.name()).isEqualTo(row.has(trait));
+    }
   }
 
   static byte[] gzip(byte[] content) throws IOException {
@@ -136,13 +159,17 @@ final class Reading {
     return bytes == null ? null : new String(bytes, UTF_8);
   }
 
-  record Result(ChangeFile file, List<FileRecord> records) {
+  /** A record as it is printed. */
+  @SuppressWarnings("ArrayRecordComponent")
+  record Read(long line, byte[] key, byte[] value, String problem) {}
+
+  record Result(ChangeFile file, List<Read> records) {
     /** Each row as its op and image with single quotes, or as "line N: problem". */
     List<String> rows() {
       return records.stream().map(Result::row).toList();
     }
 
-    private static String row(FileRecord record) {
+    private static String row(Read record) {
       if (record.problem() != null) {
         return "line " + record.line() + ": " + record.problem();
       }
@@ -169,7 +196,7 @@ final class Reading {
     }
 
     JsonNode fields() {
-      FileRecord good = records.stream().filter(r -> r.problem() == null).findFirst().orElseThrow();
+      Read good = records.stream().filter(r -> r.problem() == null).findFirst().orElseThrow();
       return json(good.value()).at("/schema/fields/1/fields");
     }
 

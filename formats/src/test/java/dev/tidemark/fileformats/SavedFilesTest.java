@@ -165,7 +165,7 @@ class SavedFilesTest {
   void quotesSpanLinesOnlyWhenTheyPairUp() throws IOException {
     Reading.Result result = reading().read("id,s\n1,\"a\nb\"\n2,7\" tin\n3,\"x\"y\n4,z\n");
     assertThat(result.column("s")).containsExactly("'a\\nb'", "'7\\' tin'", "!", "'z'");
-    assertThat(result.records()).extracting(FileRecord::line).containsExactly(2L, 4L, 5L, 6L);
+    assertThat(result.records()).extracting(Reading.Read::line).containsExactly(2L, 4L, 5L, 6L);
     reading().refuses("id,s\n1,\"open\n2,b\n3,\"c\"\n", "quote on line 2");
     reading().refuses("id,s\n1,a\n2,\"open\n3,b\n", "quote on line 3");
   }
@@ -177,7 +177,7 @@ class SavedFilesTest {
         .containsExactly(
             "u {'InvoiceNo':'700001','At':1291191960000000,'Price':2.55,'Day':14944,'Shelf':'007','Paid':true}",
             "u {'InvoiceNo':'C700002','At':1291161600000000,'Price':3,'Day':null,'Shelf':null,'Paid':null}");
-    assertThat(result.records()).extracting(FileRecord::line).containsExactly(4L, 6L);
+    assertThat(result.records()).extracting(Reading.Read::line).containsExactly(4L, 6L);
   }
 
   @Test

@@ -5,10 +5,11 @@ import static java.util.Objects.requireNonNull;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Hash;
 import dev.tidemark.correct.FileInput;
-import dev.tidemark.event.Printed;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Image;
 import dev.tidemark.fileformats.ChangeFile;
-import dev.tidemark.json.JsonTape;
 import dev.tidemark.print.Figures;
+import io.debezium.data.Envelope.Operation;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -57,30 +58,27 @@ final class RealData {
   /** What the file itself says: the Quantity of each key's last line. */
   private static LongSummaryStatistics lastQuantities(ChangeFile file) {
     Map<Long, Long> byKey = new HashMap<>();
-    JsonTape json = new JsonTape();
     new FileInput(file, Instant.now())
         .forEach(
             record -> {
-              Printed event = record.event().print();
-              byte[] key = requireNonNull(event.key());
-              int after =
-                  json.member(
-                      json.member(json.parse(requireNonNull(event.value())), "payload"), "after");
-              long quantity = 0;
-              for (int name = json.first(after);
-                  !json.isNull(after) && name < json.next(after);
-                  name = json.nextName(name)) {
-                if (json.isNumber(json.valueOf(name))
-                    && json.text(name).equalsIgnoreCase("Quantity")) {
-                  quantity = (long) json.toDouble(json.valueOf(name));
-                }
-              }
-              byKey.put(Hash.of(key, 0, key.length), json.isNull(after) ? null : quantity);
+              Event event = record.event();
+              boolean deletes = event.read() == Operation.DELETE;
+              byte[] key = requireNonNull(event.key()).json();
+              byKey.put(Hash.of(key, 0, key.length), deletes ? null : quantityOf(event.after()));
               return true;
             });
     return byKey.values().stream()
         .filter(Objects::nonNull)
         .mapToLong(Long::longValue)
         .summaryStatistics();
+  }
+
+  private static long quantityOf(Image row) {
+    return row.fieldNames().stream()
+        .filter("Quantity"::equalsIgnoreCase)
+        .mapToInt(row::member)
+        .filter(row.tape()::isNumber)
+        .mapToLong(value -> (long) row.tape().toDouble(value))
+        .sum();
   }
 }

@@ -1,57 +1,41 @@
 package dev.tidemark.correct;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-
-import com.fasterxml.jackson.databind.node.DecimalNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import com.fasterxml.jackson.databind.node.TextNode;
-import dev.tidemark.change.CellRecords;
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.Change;
-import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.Ordering;
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Counts;
-import dev.tidemark.common.Json;
 import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.common.SpillSort;
-import dev.tidemark.debezium.DebeziumEvent;
 import dev.tidemark.decode.EventDecoder;
 import dev.tidemark.decode.RawRecord;
-import dev.tidemark.event.Printed;
+import dev.tidemark.fileformats.RowEvent;
 import dev.tidemark.fileformats.RowRules;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.index.KeyState;
 import dev.tidemark.merge.StoredRow;
-import dev.tidemark.query.RowJson;
-import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.DraftSchema;
 import dev.tidemark.table.TableSpec;
+import java.io.BufferedOutputStream;
 import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
 import java.io.IOException;
-import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
-import java.util.Base64;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.PrimitiveIterator;
 import java.util.function.BiConsumer;
 import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.stream.LongStream;
 import java.util.zip.GZIPOutputStream;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.data.Record;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
@@ -84,8 +68,6 @@ final class AbsentRows implements AutoCloseable {
   private final DraftSchema byGroup;
 
   private final EventDecoder decoder;
-  private final DebeziumEvent reader = new DebeziumEvent();
-  private final DebeziumEvent deletes = new DebeziumEvent();
   private long line;
   private boolean removes;
   private long spared;
@@ -156,12 +138,11 @@ final class AbsentRows implements AutoCloseable {
 
   /** Takes the group of one of the file's records. */
   void name(RawRecord record) {
-    if (record.problem() == null
+    if (record.event() instanceof RowEvent event
         && (!rules.replaceBy().isEmpty() || (rules.complete() && rules.versionColumn() != null))) {
       line = record.line();
-      Printed json = record.event().print();
-      removes = json.key() == null;
-      decoder.decode(record.with(reader.of(new Printed(null, json.value()))));
+      removes = event.key() == null;
+      decoder.decode(record.with(event.withoutKey()));
     }
   }
 
@@ -172,24 +153,19 @@ final class AbsentRows implements AutoCloseable {
   byte[] delete(Consumer<RawRecord> apply, BiPredicate<ByteReader, Version> isBehind) {
     Schema schema = table.schema();
     long stamp = RecordCells.micros(input.firstApplied());
-    ByteArrayOutputStream lines = new ByteArrayOutputStream();
+    ByteArrayOutputStream packed = new ByteArrayOutputStream();
     try (SpillSort keys = new SpillSort();
         KeyIndex later = new KeyIndex();
-        PrintWriter out = new PrintWriter(new GZIPOutputStream(lines), false, UTF_8)) {
+        DataOutputStream out =
+            new DataOutputStream(new BufferedOutputStream(new GZIPOutputStream(packed)))) {
       index.forEach(state -> keys.add(state.key(), new byte[0]));
       List<NestedField> columns = schema == null ? List.of() : groupColumns(schema);
       if (schema != null && rules.versionColumn() != null) {
         keys.forEach(entry -> noteIfLater(new ByteReader(entry.key()), schema, columns, later));
       }
-      PrimitiveIterator.OfLong numbers =
-          LongStream.iterate(input.file().records(), number -> number + 1).iterator();
+      AbsentDeletes deletes = new AbsentDeletes(input, key());
       BiConsumer<ByteReader, Version> send =
-          (key, version) -> {
-            long number = numbers.nextLong();
-            String event = event(requireNonNull(schema), key, version, stamp, number);
-            apply.accept(FileEdits.delete(input.origin(), number, stamp, event, deletes));
-            out.print(event + "\n");
-          };
+          (key, version) -> apply.accept(deletes.pack(key, version, out));
       for (SpillSort.Entry entry : keys) {
         ByteReader key = new ByteReader(entry.key());
         StoredRow row = rows.apply(key);
@@ -225,12 +201,18 @@ final class AbsentRows implements AutoCloseable {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    return lines.toByteArray();
+    return packed.toByteArray();
+  }
+
+  /** The table's, which has none before its first row. */
+  List<NestedField> key() {
+    Schema schema = table.schema();
+    return schema == null ? List.of() : Companions.keyOf(schema);
   }
 
   private ByteReader anyKeyOf(ByteReader group, List<NestedField> columns) {
     Map<Integer, byte[]> cells = Cells.split(Cells.asRow(group, columns));
-    List<NestedField> key = Companions.keyOf(requireNonNull(table.schema()));
+    List<NestedField> key = key();
     for (NestedField column : key) {
       ByteWriter cell = new ByteWriter();
       switch (column.type().typeId()) {
@@ -303,41 +285,6 @@ final class AbsentRows implements AutoCloseable {
       group.writeRaw(cell, 0, cell.length);
     }
     return group.view();
-  }
-
-  private String event(Schema schema, ByteReader cells, Version version, long stamp, long number) {
-    List<NestedField> columns = Companions.keyOf(schema);
-    Record row = new CellRecords(Types.StructType.of(columns)).read(Cells.asRow(cells, columns));
-    ObjectNode key = Json.MAPPER.createObjectNode();
-    for (NestedField column : columns) {
-      Object value = row.getField(column.name());
-      ColumnType.Form form = ColumnType.of(column).form();
-      key.set(
-          column.name(),
-          value instanceof BigDecimal decimal
-              ? new DecimalNode(decimal)
-              : form == ColumnType.Form.HASHED
-                  ? TextNode.valueOf(ColumnHash.MARK + value)
-                  : form.isHex()
-                      ? TextNode.valueOf(
-                          Base64.getEncoder()
-                              .encodeToString(HexFormat.of().parseHex(value.toString())))
-                      : RowJson.value(column.type(), value));
-    }
-    String clocks =
-        version.log() == Version.COLUMN
-            ? rules.clocks(version.position1(), version.sourceMicros() != 0)
-            : "\"ts_us\":" + stamp;
-    return key
-        + "\t{\"before\":"
-        + key
-        + ",\"after\":null,\"source\":{\"connector\":\"tidemark\","
-        + clocks
-        + ",\"row\":"
-        + (number + 1)
-        + "},\"op\":\"d\",\"ts_us\":"
-        + stamp
-        + "}";
   }
 
   @Override

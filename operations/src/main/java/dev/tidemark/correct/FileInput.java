@@ -2,18 +2,17 @@ package dev.tidemark.correct;
 
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.debezium.DebeziumEvent;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
-import dev.tidemark.event.Printed;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.fileformats.FileRecord;
-import dev.tidemark.fileformats.FileRecords;
 import java.io.IOException;
 import java.io.Serializable;
 import java.time.Instant;
+import java.util.PrimitiveIterator;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.LongStream;
 
 /** A file with the time at which its content was first applied, which dates its changes. */
 public record FileInput(ChangeFile file, Instant firstApplied, FileEdits edits)
@@ -37,26 +36,22 @@ public record FileInput(ChangeFile file, Instant firstApplied, FileEdits edits)
    */
   public void forEach(Predicate<RawRecord> action, Consumer<RawRecord> groups) {
     Origin origin = origin();
-    DebeziumEvent event = new DebeziumEvent();
     long arrival = RecordCells.micros(firstApplied);
-    try (FileRecords records = file.open(firstApplied)) {
-      long number = 0;
-      for (FileRecord next = records.next(); next != null; next = records.next()) {
-        RawRecord record =
-            new RawRecord(
-                origin,
-                number++,
-                next.line(),
-                arrival,
-                event.of(new Printed(next.key(), next.value())),
-                next.problem());
-        if (next.namesGroup()) {
-          groups.accept(record);
-        } else if (!action.test(record)) {
-          return;
-        }
+    PrimitiveIterator.OfLong numbers = LongStream.iterate(0, number -> number + 1).iterator();
+    Predicate<FileRecord> next =
+        read -> {
+          RawRecord record =
+              new RawRecord(
+                  origin, numbers.nextLong(), read.line(), arrival, read.event(), read.problem());
+          if (read.namesGroup()) {
+            groups.accept(record);
+          }
+          return read.namesGroup() || action.test(record);
+        };
+    try {
+      if (file.read(firstApplied, next) && edits.deletes().length > 0) {
+        new AbsentDeletes(this, edits.key()).unpack(edits.deletes(), action);
       }
-      edits.forEachDelete(origin, file.records(), arrival, action);
     } catch (IOException e) {
       throw TidemarkException.failed(
           "Cannot read "

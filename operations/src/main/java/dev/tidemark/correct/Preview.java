@@ -132,6 +132,7 @@ public final class Preview implements AutoCloseable {
     List<String> before = columnNames();
     Pass pass = new Pass(input.file());
     EventDecoder decoder = new EventDecoder(spec, schema, onBadRecord, pass, counts);
+    List<NestedField> key = List.of();
     byte[] deletes = {};
     try (AbsentRows absent = new AbsentRows(spec, input, schema, index, rows)) {
       pass.absent = absent;
@@ -150,13 +151,14 @@ public final class Preview implements AutoCloseable {
               "a row that cannot be used would count as absent, and be deleted. Mend "
                   + pass.firstReject);
         }
+        key = absent.key();
         deletes =
             absent.delete(
                 record -> {
                   pass.record = record;
                   decoder.decode(record);
                 },
-                (key, version) -> pass.isBehind(version, requireNonNull(rows.apply(key))));
+                (cells, version) -> pass.isBehind(version, requireNonNull(rows.apply(cells))));
       }
     }
     versions.releaseMoves(
@@ -183,7 +185,7 @@ public final class Preview implements AutoCloseable {
                     new Sides(
                         recordOf(records, sides.getLeft()), recordOf(records, sides.getRight())))
             .toList(),
-        new FileEdits(pass.unchanged, pass.stale, deletes));
+        new FileEdits(pass.unchanged, pass.stale, key, deletes));
   }
 
   private static @Nullable Record recordOf(CellRecords records, @Nullable StoredRow row) {
