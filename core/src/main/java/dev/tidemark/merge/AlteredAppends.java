@@ -16,8 +16,7 @@ import dev.tidemark.mirror.Committed;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.scan.LiveRows;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import dev.tidemark.table.scan.StoredKeys;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -26,9 +25,7 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
@@ -107,28 +104,24 @@ final class AlteredAppends implements AutoCloseable {
     columns.add(now.schema().findField(Companions.VERSION_COLUMN));
     columns.add(now.schema().findField(Companions.ID_COLUMN));
     ByteWriter bytes = new ByteWriter();
-    try (CloseableIterable<Record> stored =
-        LiveRows.read(
-            now,
-            now.currentSnapshot(),
-            new Schema(columns),
-            Expressions.and(
-                Expressions.greaterThanOrEqual(Companions.ID_COLUMN, RowIds.prefix(fromMicros)),
-                Expressions.lessThan(Companions.ID_COLUMN, RowIds.prefix(readFromMicros))))) {
-      for (Record row : stored) {
-        RecordCells.writeRow(bytes.clear(), values, row);
-        Map<Integer, byte[]> cells = Cells.split(bytes.view());
-        Version version = Version.read(new ByteReader(KeyShard.stamp(row, values.size())));
-        if (!hasItsName(row.get(values.size() + 1).toString(), version, cells)) {
-          String name = nameOf(version, cells);
-          int twins = Math.toIntExact(into.find(key(name, 0)).reference());
-          into.find(key(name, twins)).store(version, true, false);
-          into.find(key(name, 0)).setReference(twins + 1L);
-        }
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    LiveRows.forEach(
+        now,
+        now.currentSnapshot(),
+        new Schema(columns),
+        Expressions.and(
+            Expressions.greaterThanOrEqual(Companions.ID_COLUMN, RowIds.prefix(fromMicros)),
+            Expressions.lessThan(Companions.ID_COLUMN, RowIds.prefix(readFromMicros))),
+        row -> {
+          RecordCells.writeRow(bytes.clear(), values, row);
+          Map<Integer, byte[]> cells = Cells.split(bytes.view());
+          Version version = StoredKeys.versionOf(row);
+          if (!hasItsName(row.get(values.size() + 1).toString(), version, cells)) {
+            String name = nameOf(version, cells);
+            int twins = Math.toIntExact(into.find(key(name, 0)).reference());
+            into.find(key(name, twins)).store(version, true, false);
+            into.find(key(name, 0)).setReference(twins + 1L);
+          }
+        });
     readFromMicros = fromMicros;
   }
 

@@ -21,8 +21,6 @@ import dev.tidemark.table.TableChecks;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.LiveRows;
 import io.debezium.data.Envelope.Operation;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -38,9 +36,6 @@ import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.data.Record;
-import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
@@ -227,19 +222,17 @@ public final class NumberedLines {
     ByteWriter cells = new ByteWriter();
     ByteWriter key = new ByteWriter();
     long[] number = {0};
-    try (CloseableIterable<Record> rows =
-        LiveRows.read(
-            table, table.currentSnapshot(), new Schema(columns), Expressions.alwaysTrue())) {
-      for (Record row : rows) {
-        ByteBuffer group = groupOf(RecordCells.key(key, keys, row), number);
-        if (fresh.contains(group)) {
-          RecordCells.writeRow(cells.clear(), columns, row);
-          requireNonNull(held.get(group)).lines.put(number[0], Optional.of(cells.toBytes()));
-        }
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    LiveRows.forEach(
+        table,
+        table.currentSnapshot(),
+        new Schema(columns),
+        (file, position, row) -> {
+          ByteBuffer group = groupOf(RecordCells.key(key, keys, row), number);
+          if (fresh.contains(group)) {
+            RecordCells.writeRow(cells.clear(), columns, row);
+            requireNonNull(held.get(group)).lines.put(number[0], Optional.of(cells.toBytes()));
+          }
+        });
   }
 
   /** The key without the numbered column, whose value goes to {@code number}. */

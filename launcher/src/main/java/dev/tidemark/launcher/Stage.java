@@ -32,7 +32,6 @@ import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.LiveRows;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -46,9 +45,6 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
-import org.apache.iceberg.data.Record;
-import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -207,20 +203,14 @@ final class Stage implements AutoCloseable {
     Schema columns = table.schema().caseInsensitiveSelect(TableSpec.DEFAULT_KEY, "Quantity");
     int invoice =
         columns.columns().indexOf(columns.caseInsensitiveFindField(TableSpec.DEFAULT_KEY));
-    try (CloseableIterable<Record> rows =
-        LiveRows.read(
-            table,
-            snapshot == null ? table.currentSnapshot() : snapshot,
-            columns,
-            Expressions.alwaysTrue())) {
-      rows.forEach(
-          row ->
-              invoiceAndQuantity.accept(
-                  row.get(invoice).toString(),
-                  row.get(1 - invoice) instanceof Number quantity ? quantity.longValue() : 0L));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    LiveRows.forEach(
+        table,
+        snapshot == null ? table.currentSnapshot() : snapshot,
+        columns,
+        (file, position, row) ->
+            invoiceAndQuantity.accept(
+                row.get(invoice).toString(),
+                row.get(1 - invoice) instanceof Number quantity ? quantity.longValue() : 0L));
   }
 
   static void expect(String what, Object expected, Object found) {

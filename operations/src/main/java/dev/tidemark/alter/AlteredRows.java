@@ -136,8 +136,8 @@ final class AlteredRows {
         if (!nullMisfits) {
           throw TidemarkException.refused(
               ("In the row %s, the value of %s is not valid, or not exact, as %s. Add"
-                   + " --null-misfits to store null for such values, and then fetch them from the"
-                   + " source with verify --jdbc-url --fixes.")
+                      + " --null-misfits to store null for such values, and then fetch them from"
+                      + " the source with verify --jdbc-url --fixes.")
                   .formatted(nameOf(row), column.name(), column.field.type()));
         }
         misfits.merge(column.name(), counts ? 1L : 0L, Long::sum);

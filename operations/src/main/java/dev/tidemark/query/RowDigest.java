@@ -4,20 +4,16 @@ import dev.tidemark.change.RecordCells;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
 import dev.tidemark.table.scan.LiveRows;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
 import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.commons.lang3.mutable.MutableLong;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.data.Record;
-import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -40,30 +36,31 @@ public record RowDigest(long rows, String digest) {
     long[] names = columns.stream().mapToLong(column -> Hash.of(column.name())).toArray();
     ByteWriter cells = new ByteWriter();
     MessageDigest hash = DigestUtils.getSha256Digest();
-    long rows = 0;
-    long high = 0;
-    long low = 0;
-    try (CloseableIterable<Record> live =
-        LiveRows.read(table, snapshot, new Schema(columns), Expressions.alwaysTrue())) {
-      for (Record row : live) {
-        cells.clear();
-        for (int i = 0; i < names.length; i++) {
-          Object value = row.get(i);
-          if (value != null) {
-            cells.writeFixed(names[i]);
-            write(cells, columns.get(i).type(), value);
+    MutableLong rows = new MutableLong();
+    MutableLong high = new MutableLong();
+    MutableLong low = new MutableLong();
+    LiveRows.forEach(
+        table,
+        snapshot,
+        new Schema(columns),
+        (file, position, row) -> {
+          cells.clear();
+          for (int i = 0; i < names.length; i++) {
+            Object value = row.get(i);
+            if (value != null) {
+              cells.writeFixed(names[i]);
+              write(cells, columns.get(i).type(), value);
+            }
           }
-        }
-        hash.update(cells.array(), 0, cells.size());
-        ByteBuffer sum = ByteBuffer.wrap(hash.digest());
-        high += sum.getLong();
-        low += sum.getLong();
-        rows++;
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    return new RowDigest(rows, HexFormat.of().toHexDigits(high) + HexFormat.of().toHexDigits(low));
+          hash.update(cells.array(), 0, cells.size());
+          ByteBuffer sum = ByteBuffer.wrap(hash.digest());
+          high.add(sum.getLong());
+          low.add(sum.getLong());
+          rows.increment();
+        });
+    HexFormat hex = HexFormat.of();
+    return new RowDigest(
+        rows.longValue(), hex.toHexDigits(high.longValue()) + hex.toHexDigits(low.longValue()));
   }
 
   private static void write(ByteWriter cells, Type type, Object value) {

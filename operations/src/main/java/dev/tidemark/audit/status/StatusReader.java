@@ -153,9 +153,9 @@ public final class StatusReader implements AutoCloseable {
         TopicPosition read = ledger.topics().get(topic);
         if (view.wasRecreated(read)) {
           throw TidemarkException.failed(
-              ("The topic %s is not the one that %s was written from: it was created anew, or this"
-                   + " is another cluster. Check --bootstrap-servers; 'tidemark run' names the way"
-                   + " forward.")
+              ("The topic %s is not the one that %s was written from: it was created anew, or"
+                      + " this is another cluster. Check --bootstrap-servers; 'tidemark run' names"
+                      + " the way forward.")
                   .formatted(topic, name));
         }
         List<PartitionLag> partitions = PartitionLag.of(view, read);
