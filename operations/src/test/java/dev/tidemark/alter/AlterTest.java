@@ -8,10 +8,11 @@ import dev.tidemark.audit.status.StatusReader;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.edit.People;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.HistoryTable;
+import dev.tidemark.table.Lake;
 import dev.tidemark.table.LocalFileIo;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.scan.SnapshotFiles;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -47,8 +48,31 @@ class AlterTest {
     assertThat(result)
         .isEqualTo(new Alter.Result(null, List.of("rename name to called"), 0, Map.of()));
     assertThat(people.table().schema().findField("called").fieldId()).isEqualTo(2);
-    assertThat(new TableRules(people.table().properties()).columnOf("name", List.of()))
-        .isEqualTo("called");
+    assertThat(Mirror.of(people.table()).columnOf("name", List.of())).isEqualTo("called");
+  }
+
+  @Test
+  void aCommentFollowsItsColumnToAnotherNameAndType() {
+    people.table().updateSchema().updateColumnDoc("age", "In years").commit();
+
+    alter(
+        new Alteration(
+            Map.of("age", "years"),
+            Map.of("years", ColumnType.parse("int")),
+            List.of(),
+            List.of(),
+            List.of(),
+            Map.of(),
+            Map.of(),
+            List.of(),
+            null,
+            false,
+            Map.of()),
+        false);
+
+    assertThat(Lake.metadata(people.table()).schema().findField("years").doc())
+        .isEqualTo("In years");
+    assertThat(people.rows()).containsExactly("1 ann 30", "2 bob 40");
   }
 
   @Test

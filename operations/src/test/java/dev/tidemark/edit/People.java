@@ -8,12 +8,13 @@ import dev.tidemark.commit.CommandCommit;
 import dev.tidemark.commit.FileChanges;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.history.HistoryStart;
+import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.LocalFileIo;
 import dev.tidemark.table.NewFiles;
-import dev.tidemark.table.TableRules;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.FileRows;
 import dev.tidemark.table.scan.StoredKeys;
@@ -123,7 +124,7 @@ public final class People implements AutoCloseable {
   }
 
   public void keepHistory() {
-    Tables.applyProperties(lake, NAME, Map.of(TableRules.HISTORY, "true"));
+    Tables.applyProperties(lake, NAME, MirrorEdit.of(Chosen.HISTORY, true).values());
     HistoryStart.run(lake, SPEC, table());
   }
 

@@ -21,15 +21,22 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.util.FileUtils;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.UpdateProperties;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.types.Types.StringType;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * What releases stored, opened by today's code. Each {@code stored/N.zip} is a home folder that is
@@ -43,6 +50,7 @@ class StoredFormatsIT {
       "catalog: {warehouse: target/stored/warehouse, io-impl: dev.tidemark.table.LocalFileIo}\n";
   private static final Path ARCHIVES = Path.of("../../fixtures/stored");
   private static final String QUEUE = "silver.queue";
+  private static final String LINES = "silver.lines";
   private static final String ANSWERED = "silver.answered";
   private static final long HOUR = 3_600_000;
   private static final String PLACEHOLDER = "__debezium_unavailable_value";
@@ -74,7 +82,7 @@ class StoredFormatsIT {
     Ledger ledger = tool.withTable(TableSpec.DEFAULT_NAME, Ledger::of);
     assertThat(ledger.topics().get(topic).offsets()).isEqualTo(Map.of(0, 7L));
     assertThat(apply().json().at("/files/0/appliedBefore").asBoolean()).isTrue();
-    assertThat(tool.rows("silver.lines")).hasSize(2);
+    assertThat(tool.rows(LINES)).hasSize(2);
 
     TestKafka.create(topic, 1, Map.of());
     assertThat(tool.once(topic, "--config", settings("")).exits(1).err()).contains("recreated");
@@ -104,6 +112,77 @@ class StoredFormatsIT {
     if (Integer.parseInt(release) >= 5) {
       assertAnswersHold();
     }
+  }
+
+  /** Up to format 4, forms stood only in comments, and every known file in the properties. */
+  @Tag("slow")
+  @ParameterizedTest
+  @ValueSource(ints = {1, 4, 5})
+  void formsAndKnownFilesMoveWithTheFirstWrite(int release) throws Exception {
+    FileUtils.expandDirectory(flink(ARCHIVES.resolve(release + ".zip")), flink(HOME.getParent()));
+    if (release < 5) {
+      changeLines(
+          table ->
+              table
+                  .updateSchema()
+                  .addColumn(
+                      "Opens", StringType.get(), "tidemark: time of day, sent in milliseconds")
+                  .commit());
+      addManyKnownFiles();
+    }
+    String before = tool.withTable(LINES, table -> Lake.metadata(table).metadataFileLocation());
+    assertThat(applyOpens("a", 1, "--dry-run").out()).contains("01:00:00.000000");
+    assertThat(tool.<String>withTable(LINES, table -> Lake.metadata(table).metadataFileLocation()))
+        .isEqualTo(before);
+
+    applyOpens("a", 1);
+    changeLines(table -> table.updateSchema().updateColumnDoc("Opens", "Local time").commit());
+    applyOpens("b", 2);
+
+    assertThat(tool.<Map<String, String>>withTable(LINES, Table::properties)).hasSizeLessThan(30);
+    assertThat(apply().json().at("/files/0/appliedBefore").asBoolean()).isTrue();
+    assertThat(tool.rows(LINES))
+        .extracting(row -> row.get("Quantity") + " " + row.get("Opens").asText())
+        .containsExactlyInAnyOrder("7 01:00:00.000000", "7 02:00:00.000000");
+  }
+
+  /** Without a schema, only the column's form says what the number means. */
+  private Result applyOpens(String invoice, int hour, String... more) throws IOException {
+    String event =
+        "{'op':'u','after':{'InvoiceNo':'%s','Quantity':7,'Opens':%d},'source':{'ts_ms':%d}}"
+            .formatted(invoice, hour * HOUR, System.currentTimeMillis());
+    return onLines(
+        ArrayUtils.addAll(
+            new String[] {"apply", tool.file("opens.jsonl", event.replace('\'', '"'))}, more));
+  }
+
+  private Result onLines(String... command) throws IOException {
+    return tool.run(
+            ArrayUtils.addAll(command, "--table", LINES, "--config", settings(""), "--json"))
+        .exits(0);
+  }
+
+  private void addManyKnownFiles() {
+    changeLines(
+        table -> {
+          UpdateProperties files = table.updateProperties();
+          IntStream.range(0, 200)
+              .forEach(i -> files.set("tidemark.rows.%032x".formatted(i), "2026-01-01T00:00:00Z"));
+          files.commit();
+        });
+  }
+
+  /** As another engine, or an earlier release, does. */
+  private static void changeLines(Consumer<Table> change) {
+    try (Lake lake = openLake()) {
+      change.accept(lake.catalog().loadTable(TableIdentifier.parse(LINES)));
+    }
+  }
+
+  private static Lake openLake() {
+    return new Lake(
+        HOME,
+        Map.of("warehouse", "target/stored/warehouse", "io-impl", LocalFileIo.class.getName()));
   }
 
   private void assertAnswersHold() throws IOException {
@@ -157,11 +236,7 @@ class StoredFormatsIT {
   }
 
   private void assertQueueGoesOn() throws IOException {
-    try (Lake lake =
-        new Lake(
-            HOME,
-            Map.of(
-                "warehouse", "target/stored/warehouse", "io-impl", LocalFileIo.class.getName()))) {
+    try (Lake lake = openLake()) {
       LoadedIndex loaded =
           IndexLoader.load(
               new KeyShard(0, 2, JobPlan.shardsFor(2), HOME),
@@ -235,6 +310,11 @@ class StoredFormatsIT {
     }
     Files.writeString(HOME.resolve("lines.csv"), "InvoiceNo,Quantity\na,1\nb,2\n");
     apply();
+    onLines("alter", "--retype-column", "Opens=time-ms");
+    changeLines(table -> table.updateSchema().updateColumnDoc("Opens", "When it opens").commit());
+    addManyKnownFiles();
+    apply();
+    assertThat(tool.rows(Companions.knownFiles(LINES))).hasSize(202);
     revise("A,1,10\nB,1,10\nC,1,10\n");
     onRevised("alter", "--key", "InvoiceNo,Revision");
     onRevised("alter", "--key", "InvoiceNo");
@@ -259,9 +339,7 @@ class StoredFormatsIT {
   }
 
   private Result apply() throws IOException {
-    String file = HOME.resolve("lines.csv").toString();
-    return tool.run("apply", file, "--table", "silver.lines", "--config", settings(""), "--json")
-        .exits(0);
+    return onLines("apply", HOME.resolve("lines.csv").toString());
   }
 
   /** A table with a history, a version column, former keys and an erased key. */
