@@ -308,6 +308,42 @@
 
   <profiles>
     <profile>
+      <!-- Notes the commit that the job jar prints with its version. It is empty if Git names none. -->
+      <id>git-checkout</id>
+      <activation>
+        <file>
+          <exists>${basedir}/.git</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-antrun-plugin</artifactId>
+            <version>3.1.0</version>
+            <inherited>false</inherited>
+            <executions>
+              <execution>
+                <phase>generate-resources</phase>
+                <goals>
+                  <goal>run</goal>
+                </goals>
+                <configuration>
+                  <target>
+                    <exec executable="git" failifexecutionfails="false" outputproperty="built.commit"
+                          errorproperty="git.error" resultproperty="git.status">
+                      <arg line="--git-dir=.git describe --always --dirty --exclude=*"/>
+                    </exec>
+                    <property name="built.commit" value=""/>
+                    <echo file="${project.build.directory}/release/commit.txt" message="${built.commit}"/>
+                  </target>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
       <!-- Runs the tests that a plain build leaves out. .ci/run shows how to run the three others. -->
       <id>slow</id>
       <properties>

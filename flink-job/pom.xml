@@ -165,6 +165,10 @@
           <include>NOTICE</include>
         </includes>
       </resource>
+      <resource>
+        <directory>../target/release</directory>
+        <targetPath>dev/tidemark/cli</targetPath>
+      </resource>
     </resources>
     <plugins>
       <plugin>
@@ -201,43 +205,4 @@
       </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <profile>
-      <!-- Gives the version that the commands print its commit, in a build that has one. -->
-      <id>git-checkout</id>
-      <activation>
-        <file>
-          <exists>${basedir}/../.git</exists>
-        </file>
-      </activation>
-      <build>
-        <plugins>
-          <plugin>
-            <groupId>io.github.git-commit-id</groupId>
-            <artifactId>git-commit-id-maven-plugin</artifactId>
-            <version>9.0.2</version>
-            <executions>
-              <execution>
-                <goals>
-                  <goal>revision</goal>
-                </goals>
-                <configuration>
-                  <failOnNoGitDirectory>false</failOnNoGitDirectory>
-                  <failOnUnableToExtractRepoInfo>false</failOnUnableToExtractRepoInfo>
-                  <generateGitPropertiesFile>true</generateGitPropertiesFile>
-                  <generateGitPropertiesFilename>${project.build.outputDirectory}/dev/tidemark/cli/git.properties</generateGitPropertiesFilename>
-                  <!-- The others name the builder's machine, user and remote. -->
-                  <includeOnlyProperties>
-                    <includeOnlyProperty>git.commit.id.abbrev</includeOnlyProperty>
-                    <includeOnlyProperty>git.dirty</includeOnlyProperty>
-                  </includeOnlyProperties>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-  </profiles>
 </project>

@@ -1,9 +1,10 @@
 package dev.tidemark.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Objects;
-import java.util.Properties;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -50,23 +51,18 @@ final class TidemarkCommand {
   static final class Release implements CommandLine.IVersionProvider {
     @Override
     public String[] getVersion() throws IOException {
-      Properties git = new Properties();
-      // Only a build in a Git checkout writes this file.
-      try (InputStream file = Release.class.getResourceAsStream("git.properties")) {
-        if (file != null) {
-          git.load(file);
-        }
+      String version = Release.class.getPackage().getImplementationVersion();
+      try (InputStream noted = Release.class.getResourceAsStream("commit.txt")) {
+        String commit = noted == null ? "" : new String(noted.readAllBytes(), UTF_8);
+        return new String[] {describe(version, commit)};
       }
-      return new String[] {describe(Release.class.getPackage().getImplementationVersion(), git)};
     }
 
-    static String describe(@Nullable String version, Properties git) {
-      String release = "tidemark " + Objects.requireNonNullElse(version, "(not packaged)");
-      String commit = git.getProperty("git.commit.id.abbrev");
-      boolean changed = Boolean.parseBoolean(git.getProperty("git.dirty"));
-      return commit == null
-          ? release
-          : release + " (commit " + commit + (changed ? ", with uncommitted changes)" : ")");
+    /** {@code commit} is empty for a build outside a Git checkout. */
+    static String describe(@Nullable String version, String commit) {
+      return "tidemark "
+          + Objects.requireNonNullElse(version, "(not packaged)")
+          + (commit.isEmpty() ? "" : " (commit " + commit + ")");
     }
   }
 }
