@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidemark.mirror.Chosen;
 import dev.tidemark.settings.ConfigFile;
+import dev.tidemark.table.Deletes;
 import dev.tidemark.table.TableSpec;
 import java.util.List;
 import java.util.Map;
@@ -48,6 +49,11 @@ class TableOptionsTest {
   void aWordThatIsNeitherTrueNorFalseIsRefused() {
     assertThatThrownBy(() -> spec(Map.of("key-is-unique", List.of("maybe"))))
         .hasMessageContainingAll("--key-is-unique", "maybe");
+  }
+
+  @Test
+  void anEntrySpellsAChoiceAsTheCommandLineDoes() {
+    assertThat(spec(Map.of("deletes", List.of("equality"))).deletes()).isEqualTo(Deletes.EQUALITY);
   }
 
   private static TableSpec spec(Map<String, List<String>> entry) {
