@@ -133,7 +133,8 @@ final class TableOptions {
   /** {@code own} is an entry of the settings file's {@code tables}, which overrides the options. */
   TableSpec spec(String name, ConfigFile config, Map<String, List<String>> own) {
     TableOptions merged = new TableOptions();
-    CommandLine parser = new CommandLine(merged).setCaseInsensitiveEnumValuesAllowed(true).setExpandAtFiles(false);
+    CommandLine parser =
+        new CommandLine(merged).setCaseInsensitiveEnumValuesAllowed(true).setExpandAtFiles(false);
     parser.parseArgs(Cli.arguments(parser.getCommandSpec(), own).toArray(String[]::new));
     for (CommandLine.Model.OptionSpec option : parser.getCommandSpec().options()) {
       if (!own.containsKey(option.longestName().substring(2))) {

@@ -8,10 +8,10 @@ import java.sql.SQLException;
 import java.sql.Statement;
 
 /** Faults of the real SQLite catalog, made from a second connection. */
-final class CatalogFaults implements AutoCloseable {
+public final class CatalogFaults implements AutoCloseable {
   private final Connection connection;
 
-  CatalogFaults(Path home) throws SQLException {
+  public CatalogFaults(Path home) throws SQLException {
     connection =
         DriverManager.getConnection(
             "jdbc:sqlite:" + home.resolve("catalog.db") + "?busy_timeout=60000");
@@ -34,11 +34,26 @@ final class CatalogFaults implements AutoCloseable {
             + "' BEGIN SELECT RAISE(ABORT, 'injected commit failure'); END");
   }
 
+  /** Once {@code after} more commits have landed in any tables, the next {@code count} fail. */
+  public void failCommits(int after, int count) throws SQLException {
+    execute("CREATE TABLE IF NOT EXISTS tried (one INT)");
+    execute("DELETE FROM tried");
+    execute(
+        """
+        CREATE TRIGGER fault BEFORE UPDATE ON iceberg_tables BEGIN
+          INSERT INTO tried VALUES (1);
+          SELECT RAISE(FAIL, 'injected commit failure')
+            WHERE (SELECT count(*) FROM tried) BETWEEN %d AND %d;
+        END
+        """
+            .formatted(after + 1, after + count));
+  }
+
   /**
    * Every commit is reported as a conflict until {@link #allowCommits}. It lands all the same: at
    * once, or if {@code late} only when the next one on the same version is sent.
    */
-  void loseAnswers(boolean late) throws SQLException {
+  public void loseAnswers(boolean late) throws SQLException {
     execute("CREATE TABLE IF NOT EXISTS sent (base TEXT, next TEXT)");
     execute(
         """
@@ -62,7 +77,7 @@ final class CatalogFaults implements AutoCloseable {
     }
   }
 
-  void allowCommits() throws SQLException {
+  public void allowCommits() throws SQLException {
     execute("DROP TRIGGER IF EXISTS fault");
   }
 

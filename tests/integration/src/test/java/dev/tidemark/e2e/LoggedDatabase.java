@@ -21,11 +21,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * A new, empty database whose log can be read. The tests of a JVM share one server of each kind.
  */
-final class LoggedDatabase {
-  static final String USER = "mirror";
+public final class LoggedDatabase {
+  public static final String USER = "mirror";
   static final String PASSWORD = "log-reader-77";
 
-  enum Kind {
+  public enum Kind {
     POSTGRES,
     MYSQL
   }
@@ -40,12 +40,12 @@ final class LoggedDatabase {
   private static final Once<AtomicReference<MySqlServer>> MYSQL =
       new Once<>(() -> new AtomicReference<>(MySqlServer.start()));
 
-  final String name = "shop" + NAMES.incrementAndGet();
+  public final String name = "shop" + NAMES.incrementAndGet();
   private final Kind kind;
   private final int port;
-  private final Path passwordFile = Workspace.write("password", PASSWORD);
+  public final Path passwordFile = Workspace.write("password", PASSWORD);
 
-  LoggedDatabase(Kind kind) throws Exception {
+  public LoggedDatabase(Kind kind) throws Exception {
     this(kind == Kind.POSTGRES ? POSTGRES.get().get() : null);
   }
 
@@ -69,11 +69,11 @@ final class LoggedDatabase {
     }
   }
 
-  boolean isPostgres() {
+  public boolean isPostgres() {
     return kind == Kind.POSTGRES;
   }
 
-  String url() {
+  public String url() {
     return isPostgres()
         ? "jdbc:postgresql://127.0.0.1:" + port + "/" + name
         : "jdbc:mysql://127.0.0.1:" + port + "/" + name + "?allowPublicKeyRetrieval=true";
@@ -100,7 +100,7 @@ final class LoggedDatabase {
   }
 
   /** A superuser's session. */
-  Connection connect() throws SQLException {
+  public Connection connect() throws SQLException {
     return isPostgres()
         ? DriverManager.getConnection(url(), USER, PASSWORD)
         : MySqlServer.connect(port, name);
@@ -138,6 +138,22 @@ final class LoggedDatabase {
       POSTGRES.get().set(POSTGRES.get().get().restart());
     } else {
       MYSQL.get().set(MYSQL.get().get().restart());
+    }
+  }
+
+  /** Gives its slots and its space back to the server. */
+  public void drop() throws SQLException {
+    if (!isPostgres()) {
+      execute("DROP DATABASE " + name);
+      return;
+    }
+    try (Connection connection =
+            DriverManager.getConnection(url().replace(name, "postgres"), USER, PASSWORD);
+        Statement statement = connection.createStatement()) {
+      // PostgreSQL refuses until it has seen a slot's reader leave.
+      Workspace.await(name + " is dropped")
+          .ignoreExceptionsInstanceOf(SQLException.class)
+          .untilAsserted(() -> statement.execute("DROP DATABASE " + name + " WITH (FORCE)"));
     }
   }
 

@@ -14,6 +14,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,16 +29,16 @@ import org.apache.kafka.connect.storage.Converter;
 import org.jspecify.annotations.Nullable;
 
 /** Apicurio's schema registry on loopback, and its Avro converter. */
-final class Registry {
+public final class Registry {
   /** How a record names its schema. */
-  enum Framing {
+  public enum Framing {
     CONFLUENT(
         "/apis/ccompat/v6",
         Map.of("as-confluent", "true", "use-id", "contentId", "headers.enabled", "false")),
     HEADERS("/apis/registry/v2", Map.of()),
     EIGHT_BYTES("/apis/registry/v2", Map.of("headers.enabled", "false"));
 
-    final String path;
+    public final String path;
 
     @SuppressWarnings("ImmutableEnumChecker")
     private final Map<String, String> settings;
@@ -74,11 +75,11 @@ final class Registry {
             () -> IOUtils.toByteArray(URI.create(url() + "/apis/ccompat/v6/subjects")).length > 0);
   }
 
-  static Registry shared() throws Exception {
+  public static Registry shared() throws Exception {
     return SHARED.get();
   }
 
-  String url() {
+  public String url() {
     return "http://127.0.0.1:" + port;
   }
 
@@ -96,25 +97,41 @@ final class Registry {
 
   /** Sends events that have schemas as the converter writes them. */
   void send(String topic, Framing framing, List<Message> events) throws Exception {
+    List<ProducerRecord<byte[], byte[]>> records =
+        events.stream()
+            .map(
+                event ->
+                    new ProducerRecord<>(
+                        topic, TestKafka.bytes(event.key()), TestKafka.bytes(event.value())))
+            .toList();
+    convert(framing, records).forEach(TestKafka::send);
+  }
+
+  /** Turns records of JSON with schemas into Avro. */
+  public List<ProducerRecord<byte[], byte[]>> convert(
+      Framing framing, List<ProducerRecord<byte[], byte[]>> records) throws Exception {
     ClassLoader usual = Thread.currentThread().getContextClassLoader();
     Thread.currentThread().setContextClassLoader(converters);
     try {
       Converter keys = converter(framing, true);
       Converter values = converter(framing, false);
-      for (Message event : events) {
+      List<ProducerRecord<byte[], byte[]>> converted = new ArrayList<>();
+      for (ProducerRecord<byte[], byte[]> record : records) {
         Headers headers = new RecordHeaders();
-        byte[] key = convert(keys, topic, headers, event.key());
-        byte[] value = convert(values, topic, headers, event.value());
-        TestKafka.send(new ProducerRecord<>(topic, null, key, value, headers));
+        byte[] key = convert(keys, record.topic(), headers, record.key());
+        byte[] value = convert(values, record.topic(), headers, record.value());
+        converted.add(
+            new ProducerRecord<>(record.topic(), record.partition(), key, value, headers));
       }
+      return converted;
     } finally {
       Thread.currentThread().setContextClassLoader(usual);
     }
   }
 
   private byte @Nullable [] convert(
-      Converter avro, String topic, Headers headers, @Nullable String text) {
-    SchemaAndValue data = json.toConnectData(topic, TestKafka.bytes(text));
+      Converter avro, String topic, Headers headers, byte @Nullable [] text) {
+    SchemaAndValue data = json.toConnectData(topic, text);
     return text == null ? null : avro.fromConnectData(topic, headers, data.schema(), data.value());
   }
 

@@ -2,8 +2,6 @@ package dev.tidemark.e2e;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.tidemark.table.LocalFileIo;
-import dev.tidemark.table.scan.FileRows;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -12,10 +10,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.data.Record;
+import org.apache.iceberg.data.parquet.GenericParquetReaders;
 import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.parquet.Parquet;
 import org.apache.iceberg.parquet.ParquetSchemaUtil;
 import org.apache.iceberg.shaded.org.apache.avro.file.DataFileStream;
 import org.apache.iceberg.shaded.org.apache.avro.generic.GenericDatumReader;
@@ -23,7 +22,7 @@ import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.util.HadoopInputFile;
 
 /** Searches every file under a folder for a text, with Parquet and Avro files decoded. */
-final class StoredText {
+public final class StoredText {
   private StoredText() {}
 
   static List<Path> filesWith(Path folder, String text) throws IOException {
@@ -38,7 +37,8 @@ final class StoredText {
     return found;
   }
 
-  private static String contentOf(Path file) throws IOException {
+  /** The path, the bytes, and the values that those hold in compressed form. */
+  public static String contentOf(Path file) throws IOException {
     StringBuilder all = new StringBuilder(Files.readString(file, ISO_8859_1)).append(file);
     if (file.toString().endsWith(".avro")) {
       try (var records =
@@ -55,8 +55,10 @@ final class StoredText {
         schema = ParquetSchemaUtil.convert(footer.getFileMetaData().getSchema());
       }
       try (CloseableIterable<Record> rows =
-          FileRows.open(
-              new LocalFileIo().newInputFile(file.toString()), FileFormat.PARQUET, schema)) {
+          Parquet.read(org.apache.iceberg.Files.localInput(file.toFile()))
+              .project(schema)
+              .createReaderFunc(stored -> GenericParquetReaders.buildReader(schema, stored))
+              .build()) {
         for (Record row : rows) {
           IntStream.range(0, row.size())
               .mapToObj(row::get)

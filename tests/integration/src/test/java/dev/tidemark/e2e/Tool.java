@@ -73,12 +73,7 @@ public final class Tool {
 
   /** Runs a command that Tidemark has printed, split into words by a real shell. */
   public static Result asPrinted(String command) throws Exception {
-    String words =
-        new Program("words", "sh", "-c", "tidemark() { printf '%s\\n' \"$@\"; }; " + command)
-            .run()
-            .exits(0)
-            .out();
-    return exactly(words.lines().toArray(String[]::new));
+    return exactly(Remedy.words(command).toArray(String[]::new));
   }
 
   private static Result exactly(String... args) {

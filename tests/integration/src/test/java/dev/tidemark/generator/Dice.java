@@ -1,0 +1,89 @@
+package dev.tidemark.generator;
+
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.function.BiFunction;
+import java.util.stream.Stream;
+
+/** Draws the parts of a step, from a seed and from what the model has now. */
+final class Dice {
+  /** Few, so that steps often meet on one row. */
+  private static final int ROWS = 6;
+
+  private final SplittableRandom random;
+  private final Trial trial;
+
+  Dice(long seed, Trial trial) {
+    this.random = new SplittableRandom(seed);
+    this.trial = trial;
+  }
+
+  /** Both ends can come. */
+  int between(int least, int most) {
+    return random.nextInt(least, most + 1);
+  }
+
+  boolean oneIn(int cases) {
+    return random.nextInt(cases) == 0;
+  }
+
+  <T> T oneOf(List<T> choices) {
+    return choices.get(random.nextInt(choices.size()));
+  }
+
+  int row() {
+    return random.nextInt(ROWS);
+  }
+
+  /** The first table gets most steps, since faults come from steps that meet. */
+  String table() {
+    List<String> names = List.copyOf(trial.model.tables.keySet());
+    return oneIn(2) ? names.get(0) : oneOf(names);
+  }
+
+  /** Makes a step from a table's name and one of its columns. */
+  Step onColumn(BiFunction<String, String, Step> step) {
+    String table = table();
+    return step.apply(table, oneOf(trial.model.tables.get(table).columns()).id);
+  }
+
+  /** Whole numbers and text can go through most steps, so they come most often. */
+  String newColumn() {
+    ValueType type =
+        oneOf(
+            oneIn(2)
+                ? List.of(ValueType.values())
+                : List.of(ValueType.INT, ValueType.TEXT, ValueType.LARGE));
+    return type.name().toLowerCase(Locale.ROOT) + "_" + between(10, 99);
+  }
+
+  Step newTable() {
+    KeyShape key = oneOf(List.of(KeyShape.values()));
+    Set<TableOption> options = EnumSet.noneOf(TableOption.class);
+    for (TableOption option : TableOption.values()) {
+      if (oneIn(option == TableOption.HISTORY ? 2 : 4) && option.fits(trial.kind, key, options)) {
+        options.add(option);
+      }
+    }
+    boolean foreign = trial.kind.isDatabase() && Waiting.FOREIGN_NAMES.isOn();
+    return new SourceSteps.NewTable(
+        (foreign ? "aufträge" : "t") + (trial.model.tables.size() + 1),
+        key,
+        Stream.generate(this::newColumn).limit(between(1, 5)).distinct().toList(),
+        List.copyOf(options),
+        between(2, ROWS));
+  }
+
+  Step transaction() {
+    return new SourceSteps.Transaction(Stream.generate(this::edit).limit(between(1, 6)).toList());
+  }
+
+  private SourceSteps.Edit edit() {
+    SourceSteps.Verb verb =
+        oneIn(3) ? SourceSteps.Verb.WRITE : oneOf(List.of(SourceSteps.Verb.values()));
+    return new SourceSteps.Edit(verb, table(), row(), between(1, 999));
+  }
+}

@@ -1,0 +1,152 @@
+package dev.tidemark.generator;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What the mirror of one table has to hold once it has caught up, and may show on the way. */
+final class Expectation {
+  /** The rows after one change. It is {@code whole} if it ends a transaction. */
+  record State(List<ModelRow> rows, boolean whole) {}
+
+  /** A version for the history, or the delete of {@code row}. */
+  record Entry(ModelRow row, boolean deletes, boolean required) {
+    Entry optional() {
+      return new Entry(row, deletes, false);
+    }
+
+    @Override
+    public String toString() {
+      return (deletes ? "a delete" : row) + (required ? "" : ", or not");
+    }
+  }
+
+  /** The source's rows, but for those that were erased, undone or corrected. */
+  final Map<Integer, ModelRow> rows = new TreeMap<>();
+
+  final List<State> states = new ArrayList<>(List.of(new State(List.of(), true)));
+  final List<Entry> history = new ArrayList<>();
+  int rejects;
+
+  /** Whether Kafka has lost records that the mirror never read. */
+  boolean lostRecords;
+
+  /** Whether a command has ever changed values in the mirror alone. */
+  boolean edited;
+
+  /** The newest tag that {@code undo} can still go back to. */
+  @Nullable String tag;
+
+  private final Map<Integer, ModelRow> tagged = new TreeMap<>();
+  private final Set<Integer> erased = new HashSet<>();
+  private int firstUnread;
+  private boolean skipsVersions;
+
+  boolean isErased(int row) {
+    return erased.contains(row);
+  }
+
+  boolean hasErasedRows() {
+    return !erased.isEmpty();
+  }
+
+  void written(int row, ModelRow now) {
+    set(row, now, !skipsVersions);
+    states.add(new State(List.copyOf(rows.values()), false));
+  }
+
+  void deleted(int row, ModelRow last) {
+    if (!rows.containsKey(row)) {
+      // An erasure or an undo has deleted it already.
+      history.add(new Entry(last, true, false));
+    }
+    set(row, null, !skipsVersions);
+    states.add(new State(List.copyOf(rows.values()), false));
+  }
+
+  private void set(int row, @Nullable ModelRow now, boolean required) {
+    erased.remove(row);
+    ModelRow before = now == null ? rows.remove(row) : rows.put(row, now);
+    if (now != null || before != null) {
+      history.add(new Entry(now == null ? before : now, now == null, required));
+    }
+  }
+
+  void truncated() {
+    List.copyOf(rows.keySet()).forEach(row -> set(row, null, !skipsVersions));
+    erased.clear();
+  }
+
+  /** A transaction, a migration or a command has ended. */
+  void committed() {
+    states.add(new State(List.copyOf(rows.values()), true));
+  }
+
+  /** A snapshot that reads the migrated rows may add a version of each. */
+  void migrated(UnaryOperator<ModelRow> change) {
+    rows.replaceAll((number, row) -> change.apply(row));
+    tagged.replaceAll((number, row) -> change.apply(row));
+    rows.values().forEach(row -> history.add(new Entry(row, false, false)));
+    committed();
+  }
+
+  /** A snapshot may pass over any version from the last catching up until the next. */
+  void skipVersions() {
+    skipsVersions = true;
+    history.subList(firstUnread, history.size()).replaceAll(Entry::optional);
+  }
+
+  void caughtUp() {
+    skipsVersions = false;
+    firstUnread = history.size();
+  }
+
+  /** Erases a row, and in an append-only table those that equal it. */
+  void erase(ModelRow row, ModelTable table) {
+    rows.keySet().stream().filter(number -> rows.get(number).equals(row)).forEach(erased::add);
+    rows.keySet().removeAll(erased);
+    history.removeIf(
+        entry ->
+            entry.row().life() == row.life()
+                || entry.row().get(table.storedKey).equals(row.get(table.storedKey)));
+    if (table.keyChanged) {
+      // The row is followed back through its former key, which other rows may have had before.
+      history.replaceAll(Entry::optional);
+    }
+    history.add(new Entry(row, true, true));
+    tag = null;
+    committed();
+    caughtUp();
+  }
+
+  void tag(String name) {
+    tag = name;
+    tagged.clear();
+    tagged.putAll(rows);
+  }
+
+  void undo() {
+    Stream.concat(rows.keySet().stream(), tagged.keySet().stream())
+        .distinct()
+        .filter(row -> !Objects.equals(rows.get(row), tagged.get(row)))
+        .toList()
+        .forEach(row -> set(row, tagged.get(row), true));
+    edited = true;
+    committed();
+    caughtUp();
+  }
+
+  void correct(int row, ModelRow corrected) {
+    set(row, corrected, true);
+    edited = true;
+    committed();
+    caughtUp();
+  }
+}

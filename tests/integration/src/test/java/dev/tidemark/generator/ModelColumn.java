@@ -1,0 +1,109 @@
+package dev.tidemark.generator;
+
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import org.apache.commons.codec.digest.HmacAlgorithms;
+import org.apache.commons.codec.digest.HmacUtils;
+import org.jspecify.annotations.Nullable;
+
+/** A column through all its names and types, and what its mirror was told to do with it. */
+final class ModelColumn {
+  static final String HASH_KEY = "a secret of the generator";
+
+  /** Unique among the columns of all tables. */
+  final int number;
+
+  /** Its first name, by which steps know it. */
+  final String id;
+
+  /** Every name that it has had, in the source or the mirror. */
+  final Set<String> names = new HashSet<>();
+
+  String name;
+  String storedName;
+  ValueType type;
+  @Nullable String defaultValue;
+  boolean nullable = true;
+  boolean dropped;
+
+  /** Whether it is or was in a key. An erasure leaves such values. */
+  boolean keyed;
+
+  /** Whether the mirror is or was partitioned by it. */
+  boolean partitions;
+
+  boolean hashed;
+  boolean excluded;
+
+  /** Whether {@code alter --drop-column} has removed it from the mirror. */
+  boolean unmirrored;
+
+  /** Whether {@code alter --retype-column} has given it a type of the mirror's own. */
+  boolean retyped;
+
+  /** What {@code alter --fill} has put in the place of null. */
+  @Nullable String fill;
+
+  private final Map<String, String> valuesByHash = new HashMap<>();
+
+  ModelColumn(int number, String id, ValueType type) {
+    this.number = number;
+    this.id = id;
+    this.type = type;
+    rename(id);
+  }
+
+  /** A rename in the source, which the mirror has to follow. */
+  void rename(String newName) {
+    name = newName;
+    renameStored(newName);
+  }
+
+  void renameStored(String newName) {
+    storedName = newName;
+    names.add(newName);
+  }
+
+  String unusedName() {
+    return id + "_" + (char) ('a' + names.size());
+  }
+
+  boolean isStored() {
+    return !excluded && !unmirrored;
+  }
+
+  boolean isPrivate() {
+    return hashed || excluded;
+  }
+
+  /** The types whose text, and so whose hash, is beyond doubt. */
+  boolean isHashable() {
+    return Set.of(ValueType.INT, ValueType.LONG, ValueType.TEXT, ValueType.LARGE).contains(type);
+  }
+
+  /** Takes note of a value, so that its hash can be read back. */
+  void holds(String value) {
+    valuesByHash.put(hash(value), value);
+  }
+
+  /** As the mirror has to store it now. */
+  String stored(String value) {
+    return hashed ? hash(value) : value;
+  }
+
+  /** The value that a stored one stands for. */
+  @Nullable String clear(@Nullable String stored) {
+    return hashed ? valuesByHash.getOrDefault(stored, stored) : stored;
+  }
+
+  private static String hash(String value) {
+    return new HmacUtils(HmacAlgorithms.HMAC_SHA_256, HASH_KEY).hmacHex(value);
+  }
+
+  @Override
+  public String toString() {
+    return id;
+  }
+}

@@ -1,0 +1,83 @@
+package dev.tidemark.generator;
+
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.types.Types.NestedField;
+
+/** A mirror that has caught up has the source's key, columns and rows, and no needless reject. */
+record RowsJudge(Trial trial) implements Judge {
+  @Override
+  public void whenCaughtUp(ModelTable table) throws Exception {
+    StoredTable stored = StoredTable.find(trial.user.home, table, "");
+    checkRejects(table);
+    List<ModelRow> rows =
+        stored == null ? List.of() : stored.lines().stream().map(StoredTable.Line::row).toList();
+    if (!rows.isEmpty()) {
+      checkColumns(table, stored);
+    }
+    if (!Judge.same(table.expected.rows.values(), rows)) {
+      throw new Violation(
+          "a mirror that has caught up equals its source",
+          "%s has%sand should have%s",
+          table.name,
+          Judge.list(rows),
+          Judge.list(table.expected.rows.values()));
+    }
+  }
+
+  private static void checkColumns(ModelTable table, StoredTable stored) throws Exception {
+    Schema schema = stored.table.schema();
+    Set<String> names =
+        schema.columns().stream()
+            .map(NestedField::name)
+            .filter(name -> !name.startsWith("_cdc_") && !stored.column(name).dropped)
+            .collect(Collectors.toSet());
+    Set<String> expected =
+        table.columns().stream()
+            .filter(ModelColumn::isStored)
+            .map(column -> column.storedName)
+            .collect(Collectors.toSet());
+    if (!names.equals(expected)
+        || !(table.appendOnly
+            || Set.copyOf(stored.keyIn(schema)).equals(Set.copyOf(table.storedKey)))) {
+      throw new Violation(
+          "a mirror has its source's columns and key",
+          "%s should have %s and the key %s, but is %s",
+          table.name,
+          expected,
+          table.storedKey,
+          schema);
+    }
+    List<ModelColumn> hashed =
+        table.columns().stream().filter(column -> column.hashed && column.isStored()).toList();
+    for (Record record : hashed.isEmpty() ? List.<Record>of() : stored.records()) {
+      for (ModelColumn column : hashed) {
+        Object value = record.getField(column.storedName);
+        if (value != null && !value.toString().matches("[0-9a-f]{64}")) {
+          throw new Violation(
+              SecretsJudge.PROMISE, "%s has %.40s in the hashed %s.", table.name, value, column);
+        }
+      }
+    }
+  }
+
+  private void checkRejects(ModelTable table) throws Exception {
+    StoredTable rejects = StoredTable.find(trial.user.home, table, "__rejects");
+    List<Object> reasons =
+        rejects == null
+            ? List.of()
+            : rejects.records().stream().map(reject -> reject.getField("reason")).toList();
+    if (reasons.size() > table.expected.rejects
+        || (reasons.size() < table.expected.rejects && !table.expected.lostRecords)) {
+      throw new Violation(
+          "each bad record is a reject once, and no other record is",
+          "%s should have %d rejects, and has these:%s",
+          table.name,
+          table.expected.rejects,
+          Judge.list(reasons));
+    }
+  }
+}

@@ -1,0 +1,96 @@
+package dev.tidemark.generator;
+
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.iceberg.Snapshot;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Every snapshot that a reader can see is a state that the source had, and none goes back. Through
+ * Kafka that holds for each key on its own.
+ */
+final class SnapshotsJudge implements Judge {
+  private static final String PROMISE = "every snapshot is a state that the source had";
+
+  /** Some rows of a table: those with these values, or with no columns all. */
+  private record Part(ModelTable table, List<ModelColumn> columns, List<@Nullable String> values) {
+    List<ModelRow> of(List<ModelRow> rows) {
+      return rows.stream().filter(row -> row.get(columns).equals(values)).toList();
+    }
+  }
+
+  private final Trial trial;
+  private final Set<Long> judged = new HashSet<>();
+
+  /** The earliest state that each part's newest snapshot can be. */
+  private final Map<Part, Integer> reached = new HashMap<>();
+
+  private boolean sawRows;
+
+  SnapshotsJudge(Trial trial) {
+    this.trial = trial;
+  }
+
+  @Override
+  public void atAnyTime(ModelTable table) throws Exception {
+    StoredTable stored = StoredTable.find(trial.user.home, table, "");
+    for (Snapshot snapshot : stored == null ? List.<Snapshot>of() : stored.table.snapshots()) {
+      if (judged.add(snapshot.snapshotId())) {
+        List<ModelRow> rows = stored.linesAt(snapshot).stream().map(StoredTable.Line::row).toList();
+        List<ModelColumn> key = stored.keyIn(stored.table.schemas().get(snapshot.schemaId()));
+        partsOf(table, key, rows).forEach(part -> advance(part, part.of(rows), snapshot));
+        sawRows |= !rows.isEmpty();
+        trial.count("snapshots judged");
+      }
+    }
+  }
+
+  /** A key that an earlier snapshot had is judged also when it is gone. */
+  private List<Part> partsOf(ModelTable table, List<ModelColumn> key, List<ModelRow> rows) {
+    if (!trial.kind.isKafka() || Waiting.WHOLE_TRANSACTIONS_THROUGH_KAFKA.isOn()) {
+      return List.of(new Part(table, List.of(), List.of()));
+    }
+    return Stream.concat(
+            rows.stream().map(row -> new Part(table, key, row.get(key))),
+            reached.keySet().stream().filter(part -> part.columns().equals(key)))
+        .distinct()
+        .toList();
+  }
+
+  private void advance(Part part, List<ModelRow> rows, Snapshot snapshot) {
+    List<Expectation.State> states = part.table().expected.states;
+    List<Integer> possible =
+        IntStream.range(reached.getOrDefault(part, 0), states.size())
+            .filter(i -> states.get(i).whole() || !part.columns().isEmpty())
+            .boxed()
+            .toList();
+    for (int i : possible) {
+      if (Judge.same(part.of(states.get(i).rows()), rows)) {
+        reached.put(part, i);
+        return;
+      }
+    }
+    throw new Violation(
+        PROMISE,
+        "Snapshot %d of %s (%s) has, where %s = %s:%sSince the one before, the source has had:%s",
+        snapshot.sequenceNumber(),
+        part.table().name,
+        snapshot.operation(),
+        part.columns(),
+        part.values(),
+        Judge.list(rows),
+        Judge.list(possible.stream().map(i -> part.of(states.get(i).rows())).distinct().toList()));
+  }
+
+  @Override
+  public void atTheEnd() {
+    if (!sawRows) {
+      throw new Violation("a history observes something", "No snapshot had a row.");
+    }
+  }
+}

@@ -1,0 +1,250 @@
+package dev.tidemark.generator;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.commons.io.FileUtils;
+import org.awaitility.core.ConditionTimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/** One playing of a history, in a home folder and a source of its own. */
+final class Trial implements AutoCloseable {
+  final SourceKind kind;
+  final Model model = new Model();
+  final User user;
+  final Feeder feeder;
+
+  /** The options of the settings file that are about no single table. */
+  final Map<String, Object> jobSettings =
+      new TreeMap<>(
+          Map.of(
+              "parallelism",
+              1,
+              "commit-interval",
+              "200ms",
+              "flink",
+              Map.of(
+                  "restart-strategy.type", "fixed-delay",
+                  "restart-strategy.fixed-delay.attempts", 5,
+                  "restart-strategy.fixed-delay.delay", "50ms"),
+              "table-properties",
+              Map.of(
+                  "commit.status-check.num-retries", 0,
+                  "commit.retry.min-wait-ms", 5,
+                  "tidemark.index.min-rows", 1,
+                  "tidemark.index.interval-ms", 0,
+                  "tidemark.maintenance.min-input-files", 3)));
+
+  /** The steps that have been played, each with what it did. */
+  final List<String> transcript = new ArrayList<>();
+
+  final List<Step> played = new ArrayList<>();
+
+  /** How often each thing was done or seen. */
+  final Map<String, Integer> tally = new TreeMap<>();
+
+  int catchUps;
+
+  private final List<Judge> judges;
+  private boolean behind;
+  private int activityJudged;
+
+  Trial(Build build, SourceKind kind, Path folder) throws Exception {
+    FileUtils.deleteDirectory(folder.toFile());
+    Files.createDirectories(folder);
+    this.kind = kind;
+    user = new User(build, folder, line -> note(line.replace(folder + "/", "")));
+    feeder = kind.open(user);
+    judges = Judge.all(this);
+  }
+
+  /** Plays the step if it fits, and then judges whatever is new. */
+  void play(Step step) throws Exception {
+    if (step.fits(this)) {
+      played.add(step);
+      transcript.add(step.toString());
+      count(step.getClass().getSimpleName());
+      step.play(this);
+      if (user.hasJob()) {
+        feeder.deliver();
+      }
+      judge();
+    }
+  }
+
+  /** Every history ends with a mirror that has caught up, and no job. */
+  void finish() throws Exception {
+    transcript.add("The end");
+    catchUp();
+    user.stopJob();
+    judge();
+    for (Judge judge : judges) {
+      judge.atTheEnd();
+    }
+    tally.put("pauses mended", user.remedies);
+  }
+
+  void note(String line) {
+    transcript.add("    " + line);
+  }
+
+  void count(String what) {
+    tally.merge(what, 1, Integer::sum);
+  }
+
+  /** A job reads the settings only when it starts. */
+  void writeSettings() throws Exception {
+    user.stopJob();
+    Map<String, Object> settings = new TreeMap<>(jobSettings);
+    settings.putAll(feeder.settings());
+    user.writeSettings(settings);
+  }
+
+  /** The source has news for the mirror. */
+  void fallBehind() {
+    behind = true;
+  }
+
+  boolean isBehind() {
+    return behind;
+  }
+
+  /** Ends a transaction whose changes the model has made. */
+  void commit(List<SourceChange> changes) throws Exception {
+    endTransaction(changes);
+    feeder.commit(changes);
+  }
+
+  /** The same, for changes that the caller hands to the source. */
+  void endTransaction(List<SourceChange> changes) {
+    changes.forEach(change -> note(change.toString()));
+    changes.stream().map(SourceChange::table).forEach(table -> table.expected.committed());
+    fallBehind();
+  }
+
+  /** Writes one row, with a value in every column. */
+  void touch(ModelTable table) throws Exception {
+    commit(List.of(table.write(0, ModelTable.EVERY_COLUMN)));
+  }
+
+  /**
+   * Has the source change each row that a command has edited in the mirror. Whether a snapshot or a
+   * migration takes such an edit back is not promised.
+   */
+  void overwriteEdits(ModelTable table) throws Exception {
+    for (int row : table.editedRows()) {
+      boolean wasThere = table.rows.containsKey(row);
+      commit(List.of(table.write(row, ModelTable.EVERY_COLUMN)));
+      if (!wasThere) {
+        commit(List.of(table.delete(row)));
+      }
+    }
+  }
+
+  /** The table's mirror with the columns that the source has now, or null if it has none. */
+  @Nullable StoredTable mirrorOf(ModelTable table) throws Exception {
+    if (table.reshaped) {
+      catchUp();
+    }
+    return StoredTable.find(user.home, table, "");
+  }
+
+  void catchUp() throws Exception {
+    if (!behind) {
+      return;
+    }
+    catchUps++;
+    if (user.hasJob() && kind.isDatabase()) {
+      // The log is read in order, so a mirror that shows these rows has read all before them.
+      for (ModelTable table : model.tables.values()) {
+        touch(table);
+      }
+    }
+    feeder.deliver();
+    user.runQueued();
+    if (!user.hasJob() && kind != SourceKind.FILES) {
+      user.complete(User.RUN_ONCE, 0, 3);
+    }
+    behind = false;
+    for (ModelTable table : model.tables.values()) {
+      feeder.caughtUp(table);
+    }
+    activityJudged = -1;
+    judge();
+    for (ModelTable table : model.tables.values()) {
+      table.expected.caughtUp();
+      table.reshaped = false;
+    }
+  }
+
+  /** Comes before a command that may remove snapshots, and after each step. */
+  void judge() throws Exception {
+    if (activityJudged == user.activity && !(user.hasJob() && behind)) {
+      return;
+    }
+    if (user.hasJob() && !behind) {
+      awaitJob();
+    }
+    for (Judge judge : judges) {
+      for (ModelTable table : model.tables.values()) {
+        judge.atAnyTime(table);
+        if (!behind && !user.hasJob()) {
+          judge.whenCaughtUp(table);
+        }
+      }
+      if (!user.hasJob()) {
+        judge.atRest();
+      }
+    }
+    activityJudged = user.activity;
+  }
+
+  private void awaitJob() throws Exception {
+    AtomicReference<Violation> last = new AtomicReference<>();
+    try {
+      User.waiting()
+          .pollInterval(Duration.ofMillis(300))
+          .until(
+              () -> {
+                last.set(whyNotCaughtUp(user.attendJob()));
+                return last.get() == null;
+              });
+    } catch (ConditionTimeoutException e) {
+      throw last.get() == null ? new Violation("a job catches up", "It never did.") : last.get();
+    }
+    user.jobCaughtUp();
+  }
+
+  private @Nullable Violation whyNotCaughtUp(JsonNode status) throws Exception {
+    if (kind.isKafka()
+        && status.valueStream().filter(each -> each.at("/kafka/lag").asLong(-1) == 0).count()
+            < model.tables.size()) {
+      return new Violation("a job catches up", "The status is %s", status.toPrettyString());
+    }
+    try {
+      for (Judge judge : judges) {
+        for (ModelTable table : model.tables.values()) {
+          judge.whenCaughtUp(table);
+        }
+      }
+      return null;
+    } catch (Violation violation) {
+      return violation;
+    }
+  }
+
+  @Override
+  public void close() throws IOException, SQLException {
+    try (feeder) {
+      user.close();
+    }
+  }
+}

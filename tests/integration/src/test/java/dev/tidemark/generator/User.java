@@ -1,0 +1,305 @@
+package dev.tidemark.generator;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.tidemark.e2e.CatalogFaults;
+import dev.tidemark.e2e.Remedy;
+import dev.tidemark.fixtures.Result;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ConditionFactory;
+import org.jspecify.annotations.Nullable;
+
+/** Types the commands for one home folder, and follows every remedy as it is printed. */
+final class User implements AutoCloseable {
+  static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("tidemark.patience", 120));
+  static final List<String> RUN_ONCE = List.of("run", "--once");
+
+  private static final ObjectMapper JSON = new ObjectMapper();
+
+  final Path home;
+  final Build build;
+
+  /** Grows whenever a command starts or ends. */
+  int activity;
+
+  /** How many remedies have been followed. */
+  int remedies;
+
+  private final Path folder;
+  private final Consumer<String> transcript;
+  private final Deque<List<String>> queued = new ArrayDeque<>();
+  private final Set<String> followed = new HashSet<>();
+  private @Nullable CompletableFuture<Result> job;
+  private @Nullable CatalogFaults faults;
+
+  /** Whether the next command is one whose first try may have done its work. */
+  private boolean repeats;
+
+  private int files;
+
+  User(Build build, Path folder, Consumer<String> transcript) {
+    this.build = build;
+    this.folder = folder;
+    this.transcript = transcript;
+    home = folder.resolve("home");
+  }
+
+  static List<String> on(ModelTable table, String command, List<String> options) {
+    return Stream.concat(Stream.of(command, "--table", "silver." + table.name), options.stream())
+        .toList();
+  }
+
+  void writeSettings(Map<String, Object> settings) throws IOException {
+    JSON.writerWithDefaultPrettyPrinter().writeValue(settingsFile().toFile(), settings);
+  }
+
+  private Path settingsFile() {
+    return folder.resolve("settings.yaml");
+  }
+
+  /** Writes a file to apply, and returns its path. */
+  String file(String text) throws IOException {
+    return Files.writeString(folder.resolve("file" + ++files), text).toString();
+  }
+
+  /** Leaves a command until the mirror next catches up. No job may run beside it. */
+  void queue(List<String> command) throws Exception {
+    stopJob();
+    queued.add(command);
+  }
+
+  void runQueued() throws Exception {
+    while (!queued.isEmpty()) {
+      complete(queued.remove(), 0, 3);
+    }
+  }
+
+  /** Runs a command until it ends with one of these statuses. */
+  JsonNode complete(List<String> command, Integer... statuses) throws Exception {
+    while (true) {
+      Result result = ended(start(command), command);
+      boolean disturbed = endFaults();
+      // The second alter is refused, and the second erase finds nothing.
+      boolean doneBefore =
+          repeats
+              && result.status() == Map.of("alter", 2, "erase", 3).getOrDefault(command.get(0), 0);
+      repeats = disturbed && result.status() == 1;
+      if (doneBefore || List.of(statuses).contains(result.status())) {
+        followed.clear();
+        return JSON.readTree(result.out());
+      }
+      if (!repeats) {
+        mend(result, command);
+      }
+    }
+  }
+
+  private CompletableFuture<Result> start(List<String> command) throws IOException {
+    activity++;
+    List<String> words = new ArrayList<>(command);
+    words.addAll(List.of("--json", "--home=" + home, "--config=" + settingsFile()));
+    return build.start(words);
+  }
+
+  private Result ended(CompletableFuture<Result> running, List<String> command) throws Exception {
+    Result result = await(running, command);
+    activity++;
+    transcript.accept("$ tidemark " + String.join(" ", command) + "  # exit " + result.status());
+    return result;
+  }
+
+  private Result await(CompletableFuture<Result> running, List<String> command) throws Exception {
+    try {
+      return running.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+    } catch (TimeoutException e) {
+      build.kill();
+      throw new Violation("a command ends", "%s took longer than %s.", command, PATIENCE);
+    }
+  }
+
+  /** Follows the remedies of a command that has failed, which must have printed one. */
+  private void mend(Result result, List<String> command) throws Exception {
+    List<String> printed = remediesIn(result);
+    if (printed.isEmpty()) {
+      throw new Violation(
+          command.get(0) + " succeeds or prints a remedy",
+          "It exited %d:%n%s",
+          result.status(),
+          result.text());
+    }
+    for (String remedy : printed) {
+      follow(remedy, result.err());
+    }
+  }
+
+  private static List<String> remediesIn(Result result) throws IOException {
+    JsonNode json = JSON.readTree(result.out());
+    return Stream.concat(
+            json.path("paused").valueStream().map(paused -> paused.path("remedy").asText("")),
+            Stream.of(StringUtils.substringAfter(json.path("error").asText(), Remedy.LEAD)))
+        .filter(remedy -> !remedy.isEmpty())
+        .toList();
+  }
+
+  private void follow(String remedy, String cause) throws Exception {
+    String promise = "the printed remedy works";
+    if (!followed.add(remedy)) {
+      throw new Violation(promise, "It was printed a second time:%n%s", cause);
+    }
+    remedies++;
+    List<String> words = Remedy.words(remedy);
+    Result result = ended(build.start(words), words);
+    if (result.status() != 0) {
+      throw new Violation(
+          promise, "After%n%s%nit exited %d:%n%s", cause, result.status(), result.err());
+    }
+  }
+
+  boolean hasJob() {
+    return job != null;
+  }
+
+  void startJob() throws Exception {
+    runQueued();
+    transcript.accept("$ tidemark run &");
+    job = start(List.of("run"));
+  }
+
+  /**
+   * Mends the running job's pauses, and starts it again if it has stopped for one. Returns what
+   * {@code status} says of each table.
+   */
+  JsonNode attendJob() throws Exception {
+    if (requireNonNull(job).isDone()) {
+      boolean disturbed = endFaults();
+      Result result = ended(job, List.of("run"));
+      job = null;
+      if (!disturbed) {
+        mend(result, List.of("run"));
+      }
+      startJob();
+    }
+    List<String> status = List.of("status", "--all");
+    JsonNode tables = JSON.readTree(await(start(status), status).out()).path("tables");
+    for (JsonNode table : tables) {
+      if (table.path("verdict").asText().equals("paused") && table.path("remedy").isTextual()) {
+        endFaults();
+        follow(table.path("remedy").asText(), table.path("reason").asText());
+      }
+    }
+    return tables;
+  }
+
+  /** The running job has caught up, so its faults and pauses are over. */
+  void jobCaughtUp() throws SQLException {
+    endFaults();
+    followed.clear();
+  }
+
+  /** Ctrl-C, if a job runs. A pause that it leaves is left to the next run. */
+  void stopJob() throws Exception {
+    CompletableFuture<Result> running = job;
+    job = null;
+    if (running != null) {
+      waiting().until(() -> running.isDone() || build.interrupt());
+      Result result = ended(running, List.of("run", "^C"));
+      if (!endFaults() && result.status() % 3 != 0 && remediesIn(result).isEmpty()) {
+        mend(result, List.of("run"));
+      }
+    }
+  }
+
+  /** Kills the job, or the next command that catches up, once so many files have come or gone. */
+  void kill(int changes) throws Exception {
+    long before = countFiles();
+    List<String> command =
+        job != null ? List.of("run") : queued.isEmpty() ? RUN_ONCE : queued.peek();
+    CompletableFuture<Result> victim = job != null ? job : start(command);
+    Instant latest = Instant.now().plusSeconds(job != null ? 3 : PATIENCE.toSeconds() / 2);
+    waiting()
+        .pollInterval(Duration.ofMillis(10))
+        .until(
+            () ->
+                victim.isDone()
+                    || Math.abs(countFiles() - before) >= changes
+                    || Instant.now().isAfter(latest));
+    build.kill();
+    job = null;
+    activity++;
+    repeats = !queued.isEmpty();
+    transcript.accept("$ tidemark " + String.join(" ", command) + "  # killed");
+  }
+
+  private int countFiles() {
+    return filesIn(home).size();
+  }
+
+  /** Shrugs at files that go meanwhile. */
+  static List<Path> filesIn(Path folder) {
+    return Stream.of(Objects.requireNonNullElse(folder.toFile().listFiles(), new File[0]))
+        .flatMap(
+            file -> file.isDirectory() ? filesIn(file.toPath()).stream() : Stream.of(file.toPath()))
+        .toList();
+  }
+
+  boolean canDisturbCatalog() {
+    return faults == null && Files.exists(home.resolve("catalog.db"));
+  }
+
+  /** The faults last for one command, or until a running job has caught up. */
+  CatalogFaults disturbCatalog() throws SQLException {
+    faults = new CatalogFaults(home);
+    return faults;
+  }
+
+  /** Returns whether there were any. */
+  private boolean endFaults() throws SQLException {
+    try (CatalogFaults ending = faults) {
+      faults = null;
+      if (ending != null) {
+        ending.allowCommits();
+      }
+      return ending != null;
+    }
+  }
+
+  static ConditionFactory waiting() {
+    return Awaitility.await()
+        .pollInSameThread()
+        .dontCatchUncaughtExceptions()
+        .pollDelay(Duration.ZERO)
+        .pollInterval(Duration.ofMillis(50))
+        .atMost(PATIENCE);
+  }
+
+  @Override
+  public void close() throws SQLException {
+    if (job != null && !job.isDone()) {
+      build.kill();
+    }
+    endFaults();
+  }
+}

@@ -1,0 +1,24 @@
+package dev.tidemark.generator;
+
+import java.util.List;
+
+/**
+ * What the generator can do and the product does not promise yet. {@code -Dtidemark.waiting=NAME}
+ * turns an entry on. The feature that makes it pass deletes it.
+ */
+enum Waiting {
+  /** From a database: several migrations of one table between two runs. */
+  MIGRATIONS_IN_A_ROW,
+  /** From a database: a migration that no change of a row follows. */
+  QUIET_MIGRATIONS,
+  /** From a database: the history keeps every version, also when the table is read anew. */
+  HISTORY_THROUGH_RELOADS,
+  /** From a database: a table whose name is not ASCII. */
+  FOREIGN_NAMES,
+  /** Through Kafka: no snapshot of the table cuts a transaction. */
+  WHOLE_TRANSACTIONS_THROUGH_KAFKA;
+
+  boolean isOn() {
+    return List.of(System.getProperty("tidemark.waiting", "").split(",")).contains(name());
+  }
+}
