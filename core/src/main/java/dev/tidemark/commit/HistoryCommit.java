@@ -219,7 +219,8 @@ public final class HistoryCommit {
     if (files == null || !isOwn(history, pending)) {
       LoggerFactory.getLogger(HistoryCommit.class)
           .warn(
-              "The last versions for {} were removed before they were committed. Replay its topic",
+              "The last versions for {} were removed before they were committed. Run replay for its"
+                  + " table",
               history.name());
       edit.set(OfCompanion.HISTORY_ALIGNED, "");
     } else {

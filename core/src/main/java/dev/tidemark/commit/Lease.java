@@ -144,9 +144,8 @@ public record Lease(
         table
             + " already has a writer, "
             + where
-            + ", and a table can have only one. Stop it first. Beside it, a file can be sent"
-            + " through its topic with publish, and the topic can be replayed with replay"
-            + " --republish.");
+            + ", and a table can have only one. Stop it first. Beside a job that reads Kafka, a"
+            + " file can be sent with publish, and replay --republish works.");
   }
 
   private static void giveBack(Table table) {

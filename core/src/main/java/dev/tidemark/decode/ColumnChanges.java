@@ -377,7 +377,7 @@ final class ColumnChanges {
                                     && Ordering.cameBefore(span.first(), keyless.last())));
     return dropped && !told.test("key") && !mirror.accepts(Doubt.DROPPED_KEY)
         ? Question.open(
-            "The events no longer have a Kafka key, so the source's primary key was dropped, and"
+            "The events no longer have a key, so the source's primary key was dropped, and"
                 + " two rows may now share the table's key. If they may, mirror into a new table"
                 + " with --append-only or another --key. If the key is still unique, the table can"
                 + " go on, and pauses again when it sees a repeat.",

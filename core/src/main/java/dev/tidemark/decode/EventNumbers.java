@@ -61,8 +61,8 @@ final class EventNumbers {
         && !keepsDigits(tape, value, real)) {
       throw new BadRecordException(
           "a number has more digits than a double holds. Use a new table, with a --column-type such"
-              + " as decimal(38,18) for it. Or give it the --column-type double-rounded, and replay"
-              + " the topic or apply the file again.");
+              + " as decimal(38,18) for it. Or give it the --column-type double-rounded, and run"
+              + " replay or apply the file again.");
     }
     boolean bigInteger =
         source.wire() != Wire.DOUBLE

@@ -98,8 +98,8 @@ final class Evolution {
                     + e.getMessage()
                     + ". Nothing of the new type was written. Either convert the stored rows with"
                     + " alter, or keep the table's type by naming it with --column-type (values"
-                    + " that do not fit become rejects), or send a new snapshot by a new topic or"
-                    + " file, and choose "
+                    + " that do not fit become rejects), or mirror a new snapshot of the source,"
+                    + " with no older events, and choose "
                     + spec.anotherTable()
                     + ".")
             .mendedBy(List.of("--retype-column", e.retyping()));
@@ -214,7 +214,7 @@ final class Evolution {
         throw new BadRecordException(
             "The column name "
                 + field.name()
-                + " is reserved. Exclude or rename it in the connector.");
+                + " is reserved. Rename it in the source, or leave it out of the events.");
       }
       if (!mirror.isLeftOut(field.name())) {
         String name = mirror.columnOf(field.name(), sent);

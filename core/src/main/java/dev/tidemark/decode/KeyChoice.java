@@ -60,7 +60,7 @@ final class KeyChoice {
             ? new BadRecordException(
                 RejectCause.NO_KEY,
                 NO_KEY
-                    + "the record has no Kafka key. Name the columns that identify a row with"
+                    + "the record has no key of its own. Name the columns that identify a row with"
                     + " --key, or keep every insert with --append-only.")
             : lacking(name, key, mirror.columnsOf(kafkaKey), fields);
       }
@@ -97,8 +97,8 @@ final class KeyChoice {
                   + String.join(",", kafkaKey)
                   + "."
                   + (isNew
-                      ? " That looks like a rename. If it is a new column, take a new snapshot into"
-                          + " a new topic and table instead."
+                      ? " That looks like a rename. If it is a new column, mirror a new snapshot of"
+                            + " the source, with no older events, into a new table instead."
                       : ""))
           .mendedBy(
               isNew
@@ -110,11 +110,11 @@ final class KeyChoice {
         what
             + (!renamed
                 ? " Check --key."
-                : " Its Kafka key has "
+                : " The record's own key has "
                     + String.join(",", others)
                     + " instead. If the column was renamed in the source, give the table's column"
-                    + " its new name with alter --rename-column, and replay the topic or apply the"
-                    + " file again. Or send a new snapshot to a new table."
+                    + " its new name with alter --rename-column, and run replay or apply the file"
+                    + " again. Or send a new snapshot to a new table."
                     + (spec.key().contains(missing) && table == null
                         ? " Otherwise check --key."
                         : "")));

@@ -58,13 +58,16 @@ public final class RejectRows {
   public static String describe(ByteReader encoded, String more) {
     Record row =
         new CellRecords(Companions.REJECTS.asStruct()).read(Change.read(encoded.copy()).row());
-    boolean ofFile = Integer.valueOf(-1).equals(row.getField("partition"));
-    return "Stopped at %s %s %s. %s"
-        .formatted(
-            row.getField("topic"),
-            ofFile ? "line" : "partition " + row.getField("partition") + " offset",
-            row.getField("offset"),
-            (Objects.toString(row.getField("reason"), "") + " " + more).strip());
+    String place =
+        Origin.place(
+            row.getField("topic").toString(),
+            (Integer) row.getField("partition"),
+            row.getField(Companions.STREAM_COLUMN).toString(),
+            (Long) row.getField("offset"));
+    return "Stopped at "
+        + place
+        + ". "
+        + (Objects.toString(row.getField("reason"), "") + " " + more).strip();
   }
 
   /** An encoded reject, with {@code more} added to its reason. */

@@ -67,8 +67,8 @@ final class SourceKeyCheck {
                   + spec.name()
                   + " lacks "
                   + String.join(",", lacking)
-                  + " of the Kafka key, so distinct rows would be folded into one. Either use --key"
-                  + " "
+                  + " of the source's key, so distinct rows would be folded into one. Either use"
+                  + " --key "
                   + String.join(",", kafkaKey)
                   + " (and, if this table exists, change its key with alter or choose "
                   + spec.anotherTable()

@@ -16,15 +16,15 @@ public enum Anomaly {
       "Only the later of the two rows is kept."),
   MOVED_KEY(
       Doubt.UNMATCHED_CHANGE,
-      "The update matched no row. The table's key goes beyond the Kafka key, and without REPLICA"
+      "The update matched no row. The table's key goes beyond the source's, and without REPLICA"
           + " IDENTITY FULL an update does not say which key the row had. Set it, or give the table"
-          + " the Kafka key with alter --key.",
+          + " the source's key with alter --key.",
       "The old row may still be there, until verify --jdbc-url --fixes mends the table."),
   UNMATCHED_DELETE(
       Doubt.UNMATCHED_CHANGE,
-      "The delete matched no row. The table's key goes beyond the Kafka key, and without REPLICA"
+      "The delete matched no row. The table's key goes beyond the source's, and without REPLICA"
           + " IDENTITY FULL a delete holds defaults in the other columns. Set it, or give the table"
-          + " the Kafka key with alter --key.",
+          + " the source's key with alter --key.",
       "The row stays, until verify --jdbc-url --fixes mends the table."),
   FILLER_KEY(
       Doubt.UNMATCHED_CHANGE,
@@ -33,8 +33,8 @@ public enum Anomaly {
       "The row stays, until verify --jdbc-url --fixes mends the table."),
   MISSING_VALUE(
       Doubt.MISSING_VALUE,
-      "No earlier value is known. If the row's key has changed and the topic still has its earlier"
-          + " events, replay finds the value. Have the source log whole rows, with REPLICA IDENTITY"
+      "No earlier value is known. If the row's key has changed and its earlier events can still be"
+          + " read, replay finds the value. Have the source log whole rows, with REPLICA IDENTITY"
           + " FULL on PostgreSQL or binlog_row_image=FULL on MySQL.",
       "The value is null, until a new snapshot or verify --jdbc-url --fixes mends the row."),
   ERASED_VALUE(null, "The earlier value was erased.", "The value is null."),
@@ -46,13 +46,14 @@ public enum Anomaly {
       "The tombstone is not applied, until a replay after that grant."),
   TRUNCATE_OF_UNKNOWN_ROWS(
       Doubt.SEPARATE_SOURCES,
-      "The topic holds several source tables, and this truncate of one also reaches rows whose"
+      "The events are of several source tables, and this truncate of one also reaches rows whose"
           + " source table is not known.",
       "Those rows are removed, until Debezium takes a new snapshot of the other tables."),
   SECOND_SNAPSHOT(
       Doubt.SKIPPED_APPEND,
       "The table is append-only, and has rows from both sides of a snapshot that may hold them too."
-          + " To have exactly the source's rows, take one snapshot into a new topic and table.",
+          + " To have exactly the source's rows, mirror one snapshot, with no older events, into a"
+          + " new table.",
       "The row is not stored, and verify --jdbc-url shows whether it is missing."),
   NO_DOCUMENT(
       Doubt.MISSING_VALUE,

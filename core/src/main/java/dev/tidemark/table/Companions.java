@@ -24,7 +24,7 @@ public final class Companions {
   /** The key of an append-only table. */
   public static final String ID_COLUMN = "_cdc_id";
 
-  private static final String STREAM_COLUMN = "_cdc_stream";
+  public static final String STREAM_COLUMN = "_cdc_stream";
 
   public static final Schema REJECTS =
       new Schema(

@@ -135,7 +135,7 @@ public record TableSpec(
   /** Completes advice that starts with "choose", in a way that works for this command. */
   public String anotherTable() {
     return naming.inSettings()
-        ? "another table for this topic, under tables in the settings file"
+        ? "another table for it, under tables in the settings file"
         : "another --table";
   }
 }

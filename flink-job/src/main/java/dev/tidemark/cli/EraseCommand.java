@@ -91,7 +91,7 @@ final class EraseCommand extends BaseCommand {
                 + " known again. So neither older events nor a new snapshot bring it back. A newer"
                 + " change does.")
             .formatted(Companions.deleted(name), Companions.erased(name)),
-        "Out of reach are the source database, the topic, other tables, exported files, backups,"
+        "Out of reach are the source database, any topic, other tables, exported files, backups,"
             + " and old versions of objects in a bucket.");
   }
 }

@@ -60,7 +60,7 @@ final class RepairCommand extends BaseCommand {
       }
       if (undone > 0) {
         lines.add(
-            "The next run reads the undone changes from the topic again. Files have to be applied"
+            "The next run reads the undone changes from the source again. Files have to be applied"
                 + " again.");
       }
       print(json, String.join("\n", lines));

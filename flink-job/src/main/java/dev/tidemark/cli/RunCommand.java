@@ -158,7 +158,7 @@ final class RunCommand extends JobCommand {
     return routing != null
             && routing.hasSeveralTables()
             && Stream.of("--key", "--column-type").anyMatch(message::contains)
-        ? " Options apply to every topic of this job, so set that for the one topic instead, under"
+        ? " Options apply to every table of this job, so set that for the one table instead, under"
             + " tables in the settings file."
         : "";
   }

@@ -173,7 +173,7 @@ final class VerifyCommand extends BaseCommand {
       String why =
           table == null
               ? "it has no rows yet" + (paused == null ? "" : ", and is paused")
-              : "it was not written from a topic";
+              : "it was not written from a topic or a database";
       return new AllTables.Line(
           Json.MAPPER
               .createObjectNode()
@@ -212,7 +212,8 @@ final class VerifyCommand extends BaseCommand {
           err()::println);
     }
     if (checked.topics().size() != 1) {
-      throw TidemarkException.refused("Name one topic with --topic.");
+      throw TidemarkException.refused(
+          "Name one topic with --topic, or compare with the database by --jdbc-url.");
     }
     String topic = checked.topics().get(0);
     List<String> placeholder =

@@ -27,15 +27,15 @@ public final class FlinkSettings {
           new Required(
               "execution.checkpointing.unaligned.enabled",
               "false",
-              "an unaligned checkpoint would commit offsets ahead of their rows"),
+              "an unaligned checkpoint would commit positions ahead of their rows"),
           new Required(
               "execution.checkpointing.unaligned",
               "false",
-              "an unaligned checkpoint would commit offsets ahead of their rows"),
+              "an unaligned checkpoint would commit positions ahead of their rows"),
           new Required(
               "execution.checkpointing.mode",
               "EXACTLY_ONCE",
-              "without aligned barriers a commit could hold offsets ahead of their rows"),
+              "without aligned barriers a commit could hold positions ahead of their rows"),
           new Required(
               "execution.checkpointing.max-concurrent-checkpoints",
               "1",

@@ -160,7 +160,8 @@ public final class Alter {
       throw service.refusal(
           "keeps no key with a table's schemas, so the key of "
               + name
-              + " cannot change. Take a new snapshot into a new topic and table.");
+              + " cannot change. Mirror a new snapshot of the source, with no older events, into a"
+              + " new table.");
     }
   }
 

@@ -8,7 +8,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
+import dev.tidemark.decode.Origin;
 import dev.tidemark.print.TextTable;
+import dev.tidemark.table.Companions;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.Arrays;
@@ -29,8 +31,15 @@ import org.jspecify.annotations.Nullable;
 public final class RejectsPrinter implements AutoCloseable {
   private static final JsonFactory JSON = new JsonFactory();
   private static final List<String> COLUMNS =
-      List.of("topic", "partition", "offset", "rejected_at", "reason", "key", "value");
-  private static final int PARTITION = COLUMNS.indexOf("partition");
+      List.of(
+          "topic",
+          "partition",
+          "offset",
+          "rejected_at",
+          "reason",
+          "key",
+          "value",
+          Companions.STREAM_COLUMN);
   private static final int KEY = COLUMNS.indexOf("key");
   private static final int VALUE = COLUMNS.indexOf("value");
   private static final int PREVIEW_CHARACTERS = 40;
@@ -55,8 +64,8 @@ public final class RejectsPrinter implements AutoCloseable {
 
   public void print(PrintWriter out) {
     TextTable.print(
-        List.of("Topic or file", "Partition", "Offset or line", "Rejected at", "Value", "Reason"),
-        Set.of(1, 2),
+        List.of("Record", "Rejected at", "Value", "Reason"),
+        Set.of(),
         () -> stream().map(RejectsPrinter::cells).iterator(),
         out);
   }
@@ -83,9 +92,11 @@ public final class RejectsPrinter implements AutoCloseable {
   private static List<String> cells(JsonNode row) {
     JsonNode value = row.get(VALUE);
     return List.of(
-        field(row, "topic"),
-        row.get(PARTITION).asInt() < 0 ? "" : field(row, "partition"),
-        field(row, "offset"),
+        Origin.place(
+            field(row, "topic"),
+            Integer.parseInt(field(row, "partition")),
+            field(row, Companions.STREAM_COLUMN),
+            Long.parseLong(field(row, "offset"))),
         field(row, "rejected_at").replaceFirst("\\.\\d+", ""),
         value.isNull()
             ? "NULL"

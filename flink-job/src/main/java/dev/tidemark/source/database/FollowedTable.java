@@ -253,14 +253,7 @@ final class FollowedTable {
   private Origin origin(EventWriter.Place place) {
     if (origin == null || originAfter != place.after() || place.index() == 0) {
       originAfter = place.after();
-      origin =
-          new Origin(
-              feed,
-              0,
-              logId + "/" + place.after() + (state == State.FOLLOWING ? "" : "/snapshot"),
-              0,
-              false,
-              false);
+      origin = Origin.log(feed, logId, place.after(), state != State.FOLLOWING);
     }
     return origin;
   }

@@ -63,7 +63,8 @@ public final class SourceDatabase {
           throw TidemarkException.refused(
               "The connector masks the key column "
                   + column.name()
-                  + ", so rows cannot be matched. Compare with the topic instead.");
+                  + ", so rows cannot be matched. A table that is read from Kafka can be compared"
+                  + " with its topic instead.");
         }
         types.remove(source);
         notes.add("Column " + column.name() + " was not read: the connector masks it.");
@@ -93,7 +94,8 @@ public final class SourceDatabase {
                     + name
                     + " and "
                     + column.type()
-                    + " in the table, which cannot be compared. Compare with the topic instead.");
+                    + " in the table, which cannot be compared. A table that is read from Kafka can"
+                    + " be compared with its topic instead.");
       } else {
         notes.add(
             "Column "

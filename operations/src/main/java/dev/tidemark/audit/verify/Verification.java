@@ -85,7 +85,7 @@ public final class Verification {
     if (findings.count(Findings.Kind.HISTORY) > 0) {
       findings.notes.add(
           "After a rollback the history is ahead until the job has caught up. If it lacks"
-              + " versions, replay the topic. Or drop "
+              + " versions, run replay. Or drop "
               + HistoryTable.name(name)
               + ", and it starts again from the present rows.");
     }

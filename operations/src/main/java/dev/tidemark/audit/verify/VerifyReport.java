@@ -154,8 +154,8 @@ public record VerifyReport(String table, String source, Findings findings) {
             + Figures.count(fixes.written(), "mending event")
             + (fixes.written() == 0
                 ? "."
-                : ". Send the file to the table's topic with 'tidemark publish', or while no job"
-                    + " runs, with 'tidemark apply FILE --table "
+                : ". Where the table is read from Kafka, send the file with 'tidemark publish'. Or,"
+                      + " while no job runs, use 'tidemark apply FILE --table "
                     + table
                     + "'."));
     if (fixes.leftOut() > 0) {
