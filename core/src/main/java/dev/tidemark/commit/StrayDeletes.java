@@ -3,7 +3,7 @@ package dev.tidemark.commit;
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteWriter;
-import dev.tidemark.decode.Origin;
+import dev.tidemark.common.Hash;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.NewFiles;
@@ -14,10 +14,10 @@ import dev.tidemark.table.scan.StoredKeys;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
@@ -85,15 +85,9 @@ final class StrayDeletes {
   }
 
   private static Set<Integer> streams(Ledger ledger) {
-    Set<Integer> streams = new HashSet<>();
-    ledger
-        .topics()
-        .forEach(
-            (topic, read) ->
-                read.offsets().keySet().stream()
-                    .map(partition -> Origin.partition(topic, read.id(), partition, false, false))
-                    .forEach(origin -> streams.add(origin.stream())));
-    return streams;
+    return Ledger.byStream(ledger.positions()).keySet().stream()
+        .map(stream -> (int) Hash.of(stream))
+        .collect(Collectors.toSet());
   }
 
   private static @Nullable Snapshot snapshotOf(Table deleted, @Nullable String token) {

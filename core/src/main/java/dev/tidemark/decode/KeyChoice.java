@@ -98,7 +98,7 @@ final class KeyChoice {
                   + "."
                   + (isNew
                       ? " That looks like a rename. If it is a new column, mirror a new snapshot of"
-                            + " the source, with no older events, into a new table instead."
+                          + " the source, with no older events, into a new table instead."
                       : ""))
           .mendedBy(
               isNew

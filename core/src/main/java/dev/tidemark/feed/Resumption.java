@@ -20,12 +20,15 @@ import org.jspecify.annotations.Nullable;
  * decide from it alike.
  *
  * @param table null if it does not exist
+ * @param stored what the table stores about itself, or the rules that wait for it
  */
-public record Resumption(Lake lake, String feed, TableSpec spec, @Nullable Table table) {
+public record Resumption(
+    Lake lake, String feed, TableSpec spec, @Nullable Table table, Mirror stored) {
   public static final List<String> ACCEPT_GAP = List.of("--accept-gap");
 
   public static Resumption of(Lake lake, String feed, TableSpec spec) {
-    return new Resumption(lake, feed, spec, lake.find(spec.name()));
+    Table table = lake.find(spec.name());
+    return new Resumption(lake, feed, spec, table, lake.mirror(spec.name(), table));
   }
 
   /** Null if the table holds nothing of this feed. */
@@ -38,9 +41,9 @@ public record Resumption(Lake lake, String feed, TableSpec spec, @Nullable Table
     return FencingToken.of(table);
   }
 
-  /** What the table stores, or the rules that wait for it, and what the job's options add. */
+  /** With what the job's options add. */
   public Mirror mirror() {
-    return lake.mirror(spec, table);
+    return stored.orElse(spec.chosen());
   }
 
   /** Whether the table or a companion no longer holds what was read. */
@@ -50,7 +53,7 @@ public record Resumption(Lake lake, String feed, TableSpec spec, @Nullable Table
 
   /** Whether {@code alter} has accepted a gap at this very position. */
   public boolean isGapAccepted() {
-    return Ledger.of(table).place().equals(mirror().find(Chosen.ACCEPTED_GAP));
+    return Ledger.of(table).place().equals(stored.find(Chosen.ACCEPTED_GAP));
   }
 
   /**

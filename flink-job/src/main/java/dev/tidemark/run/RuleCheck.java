@@ -11,6 +11,7 @@ import dev.tidemark.decode.SentFields;
 import dev.tidemark.feed.FeedTables;
 import dev.tidemark.feed.PrivateRules.Kind;
 import dev.tidemark.feed.PrivateRules.Rule;
+import dev.tidemark.feed.Resumption;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.fileformats.ChangeFile;
 import dev.tidemark.kafka.KafkaSettings;
@@ -35,8 +36,6 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import org.apache.iceberg.Table;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -48,31 +47,19 @@ public final class RuleCheck {
   private static final int RECORDS = 500;
 
   private final Routing routing;
-  private final Map<String, Source> sources = new TreeMap<>();
+  private final Map<String, Resumption> sources = new TreeMap<>();
   private final Function<String, Collection<String>> reader;
   private final Map<String, Set<String>> columns = new HashMap<>();
-
-  private record Source(TableSpec spec, @Nullable Table table, Mirror stored) {
-    Mirror mirror() {
-      return stored.orElse(spec.chosen());
-    }
-  }
 
   private RuleCheck(
       Lake lake,
       Routing routing,
       Collection<String> selected,
       Function<String, Collection<String>> reader) {
-
     this.routing = routing;
     this.reader = reader;
     FeedTables names = new FeedTables(lake, routing);
-    selected.forEach(topic -> sources.put(topic, source(lake, names.of(topic))));
-  }
-
-  private static Source source(Lake lake, TableSpec spec) {
-    Table table = lake.find(spec.name());
-    return new Source(spec, table, lake.mirror(spec.name(), table));
+    selected.forEach(feed -> sources.put(feed, Resumption.of(lake, feed, names.of(feed))));
   }
 
   /** {@code waits} is whether more topics are expected, which may have the columns. */
@@ -101,7 +88,7 @@ public final class RuleCheck {
         .tables(name -> routing.includes(name.feed()), "")
         .forEach(table -> selected.put(table.name().feed(), table.columns()));
     return new RuleCheck(
-            lake, routing, selected.keySet(), topic -> selected.getOrDefault(topic, List.of()))
+            lake, routing, selected.keySet(), feed -> selected.getOrDefault(feed, List.of()))
         .confirmed(
             () ->
                 database.tables(name -> true, "").stream()
@@ -159,7 +146,7 @@ public final class RuleCheck {
 
   private Routing confirmed(Supplier<Collection<String>> existing, boolean waits) {
     List<Rule> found = new ArrayList<>();
-    sources.forEach((topic, source) -> confirmOwn(topic, source, found));
+    sources.forEach((feed, source) -> confirmOwn(feed, source, found));
     for (Rule rule : routing.privacy().rules()) {
       List<String> covered = sources.keySet().stream().filter(rule::covers).toList();
       if (!rule.hides()) {
@@ -177,14 +164,14 @@ public final class RuleCheck {
   }
 
   /** The records that the job reads first may be from before the column came. */
-  private void confirmOwn(String topic, Source source, List<Rule> found) {
-    UnmatchedRules rules = new UnmatchedRules(source.spec, source.stored);
+  private void confirmOwn(String feed, Resumption source, List<Rule> found) {
+    UnmatchedRules rules = new UnmatchedRules(source.spec(), source.stored());
     for (String name : rules.names()) {
-      if (!rules.isShared(name) && !columnsOf(topic).isEmpty()) {
-        if (!rules.lacking(columnsOf(topic)).contains(name)) {
-          found.add(Rule.ofFeed(topic, Kind.OPTIONAL, name));
+      if (!rules.isShared(name) && !columnsOf(feed).isEmpty()) {
+        if (!rules.lacking(columnsOf(feed)).contains(name)) {
+          found.add(Rule.ofFeed(feed, Kind.OPTIONAL, name));
         } else if (!routing.hasSeveralTables()) {
-          throw rules.refusal(name, columnsOf(topic));
+          throw rules.refusal(name, columnsOf(feed));
         }
       }
     }
@@ -193,7 +180,7 @@ public final class RuleCheck {
   /** Returns false where that cannot be told yet, or need not be. */
   private boolean isMatched(Rule rule, List<String> covered, boolean waits) {
     String name = rule.column();
-    List<Mirror> rules = covered.stream().map(topic -> sourceOf(topic).mirror()).toList();
+    List<Mirror> rules = covered.stream().map(feed -> sourceOf(feed).mirror()).toList();
     if (rules.stream()
         .anyMatch(each -> each.has(Learned.SENT.of(name)) || each.has(Learned.SHARED.of(name)))) {
       return true;
@@ -202,8 +189,8 @@ public final class RuleCheck {
       return false;
     }
     Set<String> all = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    for (String topic : covered) {
-      all.addAll(columnsOf(topic));
+    for (String feed : covered) {
+      all.addAll(columnsOf(feed));
       if (all.contains(name)) {
         return true;
       }
@@ -232,15 +219,15 @@ public final class RuleCheck {
                         && other.column().equalsIgnoreCase(name)
                         && (other.entry().isEmpty() || other.entry().equals(rule.entry())));
     sources.forEach(
-        (topic, source) -> {
+        (feed, source) -> {
           if (!optional
               && !source.mirror().isPrivate(name)
-              && columnsOf(topic).stream().anyMatch(name::equalsIgnoreCase)) {
+              && columnsOf(feed).stream().anyMatch(name::equalsIgnoreCase)) {
             throw TidemarkException.refused(
                 ("The settings file's entry %s matches nothing, so its %s would not keep %s of %s"
                         + " from being stored. Correct the entry; or, if it is for a table that is"
                         + " yet to come, add optional-column: %3$s to it.")
-                    .formatted(rule.entry(), optionOf(rule).substring(2), name, topic));
+                    .formatted(rule.entry(), optionOf(rule).substring(2), name, feed));
           }
         });
   }
@@ -249,19 +236,19 @@ public final class RuleCheck {
     return rule.kind() == Kind.HASHED ? "--hash-column" : "--exclude-column";
   }
 
-  private Source sourceOf(String topic) {
-    return requireNonNull(sources.get(topic));
+  private Resumption sourceOf(String feed) {
+    return requireNonNull(sources.get(feed));
   }
 
   /** Empty if nothing is known of them. */
-  private Set<String> columnsOf(String topic) {
+  private Set<String> columnsOf(String feed) {
     return columns.computeIfAbsent(
-        topic,
+        feed,
         unused -> {
-          Source source = sourceOf(topic);
-          Set<String> names = new TreeSet<>(reader.apply(topic));
-          if (source.table != null) {
-            source.table.schema().columns().forEach(column -> names.add(column.name()));
+          Resumption source = sourceOf(feed);
+          Set<String> names = new TreeSet<>(reader.apply(feed));
+          if (source.table() != null) {
+            source.table().schema().columns().forEach(column -> names.add(column.name()));
           }
           return names;
         });

@@ -100,12 +100,7 @@ public record TopicRun(
           own -> {
             for (TopicLayout layout = waiting.poll(); layout != null; layout = waiting.poll()) {
               TableSpec spec = requireNonNull(specs.get(layout.name()));
-              // A table that is only offered to a topic is not created for it.
-              TopicStart start =
-                  spec.name().equals(routing.table(layout.name()).name())
-                      ? TopicStart.of(session, this, mode, own, layout, spec)
-                      : TopicStart.left(own, layout, spec, false, mode);
-              starts.put(layout.name(), start.withTableCreated(session.lake()));
+              starts.put(layout.name(), TopicStart.of(session, this, mode, own, layout, spec));
             }
           };
       if (waiting.size() <= THREADS) {

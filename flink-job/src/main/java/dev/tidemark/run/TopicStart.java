@@ -8,10 +8,9 @@ import dev.tidemark.feed.Resumption;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
-import dev.tidemark.mirror.Mirror;
 import dev.tidemark.plan.JobPlan;
+import dev.tidemark.print.Console;
 import dev.tidemark.source.kafka.TopicFeed;
-import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -19,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.util.PropertyUtil;
@@ -29,22 +29,19 @@ import org.jspecify.annotations.Nullable;
  *
  * @param ends where a bounded run stops; empty for one that goes on
  * @param loads whether the tasks should load the table before the first checkpoint is due
- * @param sample of the first records, if they were tried
  */
 record TopicStart(
-    String topic,
-    String table,
-    boolean hasTable,
-    Map<Integer, Long> ends,
-    boolean loads,
-    @Nullable Sample sample) {
+    String topic, String table, boolean hasTable, Map<Integer, Long> ends, boolean loads) {
   private static final int SAMPLE_FOR_NEW_TABLE = 500;
   private static final int SAMPLE_FOR_KEY_CHECK = 5;
 
   /** A table with fewer rows is loaded in no time, and so only once it gets a change. */
   private static final long MANY_ROWS = 100_000;
 
-  /** Among several tables, whatever is wrong with this one is left to the job, which pauses it. */
+  /**
+   * Creates the table that the first records call for. Among several tables, whatever is wrong with
+   * this one is left to the job, which pauses it.
+   */
   static TopicStart of(
       Session session,
       TopicRun run,
@@ -52,42 +49,33 @@ record TopicStart(
       Topics topics,
       TopicLayout layout,
       TableSpec spec) {
+    if (!spec.name().equals(run.routing().table(layout.name()).name())) {
+      // A table that is only offered to a topic is not created for it.
+      return left(topics, layout, spec, false, mode);
+    }
     Resumption from = Resumption.of(session.lake(), layout.name(), spec);
     Table table = from.table();
+    Console console = session.console();
     boolean several = run.routing().hasSeveralTables();
     boolean streams = mode == JobPlan.Mode.STREAM;
+    Map<Integer, Long> starts;
+    Map<Integer, Long> ends;
+    Sample sample;
     try {
       TopicFeed feed = new TopicFeed(topics, layout, mode == JobPlan.Mode.REPLAY, false);
-      Map<Integer, Long> starts =
-          from.start(feed, run.acceptGap(), session.console()::warnOnce).splits();
+      starts = from.start(feed, run.acceptGap(), console::warnOnce).splits();
       if (from.position() != null && from.readsAgain()) {
-        session
-            .console()
-            .warnOnce(
-                "%s or a companion was changed by another writer, so %s is read again from its start."
-                    .formatted(spec.name(), layout.name()));
+        console.warnOnce(
+            "%s or a companion was changed by another writer, so %s is read again from its start."
+                .formatted(spec.name(), layout.name()));
       }
-      Map<Integer, Long> ends = streams ? Map.of() : topics.readableEnds(layout, starts);
-      Sample sample =
-          several && table != null ? null : sample(session, topics, layout, from, starts);
-      boolean isLarge =
-          table != null
-              && table.currentSnapshot() != null
-              && PropertyUtil.propertyAsLong(
-                      table.currentSnapshot().summary(), SnapshotSummary.TOTAL_RECORDS_PROP, 0)
-                  >= MANY_ROWS;
-      return new TopicStart(
-          layout.name(),
-          spec.name(),
-          table != null,
-          ends,
-          (isLarge || !several) && (streams || !ends.equals(starts)),
-          sample);
+      ends = streams ? Map.of() : topics.readableEnds(layout, starts);
+      sample = several && table != null ? null : sample(session, topics, layout, from, starts);
     } catch (RegistryProblem e) {
       if (!streams) {
         throw e;
       }
-      session.console().warnOnce(e.getMessage() + " The job keeps trying.");
+      console.warnOnce(e.getMessage() + " The job keeps trying.");
       return left(topics, layout, spec, table != null, mode);
     } catch (TidemarkException e) {
       if (several) {
@@ -97,25 +85,25 @@ record TopicStart(
           .store(session.lake(), spec);
       throw e;
     }
-  }
-
-  /** Creates the table that the sample calls for, and lets go of the sample. */
-  TopicStart withTableCreated(Lake lake) {
     if (sample != null) {
-      sample.createTable(lake);
+      sample.createTable(session.lake());
     }
-    return new TopicStart(topic, table, hasTable, ends, loads, null);
+    boolean loads = (!several || isLarge(table)) && (streams || !ends.equals(starts));
+    return new TopicStart(layout.name(), spec.name(), table != null, ends, loads);
   }
 
-  static TopicStart left(
+  private static boolean isLarge(@Nullable Table table) {
+    Snapshot head = table == null ? null : table.currentSnapshot();
+    return head != null
+        && PropertyUtil.propertyAsLong(head.summary(), SnapshotSummary.TOTAL_RECORDS_PROP, 0)
+            >= MANY_ROWS;
+  }
+
+  private static TopicStart left(
       Topics topics, TopicLayout layout, TableSpec spec, boolean hasTable, JobPlan.Mode mode) {
-    return new TopicStart(
-        layout.name(),
-        spec.name(),
-        hasTable,
-        mode == JobPlan.Mode.STREAM ? Map.of() : topics.readableEnds(layout, Map.of()),
-        false,
-        null);
+    Map<Integer, Long> ends =
+        mode == JobPlan.Mode.STREAM ? Map.of() : topics.readableEnds(layout, Map.of());
+    return new TopicStart(layout.name(), spec.name(), hasTable, ends, false);
   }
 
   private static Sample sample(
@@ -125,13 +113,12 @@ record TopicStart(
       Resumption from,
       Map<Integer, Long> starts) {
     boolean firstRead = from.position() == null;
-    Mirror stored = from.lake().mirror(from.spec().name(), from.table());
     Map<Integer, Long> ends = topics.stableEnds(layout);
     Records records = new Records(topics.settings().avro());
     int size = firstRead ? SAMPLE_FOR_NEW_TABLE : SAMPLE_FOR_KEY_CHECK;
     Function<List<Integer>, Sample> sampling =
         partitions -> {
-          Sample some = new Sample(from.spec(), from.table(), stored);
+          Sample some = new Sample(from.spec(), from.table(), from.stored());
           for (int partition : partitions) {
             Origin origin = layout.origin(partition);
             long start = starts.getOrDefault(partition, 0L);

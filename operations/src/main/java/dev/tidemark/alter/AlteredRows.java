@@ -88,8 +88,8 @@ final class AlteredRows {
               if (value == null) {
                 throw TidemarkException.refused(
                     ("The row %s has no value in %s, which a key needs. If the source gave its rows"
-                         + " one, add --fill %s=VALUE. Otherwise mirror a new snapshot of the"
-                         + " source, with no older events, into a new table.")
+                            + " one, add --fill %s=VALUE. Otherwise mirror a new snapshot of the"
+                            + " source, with no older events, into a new table.")
                         .formatted(nameOf(row), column.name(), column.name()));
               }
               RecordCells.write(bytes, column.type(), value);

@@ -155,7 +155,7 @@ public record VerifyReport(String table, String source, Findings findings) {
             + (fixes.written() == 0
                 ? "."
                 : ". Where the table is read from Kafka, send the file with 'tidemark publish'. Or,"
-                      + " while no job runs, use 'tidemark apply FILE --table "
+                    + " while no job runs, use 'tidemark apply FILE --table "
                     + table
                     + "'."));
     if (fixes.leftOut() > 0) {
