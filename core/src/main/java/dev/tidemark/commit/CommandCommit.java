@@ -3,6 +3,8 @@ package dev.tidemark.commit;
 import dev.tidemark.common.Json;
 import dev.tidemark.mirror.Committed;
 import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
@@ -22,8 +24,6 @@ import org.jspecify.annotations.Nullable;
  * the job goes on from its offsets, and has a new fencing token, so the job loads the table again.
  */
 public final class CommandCommit {
-  /** In a snapshot's summary, the command that made it. */
-  public static final String COMMAND = "tidemark.command";
 
   private final String token = FencingToken.ofCommand();
   private final String command;
@@ -103,9 +103,12 @@ public final class CommandCommit {
           FileChanges files = change.apply(staged);
           files.addedData().forEach(file -> Partition.widen(staged, file));
           SnapshotUpdate<?> update = files.asWrite(staged);
-          Map.of(FencingToken.KEY, token, Ledger.KEY, Json.write(next), COMMAND, command)
+          MirrorEdit.of(summary)
+              .set(Committed.TOKEN, token)
+              .set(Committed.LEDGER, Json.write(next))
+              .set(Summary.COMMAND, command)
+              .values()
               .forEach(update::set);
-          summary.forEach(update::set);
           update.commit();
           FencingToken.recording(Lake.metadata(staged), token)
               .set(Committed.LEDGER, Json.write(next))

@@ -1,7 +1,7 @@
 package dev.tidemark.commit;
 
 import dev.tidemark.merge.ReplacedRows;
-import dev.tidemark.table.FencingToken;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.scan.LiveRows;
 import dev.tidemark.table.scan.SnapshotFiles;
@@ -144,7 +144,7 @@ public record FileChanges(
     if (converts) {
       RowDelta delta = asRowDelta(staged);
       SET_SEQUENCE.invoke(delta, sequence);
-      return delta.set(FencingToken.MAINTENANCE, "position-deletes");
+      return delta.set(Summary.MAINTENANCE.name(), "position-deletes");
     }
     // The caller has checked the files, so Iceberg's check of the history is left nothing to do.
     RewriteFiles rewrite =

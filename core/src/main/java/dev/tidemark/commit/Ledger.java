@@ -40,7 +40,7 @@ public record Ledger(
     String runId,
     Map<String, Long> counts,
     boolean rowsAhead) {
-  public static final String KEY = Committed.LEDGER.name();
+
   public static final int FORMAT = 4;
   public static final Ledger NONE =
       new Ledger(FORMAT, Map.of(), null, Map.of(), "", Map.of(), false);
@@ -133,7 +133,7 @@ public record Ledger(
       return Mirror.of(table).find(Committed.LEDGER);
     }
     Snapshot write = FencingToken.lastWrite(table);
-    return write == null ? null : write.summary().get(KEY);
+    return write == null ? null : Mirror.of(write).find(Committed.LEDGER);
   }
 
   /** The positions of one kind, in the order of their feeds' names. */

@@ -4,6 +4,8 @@ import dev.tidemark.change.RecordCells;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.NewFiles;
@@ -77,7 +79,7 @@ final class StrayDeletes {
     for (Snapshot snapshot : SnapshotUtil.currentAncestors(table)) {
       millis = snapshot.timestampMillis();
       if (!FencingToken.isMaintenance(snapshot)
-          && !"alter".equals(snapshot.summary().get(CommandCommit.COMMAND))) {
+          && !"alter".equals(Mirror.of(snapshot).get(Summary.COMMAND))) {
         break;
       }
     }

@@ -6,6 +6,7 @@ import dev.tidemark.common.Json;
 import dev.tidemark.mirror.Committed;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.HistoryTable;
@@ -29,13 +30,6 @@ import org.slf4j.LoggerFactory;
  * in between leaves only rejects and deleted keys that the next run arrives at again.
  */
 public final class TableCommitter {
-  /**
-   * In a snapshot's summary. Snapshots with the same value show their database at the same moment.
-   */
-  public static final String CUT = "tidemark.cut";
-
-  /** In a snapshot's summary, the name of the feed that it was written from. */
-  public static final String ORIGIN = "tidemark.origin";
 
   private static final Logger LOG = LoggerFactory.getLogger(TableCommitter.class);
 
@@ -243,22 +237,19 @@ public final class TableCommitter {
     if (pending.writes(name).isEmpty() && changed.isEmpty() && upToDate) {
       return;
     }
-    String text = Json.write(positions.current());
-    changed.put(Ledger.KEY, text);
-    Map<String, String> summary = new HashMap<>(Map.of(Ledger.KEY, text));
+    MirrorEdit summary = MirrorEdit.of(Committed.LEDGER, Json.write(positions.current()));
+    changed.putAll(summary.values());
     for (Kind kind : List.of(Kind.EVENTS, Kind.INSERTED, Kind.UPDATED, Kind.DELETED)) {
-      summary.put("tidemark." + kind.label(), Long.toString(pending.counts.get(kind)));
+      summary.set(Summary.count(kind), pending.counts.get(kind));
     }
-    pending
-        .cut(positions.current())
-        .ifPresent(position -> summary.put(CUT, Long.toString(position)));
-    pending.origin().ifPresent(origin -> summary.put(ORIGIN, origin));
-    lagMillis.ifPresent(millis -> summary.put("tidemark.lag-ms", Long.toString(millis)));
+    pending.cut(positions.current()).ifPresent(position -> summary.set(Summary.CUT, position));
+    pending.origin().ifPresent(origin -> summary.set(Summary.ORIGIN, origin));
+    lagMillis.ifPresent(millis -> summary.set(Summary.LAG_MILLIS, millis));
     main.commit(
         pending.checkpoint,
         pending.writes(name),
-        Map.of(Ledger.KEY, Json.write(before)),
-        summary,
+        MirrorEdit.of(Committed.LEDGER, Json.write(before)).values(),
+        summary.values(),
         changed);
     positions.committed();
   }

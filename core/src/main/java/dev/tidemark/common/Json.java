@@ -2,6 +2,7 @@ package dev.tidemark.common;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.io.UncheckedIOException;
@@ -19,6 +20,16 @@ public final class Json {
     } catch (JsonProcessingException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  /** Reads a table's document, whose member {@code format} must not be above {@code newest}. */
+  public static <T> T readStored(String text, Class<T> type, int newest) {
+    JsonNode document = read(text, JsonNode.class);
+    if (document.path("format").asInt() > newest) {
+      throw TidemarkException.refused(
+          "The table was written by a newer Tidemark. Upgrade this one.");
+    }
+    return MAPPER.convertValue(document, type);
   }
 
   public static <T> T read(String text, Class<T> type) {

@@ -9,7 +9,6 @@ import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Doubt;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.Question;
-import dev.tidemark.common.TidemarkException;
 import dev.tidemark.mirror.Mirror;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -35,8 +34,6 @@ import org.jspecify.annotations.Nullable;
  * {@link ColumnChanges} looks for it here and not as records arrive.
  */
 public final class ColumnHistory {
-  /** The table property that holds it. */
-  public static final String PROPERTY = "tidemark.source-columns";
 
   private static final int FORMAT = 2;
   private static final int MOST_SPANS = 2_000;
@@ -119,11 +116,7 @@ public final class ColumnHistory {
   /** Goes on from the property's value, if there is one. */
   public ColumnHistory(@Nullable String text) {
     if (text != null) {
-      Stored stored = Json.read(text, Stored.class);
-      if (stored.format() > FORMAT) {
-        throw TidemarkException.refused(
-            "The table was written by a newer Tidemark. Upgrade this one.");
-      }
+      Stored stored = Json.readStored(text, Stored.class, FORMAT);
       stored
           .spans()
           .forEach(

@@ -11,6 +11,7 @@ import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableOpener;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Supplier;
@@ -58,7 +59,10 @@ public final class Maintenance {
 
   /** {@link #runNow} for a table and for those of its companions that exist. */
   public static void runWithCompanions(TableOpener lake, String name) {
-    Companions.existing(lake, name).values().forEach(Maintenance::runNow);
+    Companions.toMaintain(lake, name).stream()
+        .map(lake::find)
+        .filter(Objects::nonNull)
+        .forEach(Maintenance::runNow);
   }
 
   /** Expires snapshots and, if asked, looks for orphans. */

@@ -6,7 +6,6 @@ import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Json;
-import dev.tidemark.common.TidemarkException;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -30,11 +29,7 @@ public final class SnapshotMarks {
   /** Goes on from the property's value, if there is one. */
   public SnapshotMarks(@Nullable String text) {
     if (text != null) {
-      Stored stored = Json.read(text, Stored.class);
-      if (stored.format() > FORMAT) {
-        throw TidemarkException.refused(
-            "The table was written by a newer Tidemark. Upgrade this one.");
-      }
+      Stored stored = Json.readStored(text, Stored.class, FORMAT);
       stored.first().forEach(bytes -> add(Version.read(new ByteReader(bytes)), false));
       stored.last().forEach(bytes -> add(Version.read(new ByteReader(bytes)), true));
     }

@@ -12,6 +12,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.jspecify.annotations.Nullable;
@@ -23,16 +24,16 @@ import org.jspecify.annotations.Nullable;
  * source on purpose. Their names ignore case, as those of columns do, and until the table exists
  * its rejects table has them.
  */
-public class Mirror {
+public final class Mirror {
   public static final Mirror NONE = new Mirror(Map.of(), Map.of());
 
   /** The field in which Iceberg's DebeziumTransform repeats the Kafka key, private or not. */
   public static final String TRANSFORM_METADATA = "_cdc";
 
   private final Map<String, String> properties;
-  protected final SortedMap<String, String> rules = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+  private final SortedMap<String, String> rules = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
 
-  protected Mirror(Map<String, String> properties, Map<String, String> added) {
+  private Mirror(Map<String, String> properties, Map<String, String> added) {
     this.properties = added.isEmpty() ? properties : MirrorEdit.of(properties).appliedTo(added);
     rules.putAll(among(added, Mirror::isRule));
     rules.putAll(among(properties, Mirror::isRule));
@@ -45,6 +46,11 @@ public class Mirror {
 
   public static Mirror of(TableMetadata table) {
     return of(table.properties());
+  }
+
+  /** Of the entries in its {@link Summary}. */
+  public static Mirror of(Snapshot snapshot) {
+    return snapshot.summary() == null ? NONE : of(snapshot.summary());
   }
 
   /** For properties that are on their way to a table. They must not change afterwards. */

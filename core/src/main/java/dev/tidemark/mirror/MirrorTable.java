@@ -1,12 +1,12 @@
 package dev.tidemark.mirror;
 
-import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.relocated.com.google.common.collect.Maps;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,9 +34,7 @@ public class MirrorTable extends BaseTable {
   @Override
   public Map<Integer, Schema> schemas() {
     TableMetadata now = operations().current();
-    Map<Integer, Schema> schemas = new HashMap<>();
-    now.schemas().forEach(stored -> schemas.put(stored.schemaId(), read(now, stored)));
-    return schemas;
+    return Maps.transformValues(now.schemasById(), stored -> read(now, stored));
   }
 
   @SuppressWarnings("ReferenceEquality")

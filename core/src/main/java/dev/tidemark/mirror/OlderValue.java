@@ -7,7 +7,6 @@ import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Json;
-import dev.tidemark.common.TidemarkException;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -50,11 +49,7 @@ public final class OlderValue {
   }
 
   private static OlderValue read(String text) {
-    Stored stored = Json.read(text, Stored.class);
-    if (stored.format() > FORMAT) {
-      throw TidemarkException.refused(
-          "The table was written by a newer Tidemark. Upgrade this one.");
-    }
+    Stored stored = Json.readStored(text, Stored.class, FORMAT);
     return new OlderValue(
         stored.bounds().stream()
             .map(

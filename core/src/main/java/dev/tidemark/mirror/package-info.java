@@ -9,6 +9,7 @@
  *   <li>{@link dev.tidemark.mirror.Learned}: what the records and files have shown.
  *   <li>{@link dev.tidemark.mirror.Committed}: how far the table has come, and what was done to it.
  *   <li>{@link dev.tidemark.mirror.OfCompanion}: what its companions store.
+ *   <li>{@link dev.tidemark.mirror.Summary}: what each snapshot stores, in its summary.
  * </ul>
  *
  * <p>{@link dev.tidemark.mirror.Mirror} reads them, and {@link dev.tidemark.mirror.MirrorEdit}

@@ -3,6 +3,7 @@ package dev.tidemark.table;
 import dev.tidemark.mirror.Committed;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.Summary;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
@@ -22,9 +23,6 @@ import org.jspecify.annotations.Nullable;
 public final class FencingToken {
   /** The token, in the summary of each write and, for the newest, in the table's properties. */
   public static final String KEY = Committed.TOKEN.name();
-
-  /** In the summary of a snapshot that changes no row although its operation is not "replace". */
-  public static final String MAINTENANCE = "tidemark.maintenance";
 
   /** The token of a table that is missing or was never written. */
   public static final String EMPTY = "empty";
@@ -100,7 +98,7 @@ public final class FencingToken {
 
   public static boolean isMaintenance(Snapshot snapshot) {
     return DataOperations.REPLACE.equals(snapshot.operation())
-        || summary(snapshot).containsKey(MAINTENANCE);
+        || summary(snapshot).containsKey(Summary.MAINTENANCE.name());
   }
 
   /** What a task throws when the token is not one that it can build on. The job then restarts. */

@@ -1,20 +1,19 @@
 package dev.tidemark.correct;
 
 import dev.tidemark.commit.Ledger;
-import dev.tidemark.commit.TableCommitter;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.edit.TableEdit;
+import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.query.RowChanges;
 import dev.tidemark.query.UserColumns;
 import dev.tidemark.query.Where;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableChecks;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
@@ -91,12 +90,10 @@ public final class Undo {
         if (conditions.isEmpty()) {
           rows.addLaterDeletes(attempt.deleted(), to);
         }
-        Map<String, String> summary =
-            new HashMap<>(Map.of(TableCommitter.ORIGIN, "to " + to.snapshotId()));
+        MirrorEdit summary = MirrorEdit.of(Summary.ORIGIN, "to " + to.snapshotId());
         Stream.of(Kind.INSERTED, Kind.UPDATED, Kind.DELETED)
-            .forEach(
-                kind -> summary.put("tidemark." + kind.label(), Long.toString(counts.get(kind))));
-        rows.commit(attempt, summary);
+            .forEach(kind -> summary.set(Summary.count(kind), counts.get(kind)));
+        rows.commit(attempt, summary.values());
       }
     }
     Schema old = UserColumns.at(table, to);

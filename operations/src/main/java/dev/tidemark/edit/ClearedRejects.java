@@ -8,8 +8,8 @@ import dev.tidemark.index.KeyIndex;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.mirror.OfCompanion;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.scan.LiveRows;
 import java.util.List;
 import java.util.Map;
@@ -82,7 +82,7 @@ public final class ClearedRejects {
             });
     if (count.longValue() > 0) {
       SnapshotUpdate<?> update = changes.asWrite(staged);
-      update.set(FencingToken.MAINTENANCE, "cleared");
+      update.set(Summary.MAINTENANCE.name(), "cleared");
       update.commit();
       MirrorEdit edit = new MirrorEdit();
       highest.forEach((place, offset) -> edit.set(OfCompanion.CLEARED.of(place), offset));

@@ -35,8 +35,12 @@ public final class Compaction {
       HistoryCommit.settle(lake.load(name), history);
     }
     Map<String, MaintenanceResult> results = new LinkedHashMap<>();
-    Companions.existing(lake, name)
-        .forEach((member, table) -> results.put(member, Maintenance.runNow(table)));
+    for (String member : Companions.toMaintain(lake, name)) {
+      Table table = lake.find(member);
+      if (table != null) {
+        results.put(member, Maintenance.runNow(table));
+      }
+    }
     return results;
   }
 }

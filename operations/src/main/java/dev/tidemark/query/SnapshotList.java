@@ -2,13 +2,15 @@ package dev.tidemark.query;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.tidemark.commit.CommandCommit;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.LogPosition;
 import dev.tidemark.commit.Position;
-import dev.tidemark.commit.TableCommitter;
 import dev.tidemark.commit.TopicPosition;
+import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.common.Json;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.print.TextTable;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
@@ -22,13 +24,13 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 
 /** A table's snapshots as {@code snapshots} lists them, the newest first. */
 public record SnapshotList(List<ObjectNode> snapshots) {
-  private static final List<String> COUNTS = List.of("events", "inserted", "updated", "deleted");
+  private static final List<Kind> COUNTS =
+      List.of(Kind.EVENTS, Kind.INSERTED, Kind.UPDATED, Kind.DELETED);
 
   /** Without {@code maintenance}, a snapshot that changed no row is listed only if it has a tag. */
   public static SnapshotList of(Table table, boolean maintenance, long limit) {
@@ -66,12 +68,12 @@ public record SnapshotList(List<ObjectNode> snapshots) {
   }
 
   private static ObjectNode describe(Table table, Snapshot snapshot) {
-    Map<String, String> summary = Objects.requireNonNullElse(snapshot.summary(), Map.of());
+    Mirror summary = Mirror.of(snapshot);
     String kind =
         FencingToken.isMaintenance(snapshot)
             ? "maintenance"
             : FencingToken.isWrite(snapshot)
-                ? summary.getOrDefault(CommandCommit.COMMAND, "write")
+                ? Objects.requireNonNullElse(summary.find(Summary.COMMAND), "write")
                 : "foreign";
     ObjectNode json =
         Json.MAPPER
@@ -79,16 +81,15 @@ public record SnapshotList(List<ObjectNode> snapshots) {
             .put("id", Long.toString(snapshot.snapshotId()))
             .put("committedAt", Instant.ofEpochMilli(snapshot.timestampMillis()).toString())
             .put("kind", kind);
-    COUNTS.forEach(
-        label -> json.put(label, NumberUtils.createLong(summary.get("tidemark." + label))));
+    COUNTS.forEach(count -> json.put(count.label(), summary.find(Summary.count(count))));
     Map<String, Position> positions =
-        kind.equals("write") && summary.containsKey(Ledger.KEY)
-            ? Json.read(summary.get(Ledger.KEY), Ledger.class).positions()
+        kind.equals("write") && summary.has(Committed.LEDGER)
+            ? Json.read(summary.get(Committed.LEDGER), Ledger.class).positions()
             : Map.of();
     String origin =
-        summary.getOrDefault(
-            TableCommitter.ORIGIN,
-            positions.size() == 1 ? positions.keySet().iterator().next() : null);
+        !summary.has(Summary.ORIGIN) && positions.size() == 1
+            ? positions.keySet().iterator().next()
+            : summary.find(Summary.ORIGIN);
     Position read = origin == null ? null : positions.get(origin);
     json.put("origin", origin)
         .put("position", read instanceof LogPosition log ? Long.valueOf(log.position()) : null)
@@ -103,7 +104,7 @@ public record SnapshotList(List<ObjectNode> snapshots) {
     List<String> cells =
         new ArrayList<>(
             List.of(snapshot.path("id").asText(), snapshot.path("committedAt").asText()));
-    COUNTS.forEach(label -> cells.add(snapshot.path(label).asText("")));
+    COUNTS.forEach(count -> cells.add(snapshot.path(count.label()).asText("")));
     cells.add(
         (snapshot.path("kind").asText().replace("write", "")
                     + " "

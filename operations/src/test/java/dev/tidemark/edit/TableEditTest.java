@@ -3,12 +3,12 @@ package dev.tidemark.edit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.tidemark.commit.CommandCommit;
 import dev.tidemark.commit.ConcurrentCommitException;
 import dev.tidemark.commit.FileChanges;
 import dev.tidemark.commit.Hold;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.query.SpelledTable;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
@@ -53,7 +53,7 @@ class TableEditTest {
     assertThat(FencingToken.of(people.table())).isNotEqualTo(before);
     assertThat(Ledger.holds(people.table(), People.NAME, people.lake)).isTrue();
     assertThat(people.table().currentSnapshot().summary())
-        .containsEntry(CommandCommit.COMMAND, "mend");
+        .containsEntry(Summary.COMMAND.name(), "mend");
     assertThat(people.rows()).containsExactly("2 bob 40");
   }
 

@@ -1,5 +1,6 @@
 package dev.tidemark.benchmarks.maintenance;
 
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.FencingToken;
 import java.util.Locale;
 import org.apache.iceberg.Snapshot;
@@ -26,7 +27,7 @@ final class Rewrites {
         continue;
       }
       if (FencingToken.isMaintenance(snapshot)) {
-        rounds += snapshot.summary().containsKey(FencingToken.MAINTENANCE) ? 0 : 1;
+        rounds += snapshot.summary().containsKey(Summary.MAINTENANCE.name()) ? 0 : 1;
         filesRewritten += figure(snapshot, SnapshotSummary.DELETED_FILES_PROP);
         rowsWritten += figure(snapshot, SnapshotSummary.ADDED_RECORDS_PROP);
         bytesWritten += figure(snapshot, SnapshotSummary.ADDED_FILE_SIZE_PROP);

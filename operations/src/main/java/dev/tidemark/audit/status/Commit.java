@@ -1,7 +1,9 @@
 package dev.tidemark.audit.status;
 
+import dev.tidemark.common.Counts.Kind;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.FencingToken;
-import java.util.Map;
 import org.apache.iceberg.Snapshot;
 import org.jspecify.annotations.Nullable;
 
@@ -22,24 +24,22 @@ public record Commit(
     @Nullable Long lagMillis) {
 
   static Commit of(Snapshot snapshot) {
-    String writer = summary(snapshot).containsKey(FencingToken.KEY) ? "write" : "foreign";
+    Mirror summary = Mirror.of(snapshot);
+    String writer = FencingToken.isWrite(snapshot) ? "write" : "foreign";
     return new Commit(
         snapshot.snapshotId(),
         snapshot.timestampMillis(),
         FencingToken.isMaintenance(snapshot) ? "maintenance" : writer,
-        figure(snapshot, "tidemark.events"),
-        figure(snapshot, "tidemark.inserted"),
-        figure(snapshot, "tidemark.updated"),
-        figure(snapshot, "tidemark.deleted"),
-        figure(snapshot, "tidemark.lag-ms"));
+        summary.find(Summary.count(Kind.EVENTS)),
+        summary.find(Summary.count(Kind.INSERTED)),
+        summary.find(Summary.count(Kind.UPDATED)),
+        summary.find(Summary.count(Kind.DELETED)),
+        summary.find(Summary.LAG_MILLIS));
   }
 
   static @Nullable Long figure(@Nullable Snapshot snapshot, String key) {
-    String text = snapshot == null ? null : summary(snapshot).get(key);
+    String text =
+        snapshot == null || snapshot.summary() == null ? null : snapshot.summary().get(key);
     return text == null ? null : Long.valueOf(text);
-  }
-
-  private static Map<String, String> summary(Snapshot snapshot) {
-    return snapshot.summary() == null ? Map.of() : snapshot.summary();
   }
 }

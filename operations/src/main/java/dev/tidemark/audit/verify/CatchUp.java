@@ -7,6 +7,8 @@ import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.Patience;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Topics;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
 import java.time.Duration;
@@ -103,12 +105,11 @@ public final class CatchUp {
 
   private boolean holdsChangeAfter(Instant time) {
     Snapshot write = FencingToken.lastWrite(Lake.metadata(table));
-    String lag = write == null ? null : write.summary().get("tidemark.lag-ms");
+    Long lag = write == null ? null : Mirror.of(write).find(Summary.LAG_MILLIS);
     return !Ledger.of(table).rowsAhead()
         && write != null
         && lag != null
-        && write.timestampMillis() - Long.parseLong(lag)
-            > time.plus(CONNECTOR_DELAY).toEpochMilli();
+        && write.timestampMillis() - lag > time.plus(CONNECTOR_DELAY).toEpochMilli();
   }
 
   private boolean until(BooleanSupplier caughtUp) {

@@ -2,9 +2,9 @@ package dev.tidemark.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tidemark.commit.TableCommitter;
 import dev.tidemark.common.Pause;
 import dev.tidemark.fixtures.Program;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.query.RowCount;
 import dev.tidemark.table.FencingToken;
 import java.io.IOException;
@@ -110,7 +110,7 @@ class TransfersIT {
                 .filter(FencingToken::isWrite)
                 .collect(
                     Collectors.toMap(
-                        snapshot -> snapshot.summary().get(TableCommitter.CUT),
+                        snapshot -> snapshot.summary().get(Summary.CUT.name()),
                         snapshot ->
                             Tool.rows(table, snapshot).stream()
                                 .mapToLong(row -> row.get(column).asLong())
