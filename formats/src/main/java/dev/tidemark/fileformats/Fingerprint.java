@@ -2,6 +2,7 @@ package dev.tidemark.fileformats;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.event.Printed;
 import dev.tidemark.event.TypedTape;
@@ -77,7 +78,10 @@ final class Fingerprint {
   private void append(StringBuilder text, Column column, @Nullable Cell cell) {
     if (cell != null) {
       Values.write(tape.clear(), column, cell);
-      String value = new String(tape.json(ValueTape.ROOT), UTF_8);
+      String value = tape.text(ValueTape.ROOT);
+      if (tape.kind(ValueTape.ROOT) == ValueTape.STRING) {
+        value = '"' + new String(JsonStringEncoder.getInstance().quoteAsString(value)) + '"';
+      }
       String spelled =
           switch (column.type().type().typeId()) {
             case FLOAT, DOUBLE ->

@@ -1,7 +1,7 @@
 package dev.tidemark.fileformats;
 
 import dev.tidemark.common.BadRecordException;
-import dev.tidemark.common.ByteReader;
+import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Limits;
 import dev.tidemark.event.TypedTape;
 import dev.tidemark.index.KeyIndex;
@@ -14,6 +14,7 @@ final class RowKeys implements Closeable {
   private final List<Column> columns;
   private final KeyIndex index = new KeyIndex();
   private final TypedTape tape = new TypedTape();
+  private final ByteWriter values = new ByteWriter();
 
   /** Leaves out the column of {@code --number-lines}. */
   RowKeys(PlainRows file) {
@@ -22,7 +23,12 @@ final class RowKeys implements Closeable {
 
   /** Its {@code reference} is the number, at first 0. */
   KeyState find(RawRow row) {
-    return index.find(new ByteReader(tape.json(write(tape.clear(), columns, row, 0))));
+    int key = write(tape.clear(), columns, row, 0);
+    values.clear();
+    for (int name = tape.first(key); name < tape.next(key); name = tape.nextName(name)) {
+      values.writeBlock(tape.utf8(tape.valueOf(name)));
+    }
+    return index.find(values.view());
   }
 
   /** Counts the row among those of its key. */

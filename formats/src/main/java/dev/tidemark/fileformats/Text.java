@@ -47,12 +47,10 @@ public record Text(Bytes bytes, String charset) implements Serializable {
    */
   private static final Pattern NOT_WESTERN =
       Pattern.compile(
-          String.join(
-              "|",
-              "[\\x81\\x83\\x88\\x8d\\x8f\\x90\\x98\\x9d]",
-              "[a-z][\\x82\\x84\\x86-\\x8c\\x8e\\x9f\\xa4]",
-              "[\\xc2-\\xc5][\\x80-\\xbf]|\\xe2\\x80",
-              "[\\x81-\\xff&&[^\\x85\\x91\\x92\\x95-\\x97\\xa0\\xab\\xbb]]{3}(?![a-z])"));
+          "(?=[\\x81-\\xff])(?:[\\x81\\x83\\x88\\x8d\\x8f\\x90\\x98\\x9d]"
+              + "|(?<=[a-z])[\\x82\\x84\\x86-\\x8c\\x8e\\x9f\\xa4]"
+              + "|[\\xc2-\\xc5][\\x80-\\xbf]|\\xe2\\x80"
+              + "|[\\x81-\\xff&&[^\\x85\\x91\\x92\\x95-\\x97\\xa0\\xab\\xbb]]{3}(?![a-z]))");
 
   /** Bytes that can be read any number of times. */
   interface Bytes extends Serializable {

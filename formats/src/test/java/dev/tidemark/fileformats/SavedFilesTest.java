@@ -1,5 +1,6 @@
 package dev.tidemark.fileformats;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.ByteArrayOutputStream;
@@ -104,7 +105,7 @@ class SavedFilesTest {
   @Test
   void damagedUtf8IsNotTakenForWesternText() throws IOException {
     ByteArrayOutputStream mixed = new ByteArrayOutputStream();
-    mixed.write("id,s\n1,Café\n".getBytes("UTF-8"));
+    mixed.write("id,s\n1,Café\n".getBytes(UTF_8));
     mixed.write("2,José\n".getBytes("windows-1252"));
     reading().refuses(mixed.toByteArray(), "line 3", "UTF-8", "--encoding");
   }
