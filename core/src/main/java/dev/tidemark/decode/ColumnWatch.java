@@ -39,14 +39,13 @@ final class ColumnWatch {
 
   /** Takes note of a row that {@code binding} has just written. */
   @SuppressWarnings("ReferenceEquality")
-  void saw(Image row, RowBinding binding, Version version, RawRecord record) {
-    boolean hasKey = record.event().key() != null;
+  void saw(Image row, RowBinding binding, Version version, Origin origin, boolean hasKey) {
     seenKey |= hasKey;
     // A file may simply have been saved without its keys.
     ColumnHistory.Key key =
         hasKey
             ? ColumnHistory.Key.PRESENT
-            : version.sourceTable() != 0 && (seenKey || !record.origin().isFile())
+            : version.sourceTable() != 0 && (seenKey || !origin.isFile())
                 ? ColumnHistory.Key.ABSENT
                 : ColumnHistory.Key.UNSTATED;
     for (int i = spans.size() - 1; i >= 0; i--) {

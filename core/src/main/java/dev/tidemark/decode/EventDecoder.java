@@ -102,6 +102,7 @@ public final class EventDecoder {
     upserts.flush();
   }
 
+  @SuppressWarnings("ReferenceEquality")
   public void decode(RawRecord record) {
     counts.add(Kind.EVENTS, 1);
     if (record.origin().isFile() && record.arrivalMicros() < keyChangedMicros) {
@@ -113,10 +114,10 @@ public final class EventDecoder {
       if (record.problem() != null) {
         throw new BadRecordException(record.problem());
       }
-      boolean isEvent = record.event().read() != null;
-      RawRecord row = inColumns(record, isEvent);
-      if (isEvent) {
-        change(row);
+      Operation operation = record.event().read();
+      RawRecord row = inColumns(record, operation != null);
+      if (operation != null) {
+        change(row, row == record ? operation : requireNonNull(row.event().read()));
       } else if (images.isAppendOnly(row) || !deletes.tombstone(row, flattened)) {
         counts.add(Kind.IGNORED, 1);
       }
@@ -141,9 +142,8 @@ public final class EventDecoder {
     return record.with(row);
   }
 
-  private void change(RawRecord record) {
+  private void change(RawRecord record, Operation operation) {
     Event event = record.event();
-    Operation operation = requireNonNull(event.read());
     deletes.sawEvent(record);
     if (event.has(Trait.BARE) && enveloped && !flattened) {
       throw new BadRecordException(
@@ -189,7 +189,7 @@ public final class EventDecoder {
                   Change.NOTHING,
                   RejectRows.pointer(record)));
       case DELETE -> deletes.delete(record);
-      default -> upserts.upsert(record);
+      default -> upserts.upsert(record, operation);
     }
     assume(event.has(Trait.FLATTENED), !event.has(Trait.FLATTENED) && !event.has(Trait.PLAIN_ROW));
     listener.read(operation);

@@ -41,8 +41,9 @@ final class RecordImages {
   private final KafkaKey kafkaKey = new KafkaKey();
   private final ByteWriter oldKey = new ByteWriter();
   private @Nullable Event event;
+  private @Nullable Image key;
 
-  /** The event's key, if that is a row. */
+  /** The same, if that is a row. */
   private @Nullable Image keyRow;
 
   RecordImages(TableSpec spec, SchemaStore store) {
@@ -86,8 +87,8 @@ final class RecordImages {
       }
       return appendOnly;
     }
-    List<String> key = kafkaKey.fieldsOf(record.event().key());
-    return new KeyChoice(spec, mirror(), table).isAppendOnly(key != null && !key.isEmpty());
+    List<String> fields = kafkaKey.fieldsOf(record.event().key());
+    return new KeyChoice(spec, mirror(), table).isAppendOnly(fields != null && !fields.isEmpty());
   }
 
   /** The record as a reject, without its private columns. */
@@ -111,9 +112,14 @@ final class RecordImages {
   /** Makes this the event whose images the methods below give. */
   void begin(Event next) {
     event = next;
-    List<String> fields = kafkaKey.fieldsOf(next.key());
-    keyRow = fields == null ? null : next.key();
+    key = next.key();
+    List<String> fields = kafkaKey.fieldsOf(key);
+    keyRow = fields == null ? null : key;
     encoder.useKafkaKey(fields == null ? List.of() : fields);
+  }
+
+  boolean hasKey() {
+    return key != null;
   }
 
   Image before() {
@@ -135,7 +141,6 @@ final class RecordImages {
 
   /** The event's key as a row, or null if it names none. */
   @Nullable Image key() {
-    Image key = requireNonNull(event).key();
     return key == null || keyRow != null || store.mirror().has(Learned.BARE_KEYS_DIFFER)
         ? keyRow
         : keyedRows.ofBare(key);

@@ -46,16 +46,16 @@ final class UpsertDecoder {
     columns.flush(listener::accept);
   }
 
-  void upsert(RawRecord record) {
+  void upsert(RawRecord record, Operation operation) {
     Event event = record.event();
     if (!event.after().isRow()) {
       throw new BadRecordException(
           "The event has no after image, so the row's values are unknown.");
     }
     images.begin(event);
-    boolean plain = event.has(Trait.PLAIN_ROW);
-    boolean read = event.read() == Operation.READ;
     Image after = images.after();
+    boolean plain = event.has(Trait.PLAIN_ROW);
+    boolean read = operation == Operation.READ;
     RowBinding binding =
         encoder.writeRow(
             after,
@@ -83,7 +83,7 @@ final class UpsertDecoder {
       if (columns.size() == MOST_COLUMN_SETS) {
         flush();
       }
-      columns.saw(after, binding, version, record);
+      columns.saw(after, binding, version, record.origin(), images.hasKey());
     }
     nulls.saw(event, after.tape(), binding);
     if (images.isAppendOnly(record)) {
@@ -109,8 +109,8 @@ final class UpsertDecoder {
     int flags =
         plain
             ? Change.PARTIAL
-            : (moved || event.read() == Operation.CREATE ? Change.CREATES : 0)
-                | anomalies(event, hasOldKey, moved);
+            : (moved || operation == Operation.CREATE ? Change.CREATES : 0)
+                | anomalies(event, operation, hasOldKey, moved);
     if (!reject.hasMore() && (flags & (Change.MAY_REPEAT_KEY | Change.MAY_MOVE_KEY)) != 0) {
       reject = RejectRows.pointer(record);
     }
@@ -147,9 +147,9 @@ final class UpsertDecoder {
   }
 
   /** What the merge has to check, because the table's key is not the source's own. */
-  private int anomalies(Event event, boolean hasOldKey, boolean moved) {
-    if (event.read() != Operation.UPDATE || moved) {
-      return event.key() == null || encoder.keyIsNarrower ? Change.MAY_REPEAT_KEY : 0;
+  private int anomalies(Event event, Operation operation, boolean hasOldKey, boolean moved) {
+    if (operation != Operation.UPDATE || moved) {
+      return !images.hasKey() || encoder.keyIsNarrower ? Change.MAY_REPEAT_KEY : 0;
     }
     return !event.has(Trait.UNSAID_OPERATION) && !hasOldKey && images.keyIsWider()
         ? Change.MAY_MOVE_KEY

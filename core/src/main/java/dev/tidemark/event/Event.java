@@ -1,5 +1,6 @@
 package dev.tidemark.event;
 
+import dev.tidemark.common.BadRecordException;
 import dev.tidemark.table.SchemaStore;
 import dev.tidemark.table.TableSpec;
 import io.debezium.data.Envelope.Operation;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 public interface Event {
   /**
    * Reads the record, unless that has been done. It comes before {@link #clocks}, {@link #before},
-   * {@link #after} and {@link #has}.
+   * {@link #after}, {@link #has} and {@link #inColumns}.
    *
    * @return null for a tombstone, and {@code MESSAGE} for any other record that changes no row
    * @throws BadRecordException if the record is no event

@@ -4,8 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import com.fasterxml.jackson.core.io.NumberOutput;
+import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
+import dev.tidemark.common.Limits;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
@@ -13,13 +15,14 @@ import java.util.List;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A tape that a format writes its values to, in order. Past {@link Limits}, a write throws {@link
  * BadRecordException}.
  */
 public final class TypedTape extends ValueTape {
-  /** These hold their value in the entry, where the others hold a range of {@link #text}. */
+  /** These hold their value in the entry, where the others hold a range of the text. */
   private static final int LONG = INTEGER | 8;
 
   private static final int DOUBLE = FRACTION | 8;
@@ -27,6 +30,9 @@ public final class TypedTape extends ValueTape {
 
   /** Its range holds bytes and not text. */
   private static final int BYTES = STRING | 8;
+
+  /** It holds a place in {@link #names}. */
+  private static final int NAME = STRING | 16;
 
   private static final int KEPT_BYTES = 1 << 20;
 
@@ -36,9 +42,21 @@ public final class TypedTape extends ValueTape {
   private final List<Supplier<byte[]>> spellings = new ArrayList<>();
 
   private final byte[] digits = new byte[20];
-  private ByteWriter text = new ByteWriter();
+  private final List<Name> names = new ArrayList<>();
+  private int textSize;
   private int size = WIDTH;
   private int depth;
+
+  /** A field's name, which is neither copied nor compared for each record. For one thread. */
+  public static final class Name {
+    private final byte[] utf8;
+    private @Nullable MemberNames among;
+    private int index;
+
+    public Name(String name) {
+      utf8 = name.getBytes(UTF_8);
+    }
+  }
 
   public TypedTape() {
     this(
@@ -52,7 +70,11 @@ public final class TypedTape extends ValueTape {
   }
 
   public TypedTape clear() {
-    text = text.size() > KEPT_BYTES ? new ByteWriter() : text.clear();
+    if (text.length > KEPT_BYTES) {
+      text = new byte[0];
+    }
+    textSize = 0;
+    names.clear();
     spellings.clear();
     size = WIDTH;
     depth = 0;
@@ -81,11 +103,13 @@ public final class TypedTape extends ValueTape {
   }
 
   public TypedTape name(String name) {
-    return name(name.getBytes(UTF_8));
+    writeString(name);
+    return this;
   }
 
-  public TypedTape name(byte[] utf8) {
-    writeString(utf8, 0, utf8.length);
+  public TypedTape name(Name name) {
+    add(NAME, names.size(), 0);
+    names.add(name);
     return this;
   }
 
@@ -164,9 +188,14 @@ public final class TypedTape extends ValueTape {
   }
 
   private void addRange(int kind, byte[] source, int from, int to) {
-    checkSize((long) text.size() + to - from);
-    add(kind, text.size(), text.size() + to - from);
-    text.writeRaw(source, from, to);
+    int length = to - from;
+    if (length > text.length - textSize) {
+      checkSize((long) textSize + length);
+      text = Arrays.copyOf(text, Math.min(2 * (textSize + length), Limits.RECORD_BYTES));
+    }
+    System.arraycopy(source, from, text, textSize, length);
+    add(kind, textSize, textSize + length);
+    textSize += length;
   }
 
   private int add(int kind, int first, int second) {
@@ -187,18 +216,16 @@ public final class TypedTape extends ValueTape {
   }
 
   @Override
-  public byte[] bytes() {
-    return text.array();
-  }
-
-  @Override
-  public int start(int value) {
-    return entries[value + 1];
-  }
-
-  @Override
-  public int end(int value) {
-    return entries[value + 2];
+  protected int indexOf(MemberNames wanted, int name, int guess) {
+    if (entries[name] != NAME) {
+      return super.indexOf(wanted, name, guess);
+    }
+    Name known = names.get(start(name));
+    if (known.among != wanted) {
+      known.index = super.indexOf(wanted, name, guess);
+      known.among = wanted;
+    }
+    return known.index;
   }
 
   @Override
@@ -256,6 +283,7 @@ public final class TypedTape extends ValueTape {
       case LONG -> Long.toString(bits(value)).getBytes(UTF_8);
       case DOUBLE -> NumberOutput.toString(toDouble(value), true).getBytes(UTF_8);
       case FLOAT -> NumberOutput.toString(toFloat(value), true).getBytes(UTF_8);
+      case NAME -> names.get(start(value)).utf8;
       case BYTES -> Base64.getEncoder().encode(range(value));
       case ARRAY, OBJECT ->
           start(value) > 0 ? spellings.get(start(value) - 1).get() : spelled(value);
@@ -285,7 +313,7 @@ public final class TypedTape extends ValueTape {
   }
 
   private byte[] range(int value) {
-    return Arrays.copyOfRange(text.array(), start(value), end(value));
+    return Arrays.copyOfRange(text, start(value), end(value));
   }
 
   private byte[] spelled(int container) {

@@ -45,15 +45,28 @@ public abstract class ValueTape {
 
   protected int[] entries = new int[WIDTH];
 
+  protected byte[] text = new byte[0];
+
   /** What {@link #start} and {@link #end} point into. The next record may overwrite it. */
-  public abstract byte[] bytes();
+  public final byte[] bytes() {
+    return text;
+  }
 
   /** Where a string's bytes start. */
-  public abstract int start(int value);
+  public final int start(int value) {
+    return entries[value + 1] >= 0 ? entries[value + 1] : resolve(entries[value + 1]);
+  }
 
-  public abstract int end(int value);
+  public final int end(int value) {
+    return entries[value + 2] >= 0 ? entries[value + 2] : resolve(entries[value + 2]);
+  }
 
-  /** As {@link #text}, in UTF-8. */
+  /** The position that a negative start or end stands for. */
+  protected int resolve(int stored) {
+    return stored;
+  }
+
+  /** As {@link #text(int)}, in UTF-8. */
   public abstract byte[] utf8(int value);
 
   /** An {@link #INTEGER}'s value. Throws {@link NumberFormatException} if it is too large. */
@@ -87,7 +100,7 @@ public abstract class ValueTape {
 
   /** The {@link Hash} of a value's text, in which JSON's escapes stay as they were sent. */
   public long hash(int value) {
-    return Hash.of(bytes(), start(value), end(value));
+    return Hash.of(text, start(value), end(value));
   }
 
   public byte[] json(int value) {
@@ -121,7 +134,7 @@ public abstract class ValueTape {
     }
     int from = start(value);
     return end(value) - from == utf8.length
-        && Arrays.equals(bytes(), from, from + utf8.length, utf8, 0, utf8.length);
+        && Arrays.equals(text, from, from + utf8.length, utf8, 0, utf8.length);
   }
 
   /** The first child of a container. Children lie before {@code next(container)}. */
@@ -177,7 +190,7 @@ public abstract class ValueTape {
     if (kind(object) == OBJECT) {
       int guess = 0;
       for (int name = first(object); name < next(object); name = nextName(name)) {
-        int index = names.indexOf(this, name, guess);
+        int index = indexOf(names, name, guess);
         if (index < 0) {
           others++;
         } else if (values[index] != MISSING) {
@@ -189,6 +202,10 @@ public abstract class ValueTape {
       }
     }
     return others;
+  }
+
+  protected int indexOf(MemberNames names, int name, int guess) {
+    return names.indexOf(this, name, guess);
   }
 
   /** A longer copy of full entries. */

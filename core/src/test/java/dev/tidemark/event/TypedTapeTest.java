@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Limits;
+import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -50,6 +51,23 @@ class TypedTapeTest {
 
     assertThat(tape.text(ValueTape.ROOT)).isEqualTo("[\"?\"]");
     assertThat(tape.text(tape.first(ValueTape.ROOT))).isEqualTo("\n");
+  }
+
+  @Test
+  void aNameIsFoundAgainAmongOtherNames() {
+    TypedTape.Name name = new TypedTape.Name("b");
+    MemberNames first = new MemberNames(List.of("b", "a"));
+    MemberNames second = new MemberNames(List.of("a", "b"));
+    int[] values = new int[2];
+    for (MemberNames wanted : List.of(first, first, second, first)) {
+      int row = tape.clear().beginObject();
+      tape.name(name).writeLong(1);
+      tape.close(row);
+
+      assertThat(tape.find(wanted, row, values)).isZero();
+      assertThat(values[wanted == first ? 0 : 1]).isEqualTo(tape.member(row, "b"));
+      assertThat(tape.text(row)).isEqualTo("{\"b\":1}");
+    }
   }
 
   @Test

@@ -1,12 +1,12 @@
 package dev.tidemark.avro;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.event.Image;
 import dev.tidemark.event.TypedTape;
+import dev.tidemark.event.TypedTape.Name;
 import dev.tidemark.event.ValueTape;
 import dev.tidemark.json.ConnectSchemaReader;
 import dev.tidemark.json.Document;
@@ -19,7 +19,6 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.iceberg.shaded.org.apache.avro.Schema;
-import org.apache.iceberg.shaded.org.apache.avro.Schema.Type;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the Avro data of one schema onto a tape. It makes no object for a value. */
@@ -43,12 +42,16 @@ public final class AvroReader implements Document {
   /**
    * A schema, laid out for reading.
    *
-   * @param names a record's fields or an enum's symbols; null for a map's entry, which is a pair
+   * @param names a record's fields; null for a map's entry, which is a pair
    * @param given for a field that allows null and has a default
    */
   @SuppressWarnings("ArrayRecordComponent")
   private record Node(
-      Type type, int size, byte @Nullable [][] names, Node[] children, @Nullable Default given) {}
+      Schema.Type type,
+      Schema schema,
+      Name @Nullable [] names,
+      Node[] children,
+      @Nullable Default given) {}
 
   /**
    * @param encoded null if it does not fit its type, so that any value may be it
@@ -65,7 +68,7 @@ public final class AvroReader implements Document {
     connectSchema = ConnectTypes.of(schema, 0).toString().getBytes(UTF_8);
     Schema type = ConnectTypes.valueOf(schema);
     boolean enveloped =
-        type.getType() == Type.RECORD
+        type.getType() == Schema.Type.RECORD
             && type.getField("after") != null
             && type.getField("op") != null;
     root = node(schema, enveloped ? Level.ENVELOPE : Level.ROW, null);
@@ -129,17 +132,12 @@ public final class AvroReader implements Document {
   }
 
   private static Node node(Schema schema, Level level, @Nullable Default given) {
-    Stream<String> names =
-        switch (schema.getType()) {
-          case RECORD -> schema.getFields().stream().map(Schema.Field::name);
-          case ENUM -> schema.getEnumSymbols().stream();
-          default -> Stream.of();
-        };
     Stream<Node> children =
         switch (schema.getType()) {
           case RECORD -> schema.getFields().stream().map(field -> field(field, level));
           case UNION -> schema.getTypes().stream().map(branch -> node(branch, level, null));
-          case MAP -> Stream.of(node(Schema.create(Type.STRING)), node(schema.getValueType()));
+          case MAP ->
+              Stream.of(node(Schema.create(Schema.Type.STRING)), node(schema.getValueType()));
           case ARRAY ->
               Stream.of(
                   ConnectTypes.isMap(schema)
@@ -149,8 +147,10 @@ public final class AvroReader implements Document {
         };
     return new Node(
         schema.getType(),
-        schema.getType() == Type.FIXED ? schema.getFixedSize() : 0,
-        names.map(name -> name.getBytes(UTF_8)).toArray(byte[][]::new),
+        schema,
+        schema.getType() == Schema.Type.RECORD
+            ? schema.getFields().stream().map(field -> new Name(field.name())).toArray(Name[]::new)
+            : null,
         children.toArray(Node[]::new),
         given);
   }
@@ -162,7 +162,7 @@ public final class AvroReader implements Document {
   private static Node pair(Schema entry) {
     Node[] both =
         entry.getFields().stream().map(field -> node(field.schema())).toArray(Node[]::new);
-    return new Node(Type.RECORD, 0, null, both, null);
+    return new Node(Schema.Type.RECORD, entry, null, both, null);
   }
 
   private static Node field(Schema.Field field, Level level) {
@@ -175,7 +175,7 @@ public final class AvroReader implements Document {
         isRow ? Level.ROW : Level.OTHER,
         type.isUnion() && type.isNullable() && FieldDefault.exists(field)
             ? new Default(
-                type.getIndexNamed(Type.NULL.getName()),
+                type.getIndexNamed(Schema.Type.NULL.getName()),
                 FieldDefault.encoded(field),
                 isColumn ? Learned.AVRO_DEFAULT_SEEN.of(field.name()).name() : null)
             : null);
@@ -196,10 +196,11 @@ public final class AvroReader implements Document {
         tape.writeString(in.array(), from, in.position());
       }
       case BYTES, FIXED -> {
-        int from = skip(in, node.type == Type.FIXED ? node.size : in.readSigned());
+        int from =
+            skip(in, node.type == Schema.Type.FIXED ? node.schema.getFixedSize() : in.readSigned());
         tape.writeBytes(in.array(), from, in.position());
       }
-      case ENUM -> tape.name(requireNonNull(node.names)[(int) in.readSigned()]);
+      case ENUM -> tape.writeString(node.schema.getEnumSymbols().get((int) in.readSigned()));
       case UNION -> copyBranch(node, in);
       case RECORD -> copyRecord(node, in);
       case MAP, ARRAY -> copyItems(node, in);
@@ -236,7 +237,7 @@ public final class AvroReader implements Document {
 
   /** Items come in blocks. A negative count is followed by the block's size. */
   private void copyItems(Node node, ByteReader in) {
-    int container = node.type == Type.MAP ? tape.beginObject() : tape.beginArray();
+    int container = node.type == Schema.Type.MAP ? tape.beginObject() : tape.beginArray();
     for (long count = in.readSigned(); count != 0; count = in.readSigned()) {
       if (count < 0) {
         in.readSigned();

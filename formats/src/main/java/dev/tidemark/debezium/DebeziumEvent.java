@@ -128,31 +128,21 @@ public final class DebeziumEvent implements Event {
 
   @Override
   public boolean has(Trait trait) {
-    EventClocks source = parts.clocks;
-    return switch (trait) {
-      case PLAIN_ROW -> source.isPlainRow();
-      case FLATTENED -> parts.flattened;
-      case BARE -> parts.bare;
-      case UNSAID_OPERATION -> !parts.saysOperation;
-      case WITHOUT_ROW -> source.isConnector(Producers.WITHOUT_DOCUMENT);
-      case FROM_CONNECTOR -> source.isFromConnector();
-      case FROM_BINLOG -> source.isMySql();
-      case DEFAULTS_FOR_NULLS ->
-          parts.snapshotHasDefault && !parts.flattened && !source.keepsNull();
-      case UNDATED -> source.hasNone();
-    };
+    return parts.has(trait);
   }
 
   @Override
   public Event inColumns(TableSpec spec, SchemaStore table, boolean amongFlattened) {
     boolean mayBeDocument =
-        read() == null || parts.flattened
-            ? (read() != null && parts.hasDocumentId())
-                || DocumentEvents.isCollection(table.schema())
-            : read() != Operation.MESSAGE && parts.clocks.isConnector(Producers.MONGODB);
-    if (!mayBeDocument) {
-      return this;
-    }
+        operation == null
+            ? DocumentEvents.isCollection(table.schema())
+            : has(Trait.FLATTENED)
+                ? parts.hasDocumentId() || DocumentEvents.isCollection(table.schema())
+                : operation != Operation.MESSAGE && parts.clocks.producer() == Producer.MONGODB;
+    return mayBeDocument ? asRow(spec, table, amongFlattened) : this;
+  }
+
+  private Event asRow(TableSpec spec, SchemaStore table, boolean amongFlattened) {
     if (documents == null || !documents.isOf(table)) {
       documents = new DocumentEvents(spec, table);
     }
@@ -189,7 +179,7 @@ public final class DebeziumEvent implements Event {
     }
     return new Printed(
         keyJson,
-        parts.flattened
+        has(Trait.FLATTENED)
             ? Reprint.row(value, step.apply(after()))
             : Reprint.envelope(value, step.apply(before()), step.apply(after())));
   }

@@ -73,7 +73,6 @@ final class EventClocks {
   private static final MemberNames CLOUD_EVENT =
       new MemberNames(
           SOURCE_FIELDS.stream().map(name -> "iodebezium" + name.replace("_", "")).toList());
-  private static final byte[] PLAIN_ROWS = "tidemark".getBytes(UTF_8);
   private static final byte[] FALSE = "false".getBytes(UTF_8);
   private static final byte[] TRUE = "true".getBytes(UTF_8);
   private static final Pattern SQL_SERVER_LSN =
@@ -83,7 +82,7 @@ final class EventClocks {
   private final int[] unqualified = new int[SOURCE_FIELDS.size()];
   private ValueTape tape = Image.NONE.tape();
   private @Nullable Clocks typed;
-  private boolean plainRow;
+  private Producer producer = Producer.OTHER;
   private long position1;
   private long position2;
   private long position3;
@@ -93,6 +92,7 @@ final class EventClocks {
 
   void readEnvelope(ValueTape values, int source, int millis, int micros, int nanos) {
     tape = values;
+    producer = Producer.OTHER;
     tape.find(SOURCE, source, fields);
     read(millis, micros, nanos);
     sourceTable = tableHash();
@@ -134,9 +134,8 @@ final class EventClocks {
     sourceTable = 0;
   }
 
-  /** Whether the event was made of a plain row, whose absent columns keep their values. */
-  boolean isPlainRow() {
-    return plainRow;
+  Producer producer() {
+    return producer;
   }
 
   /** Without clocks, two truncates look alike and only their arrival tells them apart. */
@@ -144,10 +143,6 @@ final class EventClocks {
     return (position1 | position2 | emissionNanos) == 0
         && tape.isNull(fields[TS_MS])
         && tape.isNull(fields[TS_US]);
-  }
-
-  boolean isConnector(byte[] name) {
-    return tape.is(fields[CONNECTOR], name);
   }
 
   /** Whether the event names its connector's version and its table, and so has every column. */
@@ -200,7 +195,7 @@ final class EventClocks {
 
   private void read(int millis, int micros, int nanos) {
     typed = null;
-    plainRow = isConnector(PLAIN_ROWS);
+    producer = Producer.of(tape, fields[CONNECTOR]);
     emissionNanos = number(nanos);
     if (emissionNanos == 0) {
       emissionNanos = number(micros) != 0 ? scaled(micros, 1_000) : scaled(millis, 1_000_000);
@@ -222,7 +217,7 @@ final class EventClocks {
       position1 = tape.isNull(fields[COMMIT_SCN]) ? position2 : number(fields[COMMIT_SCN]);
     } else {
       readPostgres();
-      if (position2 != 0 && isPlainRow()) {
+      if (position2 != 0 && producer == Producer.PLAIN_ROWS) {
         log = Version.COLUMN;
         position3 = number(fields[POS]);
       }

@@ -3,6 +3,7 @@ package dev.tidemark.debezium;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.event.Clocks;
+import dev.tidemark.event.Event.Trait;
 import dev.tidemark.event.Image;
 import dev.tidemark.event.MemberNames;
 import dev.tidemark.event.SourceType;
@@ -58,26 +59,48 @@ final class EventParts {
 
   final EventClocks clocks = new EventClocks();
 
-  /** Each is what {@link Event.Trait} says of it. */
-  boolean flattened;
-
-  boolean bare;
-  boolean saysOperation;
-
-  /** Whether the envelope's schema gives {@code source.snapshot} a default, as Debezium's does. */
-  boolean snapshotHasDefault;
-
   private final JsonDocument innerSchemas = new JsonDocument();
   private final int[] parts = new int[DOCUMENT_ID + 1];
   private ValueTape tape = Image.NONE.tape();
   private SourceType envelopeType = SourceType.BARE;
   private SourceType envelopeRowType = SourceType.BARE;
   private SourceType rowType = SourceType.BARE;
+  private int traits;
+
+  /** Whether the envelope's schema gives {@code source.snapshot} a default, as Debezium's does. */
+  private boolean snapshotHasDefault;
+
   private int before;
   private int after;
 
   /** {@code MESSAGE} stands for every record that changes no row. */
   Operation read(Image value) {
+    traits = 0;
+    Operation operation = readLayout(value);
+    if (operation != Operation.MESSAGE) {
+      set(Trait.PLAIN_ROW, clocks.producer() == Producer.PLAIN_ROWS);
+      set(Trait.WITHOUT_ROW, clocks.producer() == Producer.WITHOUT_DOCUMENT);
+      set(Trait.FROM_CONNECTOR, clocks.isFromConnector());
+      set(Trait.FROM_BINLOG, clocks.isMySql());
+      set(Trait.UNDATED, clocks.hasNone());
+      set(
+          Trait.DEFAULTS_FOR_NULLS,
+          snapshotHasDefault && !has(Trait.FLATTENED) && !clocks.keepsNull());
+    }
+    return operation;
+  }
+
+  @SuppressWarnings("EnumOrdinal")
+  boolean has(Trait trait) {
+    return (traits & 1 << trait.ordinal()) != 0;
+  }
+
+  @SuppressWarnings("EnumOrdinal") // It is never stored.
+  private void set(Trait trait, boolean holds) {
+    traits |= holds ? 1 << trait.ordinal() : 0;
+  }
+
+  private Operation readLayout(Image value) {
     tape = value.tape();
     int payload = value.object();
     if (tape.kind(payload) != ValueTape.OBJECT) {
@@ -89,9 +112,6 @@ final class EventParts {
     boolean marked =
         parts[FLAT_OP] != ValueTape.MISSING || parts[FLAT_DELETED] != ValueTape.MISSING;
     boolean images = isObject(BEFORE) || isObject(AFTER);
-    flattened = false;
-    bare = false;
-    saysOperation = true;
     if (parts[CLOUD_VERSION] != ValueTape.MISSING && isCloudEvent(payload)) {
       return readCloudEvent(payload);
     }
@@ -108,11 +128,11 @@ final class EventParts {
   }
 
   Image before() {
-    return new Image(tape, before, rowType, flattened, false);
+    return new Image(tape, before, rowType, has(Trait.FLATTENED), false);
   }
 
   Image after() {
-    return new Image(tape, after, rowType, flattened, false);
+    return new Image(tape, after, rowType, has(Trait.FLATTENED), false);
   }
 
   boolean hasDocumentId() {
@@ -130,7 +150,7 @@ final class EventParts {
       clocks.readEnvelope(tape, parts[SOURCE], parts[TS_MS], parts[TS_US], parts[TS_NS]);
     } finally {
       // Such a producer's position may be unreadable too, and its name is the better reason.
-      Producers.check(clocks);
+      clocks.producer().check();
     }
     return operation;
   }
@@ -187,7 +207,7 @@ final class EventParts {
       return Operation.MESSAGE;
     }
     clocks.readEnvelope(tape, parts[SOURCE], parts[TS_MS], parts[TS_US], parts[TS_NS]);
-    return Producers.ofStatement(clocks, tape.text(ddl));
+    return clocks.producer().ofStatement(tape.text(ddl));
   }
 
   private Operation readFlattened(int row, SourceType type, boolean marked) {
@@ -197,9 +217,10 @@ final class EventParts {
         && tape.member(parts[ICEBERG_METADATA], "target") != ValueTape.MISSING) {
       op = tape.member(parts[ICEBERG_METADATA], FieldName.OPERATION);
     }
-    saysOperation = !tape.isNull(op);
-    bare = !marked && !saysOperation && type.fields().isEmpty();
-    if (bare && letter(parts[OP]) != null) {
+    set(Trait.FLATTENED, true);
+    set(Trait.UNSAID_OPERATION, tape.isNull(op));
+    set(Trait.BARE, !marked && tape.isNull(op) && type.fields().isEmpty());
+    if (has(Trait.BARE) && letter(parts[OP]) != null) {
       throw new BadRecordException(
           "The record has an op, but neither before nor after. Send plain rows with publish or"
               + " apply.");
@@ -215,7 +236,6 @@ final class EventParts {
     } else {
       operation = operation(op);
     }
-    flattened = true;
     before = operation == Operation.DELETE ? row : ValueTape.MISSING;
     after = row;
     rowType = type;

@@ -25,7 +25,7 @@ final class RowEvents implements Closeable {
   private final List<Column> group;
   private final List<Column> keyAndGroup;
   private final @Nullable Column version;
-  private final List<byte[]> names;
+  private final List<TypedTape.Name> names;
   private final @Nullable RowKeys lineNumbers;
   private final TypedTape tape = new TypedTape();
   private final DebeziumEvent unreadable = new DebeziumEvent();
@@ -40,7 +40,7 @@ final class RowEvents implements Closeable {
     keyAndGroup = Stream.concat(key.stream(), group.stream()).distinct().toList();
     String versionName = file.rules().versionColumn();
     version = versionName == null ? null : file.columnsOf(List.of(versionName)).get(0);
-    names = file.columns().stream().map(column -> column.name().getBytes(UTF_8)).toList();
+    names = file.columns().stream().map(column -> new TypedTape.Name(column.name())).toList();
     lineNumbers = key.stream().allMatch(Column::isInFile) ? null : new RowKeys(file);
   }
 

@@ -1,5 +1,6 @@
 package dev.tidemark.json;
 
+import dev.tidemark.common.BadRecordException;
 import dev.tidemark.event.Image;
 
 /** A record's key or value, in JSON or in a format that can stand for it. */

@@ -22,7 +22,6 @@ public final class JsonTape extends ValueTape {
   private final JsonScanner scanner = new JsonScanner();
   private final Outlines outlines = new Outlines();
   private @Nullable Outline outline;
-  private byte[] text = new byte[0];
 
   /** Returns the root, or throws {@link BadRecordException}. */
   public int parse(byte[] document) {
@@ -59,23 +58,8 @@ public final class JsonTape extends ValueTape {
   }
 
   @Override
-  public byte[] bytes() {
-    return text;
-  }
-
-  /** Of any value; for a string, the byte after the quote. */
-  @Override
-  public int start(int value) {
-    return position(entries[value + 1]);
-  }
-
-  @Override
-  public int end(int value) {
-    return position(entries[value + 2]);
-  }
-
-  private int position(int stored) {
-    return stored >= 0 ? stored : requireNonNull(outline).position(stored);
+  protected int resolve(int stored) {
+    return requireNonNull(outline).position(stored);
   }
 
   /** What was found in one document is known for all that have its outline. */

@@ -1,6 +1,7 @@
 package dev.tidemark.avro;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -166,7 +167,7 @@ class SchemaIdsTest {
     AvroRecords.Parts parts =
         records.read("t", null, bytes("000000000100" + hex), new RecordHeaders());
 
-    assertThat(new String(parts.value().json(), UTF_8))
+    assertThat(new String(requireNonNull(parts.value()).json(), UTF_8))
         .contains("\"default\":" + json, "\"n\":" + json);
     assertThat(records.seen()).containsExactly(Learned.AVRO_DEFAULT_SEEN.of("n").name());
     read(records, "t", "000000000102");
@@ -203,7 +204,7 @@ class SchemaIdsTest {
 
   private static String payload(AvroRecords.Parts parts) {
     assertThat(parts.problem()).isNull();
-    return Json.read(new String(parts.value().json(), UTF_8), JsonNode.class)
+    return Json.read(new String(requireNonNull(parts.value()).json(), UTF_8), JsonNode.class)
         .path("payload")
         .toString();
   }

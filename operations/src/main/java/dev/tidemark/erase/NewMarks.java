@@ -57,7 +57,7 @@ final class NewMarks {
         schema.columns().stream()
             .filter(column -> !Companions.isBookkeeping(column))
             .filter(column -> column.type().isPrimitiveType() || column.type().isListType())
-            .filter(column -> key.contains(column) || !(mirror.isAltered(column.name())))
+            .filter(column -> key.contains(column) || !mirror.isAltered(column.name()))
             .toList();
     if (Companions.isAppendOnly(schema)) {
       markAppended(rows, comparable);
