@@ -1,7 +1,7 @@
 package dev.tidemark.cli;
 
 import dev.tidemark.correct.Guards;
-import dev.tidemark.fileformats.RowRules;
+import dev.tidemark.files.RowRules;
 import dev.tidemark.run.FileReadings;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -8,7 +8,7 @@ import dev.tidemark.correct.CheckedFiles;
 import dev.tidemark.decode.Privacy;
 import dev.tidemark.event.Event;
 import dev.tidemark.event.Printed;
-import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.files.ChangeFile;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;

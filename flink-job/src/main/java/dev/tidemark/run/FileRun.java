@@ -12,7 +12,7 @@ import dev.tidemark.correct.KnownFiles;
 import dev.tidemark.correct.Preview;
 import dev.tidemark.engine.Outcome;
 import dev.tidemark.feed.Routing;
-import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.files.ChangeFile;
 import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.plan.JobPlan;

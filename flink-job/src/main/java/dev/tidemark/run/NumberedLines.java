@@ -13,7 +13,7 @@ import dev.tidemark.common.Remedies;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.correct.FileInput;
 import dev.tidemark.decode.EventDecoder;
-import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.files.ChangeFile;
 import dev.tidemark.query.UserColumns;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.DraftSchema;

@@ -11,7 +11,7 @@ import dev.tidemark.correct.KnownFiles;
 import dev.tidemark.debezium.EventKeys;
 import dev.tidemark.event.Event;
 import dev.tidemark.event.Printed;
-import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.files.ChangeFile;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.Sender;

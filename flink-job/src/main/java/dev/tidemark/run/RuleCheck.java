@@ -13,7 +13,7 @@ import dev.tidemark.feed.PrivateRules.Kind;
 import dev.tidemark.feed.PrivateRules.Rule;
 import dev.tidemark.feed.Resumption;
 import dev.tidemark.feed.Routing;
-import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.files.ChangeFile;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;

@@ -4,7 +4,7 @@ import dev.tidemark.common.Limits;
 import dev.tidemark.common.Nearest;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.QualifiedName;
-import dev.tidemark.fileformats.Text;
+import dev.tidemark.files.Text;
 import java.io.IOException;
 import java.io.StringReader;
 import java.nio.charset.CharacterCodingException;

@@ -7,7 +7,7 @@ import dev.tidemark.common.Hash;
 import dev.tidemark.correct.FileInput;
 import dev.tidemark.event.Event;
 import dev.tidemark.event.Image;
-import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.files.ChangeFile;
 import dev.tidemark.print.Figures;
 import io.debezium.data.Envelope.Operation;
 import java.time.Instant;

@@ -11,7 +11,7 @@ import dev.tidemark.engine.EmbeddedEngine;
 import dev.tidemark.engine.Outcome;
 import dev.tidemark.engine.RunOptions;
 import dev.tidemark.event.Printed;
-import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.files.ChangeFile;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Sender;
 import dev.tidemark.kafka.Topics;

@@ -3,7 +3,7 @@ package dev.tidemark.launcher;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.common.Counts;
-import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.files.ChangeFile;
 import dev.tidemark.print.Figures;
 import dev.tidemark.query.HistoryRows;
 import dev.tidemark.query.RowDigest;

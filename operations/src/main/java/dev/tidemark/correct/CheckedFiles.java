@@ -1,7 +1,7 @@
 package dev.tidemark.correct;
 
 import dev.tidemark.common.OnBadRecord;
-import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.files.ChangeFile;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.print.Console;
 import dev.tidemark.query.UserColumns;

@@ -4,7 +4,7 @@ import dev.tidemark.common.Counts;
 import dev.tidemark.common.Nearest;
 import dev.tidemark.common.Remedies;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.fileformats.ChangeFile;
+import dev.tidemark.files.ChangeFile;
 import dev.tidemark.print.Console;
 import dev.tidemark.print.Figures;
 import dev.tidemark.table.TableSpec;
