@@ -1,5 +1,9 @@
 package dev.tidemark;
 
+import static com.tngtech.archunit.core.domain.JavaAccess.Predicates.target;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.assignableTo;
+import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
+import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,7 +14,10 @@ import com.tngtech.archunit.core.importer.ImportOption;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Ordering;
 import dev.tidemark.change.Version;
+import dev.tidemark.mirror.Mirror;
 import java.util.List;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
@@ -60,6 +67,29 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat()
         .belongToAnyOf(Change.class, Version.class, Ordering.class)
+        .check(PRODUCT);
+  }
+
+  @Test
+  void onlyMirrorReadsAndWritesTableProperties() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("dev.tidemark.mirror")
+        .should()
+        .accessTargetWhere(
+            target(
+                    owner(
+                        assignableTo(Table.class)
+                            .or(assignableTo(TableMetadata.class))
+                            .or(assignableTo(TableMetadata.Builder.class))))
+                .and(target(nameMatching("propert.*|(update|set|remove|replace)Properties"))))
+        .check(PRODUCT);
+    // These two hand them on, to Iceberg's writers and to new tables.
+    noClasses()
+        .that()
+        .resideOutsideOfPackages(named(List.of("mirror", "table", "commit")))
+        .should()
+        .callMethod(Mirror.class, "spelled")
         .check(PRODUCT);
   }
 

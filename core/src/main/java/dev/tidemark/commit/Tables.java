@@ -64,7 +64,7 @@ public final class Tables {
             spec.name(),
             schema,
             Partitioning.partitioning(spec, schema),
-            properties(lake, spec.withProperties(lake.mirror(spec.name(), null).spelled())));
+            properties(lake, spec.withRulesOf(lake.mirror(spec.name(), null))));
     if (ColumnForms.hasAny(schema)) {
       // They are stored by field id, and the catalog has only now chosen those.
       Commits.apply(table, staged -> setSchema(staged, staged.schema()));
@@ -145,14 +145,13 @@ public final class Tables {
   /** It gets its own columns and its partitioning when it is first settled. */
   public static Table history(Lake lake, TableSpec spec, Table main) {
     MirrorEdit own =
-        MirrorEdit.of(Mirror.of(main).onlyRules().spelled())
-            .set(OfCompanion.HISTORY_OF, Lake.metadata(main).uuid())
+        MirrorEdit.of(OfCompanion.HISTORY_OF, Lake.metadata(main).uuid())
             .set(OfCompanion.HISTORY_FORMAT, (long) HistoryTable.FORMAT)
             .setAll(Map.of(TableProperties.UPSERT_ENABLED, "false"));
     Table history =
         companion(
             lake,
-            spec.with(own),
+            spec.withRulesOf(Mirror.of(main)).with(own),
             HistoryTable.name(spec.name()),
             new Schema(main.schema().findField(Companions.VERSION_COLUMN)));
     if (!HistoryTable.isOne(history)) {

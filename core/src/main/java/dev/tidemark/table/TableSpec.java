@@ -128,6 +128,11 @@ public record TableSpec(
     return new TableSpec(name, key, keyIsUnique, columnTypes, partitionBy, all, deletes, naming);
   }
 
+  /** With the rules of this mirror, for a table that is yet to be created. */
+  public TableSpec withRulesOf(Mirror mirror) {
+    return withProperties(mirror.onlyRules().spelled());
+  }
+
   public TableSpec with(MirrorEdit edit) {
     return withProperties(edit.values());
   }

@@ -206,7 +206,7 @@ final class Sample implements EventDecoder.Listener {
   void createTable(Lake lake) {
     Schema schema = draft.schema();
     if (isNew && schema != null) {
-      Tables.create(lake, spec.withProperties(draft.mirror().onlyRules().spelled()), schema);
+      Tables.create(lake, spec.withRulesOf(draft.mirror()), schema);
     } else if (stored != null && schema != null && additions >= MANY_ADDITIONS) {
       CatalogSchema table = new CatalogSchema(lake, spec);
       Schema now = table.schema();
