@@ -89,7 +89,7 @@ final class DeleteDecoder {
       throw Objects.requireNonNullElse(
           encoder.keyProblem(),
           new BadRecordException(
-              "The delete names no row: neither its before image nor its Kafka key holds the"
+              "The delete names no row: neither its before image nor its own key holds the"
                   + " table's key. Give the source table a primary key, or REPLICA IDENTITY"
                   + " FULL."));
     }

@@ -35,8 +35,6 @@ public record RawRecord(
 
   /** Where the record is, for messages. */
   public String place() {
-    return origin.isFile()
-        ? origin.name() + " line " + line
-        : origin.name() + " partition " + origin.partition() + " offset " + offset;
+    return Origin.place(origin.name(), origin.partition(), origin.id(), line);
   }
 }

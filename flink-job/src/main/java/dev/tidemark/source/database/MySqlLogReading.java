@@ -1,5 +1,7 @@
 package dev.tidemark.source.database;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.MySqlDatabase;
@@ -99,7 +101,7 @@ final class MySqlLogReading extends LogReading {
 
   private static long offsetOf(SourceRecord record) {
     return MySqlDatabase.position(
-        (String) record.sourceOffset().get("file"),
-        ((Number) record.sourceOffset().get("pos")).longValue());
+        (String) requireNonNull(record.sourceOffset().get("file")),
+        ((Number) requireNonNull(record.sourceOffset().get("pos"))).longValue());
   }
 }

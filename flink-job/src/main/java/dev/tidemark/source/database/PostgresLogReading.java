@@ -1,5 +1,7 @@
 package dev.tidemark.source.database;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidemark.database.Database;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +26,7 @@ final class PostgresLogReading extends LogReading {
   }
 
   static long offsetOf(SourceRecord record) {
-    return ((Number) record.sourceOffset().get("lsn")).longValue();
+    return ((Number) requireNonNull(record.sourceOffset().get("lsn"))).longValue();
   }
 
   @Override

@@ -117,6 +117,23 @@ class DatabaseIT {
   }
 
   @Test
+  void aDroppedTablePausesAndGetsASnapshotWhenItIsBack() throws Exception {
+    open(LoggedDatabase.Kind.POSTGRES);
+    database.execute("CREATE TABLE stock (id int PRIMARY KEY)", "INSERT INTO stock VALUES (1)");
+    try (Running job = start()) {
+      Tool.awaitThat(() -> assertThat(ids("stock")).containsExactly(1));
+      database.execute("DROP TABLE stock", "INSERT INTO orders (id) VALUES (4)");
+      Tool.awaitThat(
+          () -> assertThat(status("stock").path("reason").asText()).contains("no longer has"));
+      Tool.awaitThat(() -> assertThat(ids("orders")).contains(4));
+
+      database.execute("CREATE TABLE stock (id int PRIMARY KEY)", "INSERT INTO stock VALUES (2)");
+      Tool.awaitThat(() -> assertThat(ids("stock")).containsExactly(2));
+      assertThat(job.hasRestarted()).isFalse();
+    }
+  }
+
+  @Test
   void aPausedTableCatchesUpAndTheSlotFollowsTheCommits() throws Exception {
     open(LoggedDatabase.Kind.POSTGRES);
     database.execute(
