@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.tidemark.avro.AvroReader;
 import dev.tidemark.avro.ConnectTypes;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.apache.iceberg.shaded.org.apache.avro.AvroRuntimeException;
@@ -43,12 +44,15 @@ final class ReferenceAvro extends GenericDatumReader<Object> {
       return sent;
     }
     try {
-      Decoder data = DecoderFactory.get().binaryDecoder(avro.data(), null);
-      return avro.withSchema(
-          JSON.writeValueAsBytes(plain(new ReferenceAvro(avro.schema()).read(null, data))));
+      return avro.withSchema(payload(avro.schema(), avro.data()));
     } catch (IOException | AvroRuntimeException e) {
       return NOT_JSON;
     }
+  }
+
+  static byte[] payload(Schema schema, byte[] data) throws IOException {
+    Decoder in = DecoderFactory.get().binaryDecoder(data, null);
+    return JSON.writeValueAsBytes(plain(new ReferenceAvro(schema).read(null, in)));
   }
 
   @Override
@@ -60,7 +64,11 @@ final class ReferenceAvro extends GenericDatumReader<Object> {
   @Override
   protected Object readString(@Nullable Object old, Schema expected, Decoder in)
       throws IOException {
-    return UTF_8.newDecoder().decode(in.readBytes(null)).toString();
+    var text = in.readString(null);
+    return UTF_8
+        .newDecoder()
+        .decode(ByteBuffer.wrap(text.getBytes(), 0, text.getByteLength()))
+        .toString();
   }
 
   private static @Nullable Object plain(@Nullable Object value) {
