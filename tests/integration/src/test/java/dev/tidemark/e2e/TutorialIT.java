@@ -19,7 +19,7 @@ class TutorialIT {
   @Test
   void everyCommandPrintsWhatThePageShows() throws Exception {
     PostgresServer server =
-        PostgresServer.start("mirror", "tutorial", List.of("-c", "wal_level=logical"));
+        PostgresServer.start("mirror", "a-password", List.of("-c", "wal_level=logical"));
     server.client("createdb").args("shop").run().exits(0);
     Path folder = Workspace.newDirectory("tutorial");
     String path =
@@ -31,6 +31,7 @@ class TutorialIT {
 
     String page =
         Workspace.read("docs/tutorial.md")
+            .replace("/tmp/tutorial", folder.toString())
             .replace("localhost/", "localhost:" + server.port() + "/");
     String session = String.join("", StringUtils.substringsBetween(page, "```console", "\n```"));
     for (String step : StringUtils.splitByWholeSeparator(session, "\n$ ")) {
@@ -47,18 +48,21 @@ class TutorialIT {
               .in(folder)
               .run()
               .out();
-      assertThat(steady(printed.replace(folder.toString(), "/tmp/tutorial")))
+      // A slow run may print its progress in between.
+      assertThat(steady(printed))
           .as(command)
-          .isEqualTo(steady(StringUtils.substringAfter(step, "\n")));
+          .containsSubsequence(steady(StringUtils.substringAfter(step, "\n")));
     }
     server.process().stop();
   }
 
-  /** Without what differs from run to run: times, snapshot ids, and the widths that they cause. */
-  private static String steady(String output) {
+  /** Without what differs from run to run: times, ids, log positions, and the columns' widths. */
+  private static List<String> steady(String output) {
     return output
         .strip()
-        .replaceAll("\\d{4}-\\d\\d-\\d\\d[T ][\\d:.]+Z|\\d{12,}", "?")
-        .replaceAll("([ -])\\1+", "$1");
+        .replaceAll("\\d{4}-\\d\\d-\\d\\d[T ][\\d:.]+Z|\\d{7,}", "?")
+        .replaceAll("([ -])\\1+", "$1")
+        .lines()
+        .toList();
   }
 }
