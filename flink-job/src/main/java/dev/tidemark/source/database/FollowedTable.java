@@ -71,6 +71,9 @@ final class FollowedTable {
   /** Before this position, its rows are no state that the source had. */
   private long wholeFrom;
 
+  /** Whether the log has shown a column of which the database has yet to say how it was filled. */
+  private boolean undescribed;
+
   private Instant snapshotDue = Instant.MIN;
   private Instant restedAt = Instant.MIN;
 
@@ -124,6 +127,10 @@ final class FollowedTable {
     } else if (state == State.FOLLOWING) {
       entries.put(LogPosition.SHAPE, now.shape().encode());
     }
+    if (undescribed && state == State.NEEDS_SNAPSHOT) {
+      wholeFrom = Long.MAX_VALUE;
+    }
+    undescribed = false;
   }
 
   private String shape() {
@@ -133,7 +140,12 @@ final class FollowedTable {
   private void noteColumn(String name) {
     if (state == State.FOLLOWING && !source.columns().contains(name)) {
       entries.put(LogPosition.SHAPE, TableShape.withColumn(shape(), name));
+      undescribed = true;
     }
+  }
+
+  boolean isUndescribed() {
+    return undescribed;
   }
 
   void needSnapshot(@Nullable String reason) {
@@ -165,7 +177,7 @@ final class FollowedTable {
 
   /** Whether what has been passed on must not be committed as it is. */
   boolean isHalfway() {
-    return state != State.IDLE && position < wholeFrom;
+    return state != State.IDLE && (undescribed || position < wholeFrom);
   }
 
   long wholeFrom() {
@@ -355,6 +367,7 @@ final class FollowedTable {
                   out.accept(ChangeBatch.of(supervisor.attempt(feed), new Signal.Over(), shard)));
     }
     state = State.IDLE;
+    undescribed = false;
     batcher = null;
     origin = null;
     reported = 0;

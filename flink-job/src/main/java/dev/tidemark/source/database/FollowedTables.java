@@ -65,6 +65,10 @@ final class FollowedTables {
     return byFeed.values().stream().anyMatch(FollowedTable::isHalfway);
   }
 
+  boolean isAnyUndescribed() {
+    return byFeed.values().stream().anyMatch(FollowedTable::isUndescribed);
+  }
+
   int size() {
     return byFeed.size();
   }

@@ -43,6 +43,27 @@ class NewSnapshotsIT extends DatabaseScene {
   }
 
   @Test
+  void aRunningJobCommitsNoNewColumnBeforeTheOlderRowsHaveItsDefault() throws Exception {
+    open(POSTGRES, "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)");
+    try (Running job = start("t")) {
+      Tool.awaitThat(() -> assertMirrored("t", "id"));
+      database.execute("INSERT INTO t VALUES (2)");
+      Tool.awaitThat(() -> assertMirrored("t", "id"));
+      database.execute("ALTER TABLE t ADD size int DEFAULT 7; INSERT INTO t VALUES (3, 8)");
+      Tool.awaitThat(() -> assertMirrored("t", "id", "size"));
+      job.stop().exits(0);
+    }
+    tool.withTable(
+        "silver.t",
+        table ->
+            assertThat(table.snapshots())
+                .map(snapshot -> Tool.rows(table, snapshot))
+                .filteredOn(rows -> rows.size() == 3)
+                .isNotEmpty()
+                .allMatch(rows -> rows.stream().allMatch(row -> row.hasNonNull("size"))));
+  }
+
+  @Test
   void anAppendOnlyTableKeepsItsRowsAndGetsNoneTwice() throws Exception {
     open(
         POSTGRES,
