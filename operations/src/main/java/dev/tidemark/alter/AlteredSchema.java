@@ -163,7 +163,9 @@ final class AlteredSchema {
       steps.add((old == null ? "drop " : "take over the values of ") + successor.name());
       dropsValues = true;
       if (old != null && successor.form() != Form.UNTYPED) {
+        // The job has had to guess the new name's type if the events do not show it.
         if (old.form() != Form.HASHED
+            && (!isDeclared(old) || isDeclared(successor))
             && (old.form() == Form.UNTYPED || !old.field.type().equals(successor.field.type()))) {
           // The events from before the rename still have the other type.
           if (old.form() != Form.UNTYPED) {
@@ -182,6 +184,12 @@ final class AlteredSchema {
     }
     rules.renamed(from, to);
     steps.add("rename " + from + " to " + to);
+  }
+
+  /** Whether {@code --column-type} has given its type, under this name or an earlier one. */
+  private boolean isDeclared(AlteredColumn column) {
+    return stored.all(Chosen.DECLARED).keySet().stream()
+        .anyMatch(name -> stored.columnOf(name, List.of()).equalsIgnoreCase(column.name()));
   }
 
   private void retype(String name, ColumnType type) {

@@ -98,6 +98,23 @@ class ChangedColumnsIT {
   }
 
   @Test
+  @Tag("slow")
+  void aRenamedColumnKeepsTheTypeThatWasDeclaredForIt() throws Exception {
+    String row = "{\"InvoiceNo\":\"%s\",\"%s\":\"KQQ=\"}";
+    String type = "--column-type=cost=decimal(9,2)-base64";
+    for (Message event :
+        List.of(
+            Events.event("c", "A", "null", row.formatted("A", "cost"), 1),
+            Events.event("c", "B", "null", row.formatted("B", "price"), 2))) {
+      String source = "\"version\":\"3\",\"table\":\"orders\",\"lsn\"";
+      send(new Message(event.key(), event.value().replace("\"lsn\"", source)));
+    }
+    Remedy.follow(once(type), "--rename-column cost=price");
+    once(type).exits(0);
+    assertThat(shop.rows("orders")).containsExactly("A 105.00", "B 105.00");
+  }
+
+  @Test
   void columnsThatSwapTheirNamesStopTheTable() {
     orders.alter("id", "id int32, home string, work string");
     send(event("c", 10, 1, "a", "b"));
