@@ -113,7 +113,10 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
       tables.review();
     }
     boolean begins = !tables.due().isEmpty();
-    if (begins || tables.isAnyUndescribed() || !tables.dueForSnapshot().isEmpty() || Instant.now().isAfter(nextLook)) {
+    if (begins
+        || tables.isAnyUndescribed()
+        || !tables.dueForSnapshot().isEmpty()
+        || Instant.now().isAfter(nextLook)) {
       if (tables.look(session)) {
         closeLog();
       }

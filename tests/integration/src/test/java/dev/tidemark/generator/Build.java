@@ -17,6 +17,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -89,6 +90,15 @@ final class Build {
       process.close();
       process = null;
     }
+  }
+
+  /** The processor time of this JVM and of the build's present process. */
+  Duration processorTime() {
+    return Stream.concat(
+            Stream.of(ProcessHandle.current()),
+            Stream.ofNullable(process).map(running -> running.process().toHandle()))
+        .flatMap(each -> each.info().totalCpuDuration().stream())
+        .reduce(Duration.ZERO, Duration::plus);
   }
 
   /** What it has logged since the last call. */

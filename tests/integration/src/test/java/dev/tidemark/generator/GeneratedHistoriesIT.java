@@ -91,17 +91,19 @@ class GeneratedHistoriesIT {
 
   private void check(long seed, SourceKind source) throws Exception {
     Instant start = Instant.now();
+    Duration used = build.processorTime();
     Path folder = FOLDER.resolve(seed + "-" + source);
     Ending ending = play(source, folder, trial -> Steps.play(seed, trial));
     System.out.printf(
-        "Seed %d from %s: %s (%d steps, %d s)%n",
+        "Seed %d from %s: %s (%d steps, %d s, %d processor s)%n",
         seed,
         source,
         ending.failure() == null
             ? "passed"
             : "FAILED: " + Objects.toString(ending.promise(), "error"),
         ending.trial().played.size(),
-        Duration.between(start, Instant.now()).toSeconds());
+        Duration.between(start, Instant.now()).toSeconds(),
+        Math.max(0, build.processorTime().minus(used).toSeconds()));
     if (ending.failure() == null) {
       ending.trial().tally.forEach((what, count) -> tally.merge(what, count, Integer::sum));
       FileUtils.deleteDirectory(folder.toFile());

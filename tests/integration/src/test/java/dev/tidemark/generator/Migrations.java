@@ -47,7 +47,10 @@ final class Migrations {
   record DropColumn(String table, String column) implements Step.OnColumn {
     @Override
     public boolean fits(Trial trial, ModelTable table, ModelColumn column) {
-      return table.canSpare(column) && knowsErasedRows(table);
+      // A read or a plain row that lacks one of an erased row's columns is taken for that row.
+      return table.canSpare(column)
+          && ((trial.kind.isKafka() && !table.appendOnly) || !table.expected.hasErasedRows())
+          && !(column.partitions && trial.kind == SourceKind.FILES);
     }
 
     @Override
@@ -57,7 +60,10 @@ final class Migrations {
       table.expected.tag = null;
       table.migrate(row -> row.without(column));
       String drop = "DROP COLUMN " + column.name;
-      finish(trial, table, new Feeder.Ddl(drop, drop, List.of(), false));
+      // Otherwise each later file has only some of the columns, and brings no erased row back.
+      List<String> alter =
+          column.isStored() ? List.of("--drop-column", column.storedName) : List.of();
+      finish(trial, table, new Feeder.Ddl(drop, drop, alter, false));
     }
   }
 
@@ -65,7 +71,8 @@ final class Migrations {
     @Override
     public boolean fits(Trial trial, ModelTable table, ModelColumn column) {
       // To a mirror that has dropped the column, its new name is a new column.
-      return !column.unmirrored && knowsErasedRows(table);
+      // An append-only table knows an erased row only until two of its columns have gone.
+      return !column.unmirrored && !(table.appendOnly && table.expected.hasErasedRows());
     }
 
     @Override
@@ -74,8 +81,20 @@ final class Migrations {
       String name = column.unusedName();
       String rename = "RENAME COLUMN " + column.name + " TO " + name;
       List<String> alter = List.of("--rename-column", column.storedName + "=" + name);
+      String old = column.storedName;
       column.rename(name);
+      boolean twins = trial.kind.isDatabase() && !Waiting.RENAMES_WITHOUT_A_TWIN.isOn();
+      if (twins) {
+        // The snapshot that fills the twin adds a version of each row.
+        table.migrate(row -> row);
+      }
       finish(trial, table, new Feeder.Ddl(rename, rename, alter, false));
+      if (twins) {
+        StoredTable mirror = trial.mirrorOf(table);
+        if (mirror != null && mirror.table.schema().findField(old) != null) {
+          trial.user.complete(User.on(table, "alter", alter), 0);
+        }
+      }
     }
   }
 
@@ -86,7 +105,9 @@ final class Migrations {
       return column.type == ValueType.INT
           && column.defaultValue == null
           && !column.equals(table.revision)
-          && (type == ValueType.LONG || trial.kind != SourceKind.SCHEMALESS);
+          && (type == ValueType.LONG
+              || (trial.kind != SourceKind.SCHEMALESS
+                  && (!column.partitions || Waiting.NEW_TYPE_OF_A_PARTITION_COLUMN.isOn())));
     }
 
     @Override
@@ -117,6 +138,10 @@ final class Migrations {
     @Override
     public void play(Trial trial, ModelTable table, ModelColumn column) throws Exception {
       fillNulls(trial, table, column);
+      if (!Waiting.NEW_KEY_AFTER_A_BACKFILL.isOn()
+          && table.expected.history.stream().anyMatch(entry -> entry.row().get(column) == null)) {
+        trial.catchUp();
+      }
       prepare(trial, table);
       table.key =
           Stream.concat(table.key.stream().filter(old -> extend), Stream.of(column)).toList();
@@ -155,11 +180,6 @@ final class Migrations {
         trial.commit(List.of(table.write(row, ModelTable.EVERY_COLUMN)));
       }
     }
-  }
-
-  /** An append-only table knows an erased row only until two of its columns have gone. */
-  private static boolean knowsErasedRows(ModelTable table) {
-    return !table.appendOnly || !table.expected.hasErasedRows();
   }
 
   private static void prepare(Trial trial, ModelTable table) throws Exception {

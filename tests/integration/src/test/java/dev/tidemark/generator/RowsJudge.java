@@ -28,12 +28,14 @@ record RowsJudge(Trial trial) implements Judge {
     }
   }
 
-  private static void checkColumns(ModelTable table, StoredTable stored) throws Exception {
+  private void checkColumns(ModelTable table, StoredTable stored) throws Exception {
     Schema schema = stored.table.schema();
+    boolean twins = trial.kind.isDatabase() && !Waiting.RENAMES_WITHOUT_A_TWIN.isOn();
     Set<String> names =
         schema.columns().stream()
             .map(NestedField::name)
             .filter(name -> !name.startsWith("_cdc_") && !stored.column(name).dropped)
+            .filter(name -> !twins || name.equals(stored.column(name).storedName))
             .collect(Collectors.toSet());
     Set<String> expected =
         table.columns().stream()

@@ -11,10 +11,16 @@ enum Waiting {
   MIGRATIONS_IN_A_ROW,
   /** From a database: a migration that no change of a row follows. */
   QUIET_MIGRATIONS,
+  /** From a database: a renamed column leaves no twin, which the user now has to merge. */
+  RENAMES_WITHOUT_A_TWIN,
   /** From a database: the history keeps every version, also when the table is read anew. */
   HISTORY_THROUGH_RELOADS,
   /** From a database: a table whose name is not ASCII. */
   FOREIGN_NAMES,
+  /** A new key whose column the mirror still has nulls in. The printed remedy is then refused. */
+  NEW_KEY_AFTER_A_BACKFILL,
+  /** Text in a column of numbers that partitions the mirror. The printed remedy is refused. */
+  NEW_TYPE_OF_A_PARTITION_COLUMN,
   /** Through Kafka: no snapshot of the table cuts a transaction. */
   WHOLE_TRANSACTIONS_THROUGH_KAFKA;
 
