@@ -76,10 +76,16 @@ public final class Privacy {
                   && showsColumns(event.after(), operation)
                   && (!event.has(Trait.BARE)
                       || namesOf(event.after()).stream().anyMatch(mirror::isPrivate)));
-      return understood ? event.print(this::hide) : null;
+      return understood && !hasPrivateDocumentId(event) ? event.print(this::hide) : null;
     } catch (BadRecordException e) {
       return null;
     }
+  }
+
+  /** In a key, MongoDB's connector calls a document's {@code _id} just {@code id}. */
+  private boolean hasPrivateDocumentId(Event event) {
+    Image key = mirror.isPrivate("_id") ? event.key() : null;
+    return key != null && key.isRow() && namesOf(key).contains("id");
   }
 
   /**

@@ -61,7 +61,10 @@ final class Values {
     } else {
       switch (type.typeId()) {
         case BOOLEAN -> out.writeBoolean(bool(cell.trimmed()));
-        case INTEGER -> out.writeLong(Math.toIntExact(whole(number(column, cell))));
+        case INTEGER -> {
+          int fitting = Math.toIntExact(whole(number(column, cell)));
+          out.writeLong(fitting);
+        }
         case LONG -> out.writeLong(whole(number(column, cell)));
         case FLOAT, DOUBLE -> floating(out, column, type, cell);
         case DECIMAL -> decimal(out, (Types.DecimalType) type, number(column, cell));

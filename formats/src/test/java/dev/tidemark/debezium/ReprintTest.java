@@ -13,6 +13,7 @@ import dev.tidemark.mirror.MirrorEdit;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Records without their private column. Single quotes stand for double ones. */
 class ReprintTest {
@@ -52,6 +53,17 @@ class ReprintTest {
     Printed printed = privacy.scrub(new DebeziumEvent().of(new Printed(bytes(sent), null)));
 
     assertThat(requireNonNull(printed).key()).isEqualTo(bytes(kept));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"{'op':'d','source':{'connector':'mongodb'}}", ""})
+  void aPrivateDocumentIdIsNotKeptUnderTheKeysNameForIt(String value) {
+    Privacy ofDocuments =
+        new Privacy(Mirror.NONE.after(new MirrorEdit().set(Chosen.EXCLUDED.of("_id"))), null);
+    Printed sent =
+        new Printed(bytes("{'id':'ann@example.com'}"), bytes(value.isEmpty() ? null : value));
+
+    assertThat(ofDocuments.scrub(new DebeziumEvent().of(sent))).isNull();
   }
 
   private static byte @Nullable [] bytes(@Nullable String text) {
