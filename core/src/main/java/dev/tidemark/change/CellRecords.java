@@ -50,7 +50,8 @@ public final class CellRecords {
     return record;
   }
 
-  private static @Nullable Object value(Type type, ByteReader in) {
+  /** Reads one cell. */
+  public static @Nullable Object value(Type type, ByteReader in) {
     int tag = in.readByte();
     if (tag == Cells.NULL) {
       return null;

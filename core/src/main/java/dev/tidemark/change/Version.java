@@ -1,5 +1,7 @@
 package dev.tidemark.change;
 
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonValue;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.TidemarkException;
@@ -272,10 +274,17 @@ public record Version(
     out.writeFixed((long) content << 32 | Integer.toUnsignedLong(stream));
   }
 
+  /** The stored form, which JSON holds in base64. */
+  @JsonValue
   public byte[] toBytes() {
     ByteWriter out = new ByteWriter();
     write(out);
     return out.toBytes();
+  }
+
+  @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
+  public static Version of(byte[] stored) {
+    return read(new ByteReader(stored));
   }
 
   public static Version read(ByteReader in) {

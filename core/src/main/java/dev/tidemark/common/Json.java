@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.io.UncheckedIOException;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /** JSON for reports and small stored documents. Events have a faster reader of their own. */
 public final class Json {
@@ -29,7 +30,12 @@ public final class Json {
       throw TidemarkException.refused(
           "The table was written by a newer Tidemark. Upgrade this one.");
     }
-    return MAPPER.convertValue(document, type);
+    try {
+      return MAPPER.convertValue(document, type);
+    } catch (IllegalArgumentException e) {
+      // Jackson wraps what a part of the document throws.
+      throw ExceptionUtils.getRootCause(e) instanceof TidemarkException own ? own : e;
+    }
   }
 
   public static <T> T read(String text, Class<T> type) {

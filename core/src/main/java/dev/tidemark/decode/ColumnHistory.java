@@ -5,13 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Ordering;
 import dev.tidemark.change.Version;
-import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Doubt;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.Question;
 import dev.tidemark.mirror.Mirror;
 import java.util.ArrayList;
-import java.util.Base64;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
@@ -102,7 +100,7 @@ public final class ColumnHistory {
   /** The stored form. A span names its columns by their place in the list. */
   record Stored(int format, List<Columns> columns, List<StoredSpan> spans, Set<String> told) {}
 
-  record StoredSpan(int columns, String first, String last) {}
+  record StoredSpan(int columns, Version first, Version last) {}
 
   /** By source table, in the order of their first changes. */
   private final Map<Integer, List<Span>> spans = new LinkedHashMap<>();
@@ -117,15 +115,9 @@ public final class ColumnHistory {
   public ColumnHistory(@Nullable String text) {
     if (text != null) {
       Stored stored = Json.readStored(text, Stored.class, FORMAT);
-      stored
-          .spans()
-          .forEach(
-              span ->
-                  add(
-                      new Span(
-                          stored.columns().get(span.columns()),
-                          version(span.first()),
-                          version(span.last()))));
+      for (StoredSpan span : stored.spans()) {
+        add(new Span(stored.columns().get(span.columns()), span.first(), span.last()));
+      }
       told.addAll(stored.told());
     }
   }
@@ -146,9 +138,7 @@ public final class ColumnHistory {
   /** Whether events have been seen, and all of them had a schema. */
   public boolean hasOnlySchemas() {
     return !spans.isEmpty()
-        && spans.values().stream()
-            .flatMap(List::stream)
-            .noneMatch(span -> span.columns().types().contains(""));
+        && spans.values().stream().flatMap(List::stream).allMatch(span -> span.columns().isTyped());
   }
 
   /** Takes a truncate that was applied. */
@@ -274,24 +264,10 @@ public final class ColumnHistory {
   public String encode() {
     List<Span> all = spans.values().stream().flatMap(List::stream).toList();
     List<Columns> columns = all.stream().map(Span::columns).distinct().toList();
-    return Json.write(
-        new Stored(
-            FORMAT,
-            columns,
-            all.stream()
-                .map(
-                    span ->
-                        new StoredSpan(
-                            columns.indexOf(span.columns()), text(span.first()), text(span.last())))
-                .toList(),
-            told));
-  }
-
-  private static String text(Version version) {
-    return Base64.getEncoder().encodeToString(version.toBytes());
-  }
-
-  private static Version version(String text) {
-    return Version.read(new ByteReader(Base64.getDecoder().decode(text)));
+    List<StoredSpan> stored =
+        all.stream()
+            .map(span -> new StoredSpan(columns.indexOf(span.columns()), span.first(), span.last()))
+            .toList();
+    return Json.write(new Stored(FORMAT, columns, stored, told));
   }
 }

@@ -3,7 +3,6 @@ package dev.tidemark.merge;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Ordering;
 import dev.tidemark.change.Version;
-import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Json;
 import java.util.HexFormat;
@@ -20,7 +19,7 @@ public final class SnapshotMarks {
 
   private static final int FORMAT = 1;
 
-  record Stored(int format, List<byte[]> first, List<byte[]> last) {}
+  record Stored(int format, List<Version> first, List<Version> last) {}
 
   private final Map<Integer, Version> firsts = new TreeMap<>();
   private final Map<Integer, Version> lasts = new TreeMap<>();
@@ -30,8 +29,8 @@ public final class SnapshotMarks {
   public SnapshotMarks(@Nullable String text) {
     if (text != null) {
       Stored stored = Json.readStored(text, Stored.class, FORMAT);
-      stored.first().forEach(bytes -> add(Version.read(new ByteReader(bytes)), false));
-      stored.last().forEach(bytes -> add(Version.read(new ByteReader(bytes)), true));
+      stored.first().forEach(read -> add(read, false));
+      stored.last().forEach(read -> add(read, true));
     }
   }
 
@@ -52,10 +51,7 @@ public final class SnapshotMarks {
 
   public String encode() {
     return Json.write(
-        new Stored(
-            FORMAT,
-            firsts.values().stream().map(Version::toBytes).toList(),
-            lasts.values().stream().map(Version::toBytes).toList()));
+        new Stored(FORMAT, List.copyOf(firsts.values()), List.copyOf(lasts.values())));
   }
 
   /** The last read of a snapshot that has come after this row and has not read it, or null. */

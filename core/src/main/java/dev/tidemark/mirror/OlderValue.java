@@ -13,8 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.apache.iceberg.types.Type;
-import org.apache.iceberg.types.Types;
-import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /** What a column holds in the rows that last changed before the source added it. */
@@ -24,11 +22,8 @@ public final class OlderValue {
 
   private static final int FORMAT = 1;
 
-  @SuppressWarnings("ArrayRecordComponent") // These two are only read from and written to JSON.
-  record Stored(int format, List<StoredBounds> bounds, byte[] cell) {}
-
-  @SuppressWarnings("ArrayRecordComponent")
-  record StoredBounds(byte @Nullable [] absent, byte[] present) {}
+  @SuppressWarnings("ArrayRecordComponent") // It is only read from and written to JSON.
+  record Stored(int format, List<Bounds> bounds, byte[] cell) {}
 
   /**
    * When one source table got the column. Shards are migrated one by one.
@@ -50,19 +45,7 @@ public final class OlderValue {
 
   private static OlderValue read(String text) {
     Stored stored = Json.readStored(text, Stored.class, FORMAT);
-    return new OlderValue(
-        stored.bounds().stream()
-            .map(
-                each ->
-                    new Bounds(
-                        each.absent() == null ? null : version(each.absent()),
-                        version(each.present())))
-            .toList(),
-        stored.cell());
-  }
-
-  private static Version version(byte[] bytes) {
-    return Version.read(new ByteReader(bytes));
+    return new OlderValue(stored.bounds(), stored.cell());
   }
 
   /** By field id, those that the rules hold. */
@@ -73,17 +56,7 @@ public final class OlderValue {
   }
 
   private String encode() {
-    return Json.write(
-        new Stored(
-            FORMAT,
-            bounds.stream()
-                .map(
-                    each ->
-                        new StoredBounds(
-                            each.absent() == null ? null : each.absent().toBytes(),
-                            each.present().toBytes()))
-                .toList(),
-            cell));
+    return Json.write(new Stored(FORMAT, bounds, cell));
   }
 
   /** Whether the row of this change gets the value, given whether it has one of its own. */
@@ -130,12 +103,7 @@ public final class OlderValue {
 
   /** As Iceberg's generic records hold it. */
   public @Nullable Object value(Type type) {
-    ByteWriter row = new ByteWriter();
-    row.writeUnsigned(1);
-    row.writeRaw(cell, 0, cell.length);
-    return new CellRecords(Types.StructType.of(NestedField.optional(1, "value", type)))
-        .read(row.view())
-        .get(0);
+    return CellRecords.value(type, new ByteReader(cell));
   }
 
   public OlderValue withValue(Type type, @Nullable Object value) {

@@ -5,14 +5,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidemark.change.ColumnType.Form;
+import dev.tidemark.change.Version;
 import dev.tidemark.common.Doubt;
 import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.mirror.Chosen.AppendOnly;
 import java.time.Instant;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
+import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.Test;
 
 class MirrorTest {
@@ -33,6 +37,25 @@ class MirrorTest {
     assertSpelled(OfCompanion.HISTORY_KEY, List.of(1, 3), "tidemark.history.key", "[1,3]");
     assertSpelled(
         OfCompanion.HISTORY_OFFSETS, Map.of("t/0", 5L), "tidemark.history.offsets", "{\"t/0\":5}");
+  }
+
+  @Test
+  void anOlderValueStoresItsVersionsInBase64() {
+    Version present = new Version(Version.STREAMED, 5, 6, 0, 7, 8, 0, -1, 9, 10, -2);
+    String stamp = Base64.getEncoder().encodeToString(present.toBytes());
+    Function<String, String> stored =
+        version ->
+            "{\"format\":1,\"bounds\":[{\"absent\":null,\"present\":\""
+                + version
+                + "\"}],\"cell\":\"AwQ=\"}";
+    Property<OlderValue> property = Chosen.OLDER_VALUE.of(3);
+
+    OlderValue older = property.parse(stored.apply(stamp));
+    assertThat(older.bounds()).containsExactly(new OlderValue.Bounds(null, present));
+    assertThat(older.value(Types.IntegerType.get())).isEqualTo(2);
+    assertThat(property.print(older)).isEqualTo(stored.apply(stamp));
+    assertThatThrownBy(() -> property.parse(stored.apply("CQ==")))
+        .hasMessageContaining("row versions that this Tidemark cannot read");
   }
 
   private static <T> void assertSpelled(Property<T> property, T value, String name, String text) {
