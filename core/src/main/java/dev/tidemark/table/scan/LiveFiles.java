@@ -2,17 +2,19 @@ package dev.tidemark.table.scan;
 
 import static java.util.Objects.requireNonNull;
 
+import java.io.Closeable;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
+import java.util.function.Predicate;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.expressions.Expressions;
 import org.jspecify.annotations.Nullable;
 
 /** The data files of a snapshot, and the deleted positions of each. */
-public final class LiveFiles implements AutoCloseable {
+public final class LiveFiles implements Closeable {
   private final @Nullable Table table;
   private final @Nullable SharedDeadRows shared;
   private final List<DataFile> data;
@@ -24,6 +26,12 @@ public final class LiveFiles implements AutoCloseable {
   }
 
   public LiveFiles(@Nullable Table table, @Nullable Snapshot snapshot) {
+    this(table, snapshot, null);
+  }
+
+  /** Only the data files that {@code wanted} accepts, unless that is null. */
+  LiveFiles(
+      @Nullable Table table, @Nullable Snapshot snapshot, @Nullable Predicate<DataFile> wanted) {
     this.table = table;
     if (table == null || snapshot == null) {
       shared = null;
@@ -31,9 +39,14 @@ public final class LiveFiles implements AutoCloseable {
       dead = Map.of();
       return;
     }
-    SnapshotFiles files = SnapshotFiles.of(table, snapshot);
+    SnapshotFiles files = SnapshotFiles.of(table, snapshot, wanted == null ? file -> true : wanted);
     data = files.data();
-    shared = SharedDeadRows.open(LiveRows.sharingName(table, snapshot, Expressions.alwaysTrue()));
+    // A reader that leaves files out shares with no other.
+    shared =
+        SharedDeadRows.open(
+            wanted == null
+                ? table.location() + " " + snapshot.snapshotId()
+                : UUID.randomUUID().toString());
     try {
       dead = shared.resolve(table, files);
     } catch (RuntimeException e) {

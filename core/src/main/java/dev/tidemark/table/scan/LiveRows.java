@@ -1,6 +1,5 @@
 package dev.tidemark.table.scan;
 
-import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -8,11 +7,8 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.UUID;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.Schema;
@@ -45,16 +41,15 @@ public final class LiveRows {
       return CloseableIterable.empty();
     }
     Schema schema = withFilterColumns(table, snapshot, projection, filter);
-    InclusiveMetricsEvaluator mayMatch = new InclusiveMetricsEvaluator(schema, filter);
-    SnapshotFiles files = SnapshotFiles.of(table, snapshot, mayMatch::eval);
-    CloseableIterable<Record> rows =
-        live(table, files, schema, SharedDeadRows.open(sharingName(table, snapshot, filter)));
     if (filter.op() == Expression.Operation.TRUE) {
-      return rows;
+      return rowsOf(table, new LiveFiles(table, snapshot), schema);
     }
+    InclusiveMetricsEvaluator mayMatch = new InclusiveMetricsEvaluator(schema, filter);
     Evaluator matches = new Evaluator(schema.asStruct(), filter);
     InternalRecordWrapper wrapper = new InternalRecordWrapper(schema.asStruct());
-    return CloseableIterable.filter(rows, row -> matches.eval(wrapper.wrap(row)));
+    return CloseableIterable.filter(
+        rowsOf(table, new LiveFiles(table, snapshot, mayMatch::eval), schema),
+        row -> matches.eval(wrapper.wrap(row)));
   }
 
   /** Passes each row that {@link #read} gives. */
@@ -95,8 +90,8 @@ public final class LiveRows {
     data.forEach(file -> visit(table, file, dead.of(file), projection, visitor));
   }
 
-  private static void visit(
-      Table table, DataFile file, BitSet dead, Schema projection, Visitor visitor) {
+  /** Visits the rows of one file whose positions are not in {@code dead}. */
+  static void visit(Table table, DataFile file, BitSet dead, Schema projection, Visitor visitor) {
     if (dead.cardinality() < file.recordCount()) {
       FileRows.forEach(
           table,
@@ -110,36 +105,21 @@ public final class LiveRows {
     }
   }
 
-  /** A filter leaves files out, so a reader with one shares with no other. */
-  static String sharingName(Table table, Snapshot snapshot, Expression filter) {
-    return filter.op() == Expression.Operation.TRUE
-        ? table.location() + " " + snapshot.snapshotId()
-        : UUID.randomUUID().toString();
-  }
-
-  private static CloseableIterable<Record> live(
-      Table table, SnapshotFiles files, Schema schema, SharedDeadRows shared) {
-    try {
-      Map<String, BitSet> byPath = shared.resolve(table, files);
-      Function<DataFile, BitSet> dead =
-          file -> requireNonNull(byPath.get(SnapshotFiles.path(file)));
-      List<DataFile> withRows =
-          files.data().stream()
-              .filter(file -> dead.apply(file).cardinality() < file.recordCount())
-              .toList();
-      CloseableIterable<Record> rows =
-          CloseableIterable.concat(
-              CloseableIterable.transform(
-                  CloseableIterable.withNoopClose(withRows),
-                  file -> FileRows.live(table, file, schema, dead.apply(file))));
-      CloseableGroup both = new CloseableGroup() {};
-      both.addCloseable(shared);
-      both.addCloseable(rows);
-      return CloseableIterable.combine(rows, both);
-    } catch (RuntimeException e) {
-      shared.close();
-      throw e;
-    }
+  /** Closing the rows closes the files too. */
+  private static CloseableIterable<Record> rowsOf(Table table, LiveFiles files, Schema schema) {
+    List<DataFile> withRows =
+        files.data().stream()
+            .filter(file -> files.dead(file).cardinality() < file.recordCount())
+            .toList();
+    CloseableIterable<Record> rows =
+        CloseableIterable.concat(
+            CloseableIterable.transform(
+                CloseableIterable.withNoopClose(withRows),
+                file -> FileRows.live(table, file, schema, files.dead(file))));
+    CloseableGroup both = new CloseableGroup() {};
+    both.addCloseable(files);
+    both.addCloseable(rows);
+    return CloseableIterable.combine(rows, both);
   }
 
   /** A name means the projection's column, else the one that had it at the snapshot's time. */

@@ -89,16 +89,12 @@ public final class RowCopy {
         schema,
         out -> {
           for (DataFile source : sources) {
-            BitSet positions = dead.apply(source);
-            FileRows.forEach(
+            LiveRows.visit(
                 table,
                 source,
+                dead.apply(source),
                 schema,
-                (row, position) -> {
-                  if (!positions.get(position)) {
-                    out.accept(row);
-                  }
-                });
+                (file, position, row) -> out.accept(row));
           }
         });
   }
