@@ -79,8 +79,7 @@ final class KeyChoice {
   private RuntimeException lacking(
       String missing, List<String> key, List<String> kafkaKey, List<SourceType.Field> fields) {
     String what = NO_KEY + "the row has no column " + missing + ".";
-    List<String> others =
-        kafkaKey.stream().filter(name -> key.stream().noneMatch(name::equalsIgnoreCase)).toList();
+    List<String> others = Mirror.without(kafkaKey, key);
     boolean renamed = key.size() == kafkaKey.size() && !others.isEmpty();
     if (table != null
         && !kafkaKey.isEmpty()

@@ -13,7 +13,6 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -131,6 +130,6 @@ final class KeyedRows {
     Schema schema = store.schema();
     return schema == null || schema.identifierFieldIds().isEmpty()
         ? spec.key()
-        : Companions.keyOf(schema).stream().map(NestedField::name).toList();
+        : Companions.keyNames(schema);
   }
 }

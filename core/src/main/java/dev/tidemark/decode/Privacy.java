@@ -54,8 +54,7 @@ public final class Privacy {
     if (!unmatched.isEmpty()) {
       SentFields sent = new SentFields();
       sent.add(record);
-      if (!unmatched.stream()
-          .allMatch(name -> sent.names().stream().anyMatch(name::equalsIgnoreCase))) {
+      if (!Mirror.without(unmatched, sent.names()).isEmpty()) {
         return null;
       }
     }

@@ -5,8 +5,8 @@ import dev.tidemark.event.Image;
 import dev.tidemark.event.SourceType;
 import dev.tidemark.mirror.Learned;
 import dev.tidemark.mirror.Mirror;
+import dev.tidemark.table.ColumnsByName;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.SchemaMerge;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,27 +20,17 @@ final class SourceKeyCheck {
 
   /** Whether the table's key has a column that the Kafka key lacks. */
   static boolean exceeds(Schema table, List<String> kafkaKey) {
-    for (int id : table.identifierFieldIds()) {
-      if (kafkaKey.stream().noneMatch(table.findField(id).name()::equalsIgnoreCase)) {
-        return true;
-      }
-    }
-    return false;
+    return !Mirror.without(Companions.keyNames(table), kafkaKey).isEmpty();
   }
 
   /** The fields of the Kafka key that tell rows apart and that the table's key lacks. */
   static List<String> lacking(Schema table, List<String> kafkaKey) {
-    List<NestedField> key = Companions.keyOf(table);
+    List<String> others = Mirror.without(kafkaKey, Companions.keyNames(table));
+    ColumnsByName columns = new ColumnsByName(table.columns(), List.of());
     // Beside a column of the key, a field that is no column tells the shards of one topic apart.
-    boolean related =
-        kafkaKey.stream().anyMatch(name -> SchemaMerge.find(key, name, List.of()) != null);
-    return kafkaKey.stream()
-        .filter(name -> SchemaMerge.find(key, name, List.of()) == null)
-        .filter(
-            name ->
-                related
-                    || Image.isRoutingField(name)
-                    || SchemaMerge.find(table.columns(), name, List.of()) != null)
+    boolean related = others.size() < kafkaKey.size();
+    return others.stream()
+        .filter(name -> related || Image.isRoutingField(name) || columns.find(name) != null)
         .toList();
   }
 

@@ -236,12 +236,9 @@ public final class Mirror {
 
   /** The private columns that the source has had, and that these fields lack under any name. */
   public List<String> missingPrivate(List<String> fields) {
-    List<String> columns = columnsOf(fields);
-    return members(Learned.SENT).stream()
-        .map(name -> columnOf(name, List.of()))
-        .distinct()
-        .filter(name -> columns.stream().noneMatch(name::equalsIgnoreCase))
-        .toList();
+    return without(
+        members(Learned.SENT).stream().map(name -> columnOf(name, List.of())).distinct().toList(),
+        columnsOf(fields));
   }
 
   /** The key that a new table is to have; empty if it is left to the events. */
@@ -259,7 +256,13 @@ public final class Mirror {
   }
 
   public static boolean isSameKey(List<String> one, List<String> other) {
-    return one.size() == other.size()
-        && one.stream().allMatch(name -> other.stream().anyMatch(name::equalsIgnoreCase));
+    return one.size() == other.size() && without(one, other).isEmpty();
+  }
+
+  /** The names of columns that are not among the others, whatever their case. */
+  public static List<String> without(List<String> names, Collection<String> others) {
+    return names.stream()
+        .filter(name -> others.stream().noneMatch(name::equalsIgnoreCase))
+        .toList();
   }
 }

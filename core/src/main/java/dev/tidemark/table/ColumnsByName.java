@@ -7,10 +7,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the column for each name of a row, in a time that does not grow with the table's width. */
+/** Finds the column for each name of a row, without going through all columns each time. */
 public final class ColumnsByName {
   private final List<NestedField> columns;
   private final Set<String> taken;
@@ -33,28 +34,19 @@ public final class ColumnsByName {
       return column;
     }
     if (free == null) {
-      free = new HashMap<>();
+      free = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
       for (NestedField other : columns) {
         if (!taken.contains(other.name())) {
-          free.put(fold(other.name()), other.name());
+          free.put(other.name(), other.name());
         }
       }
     }
-    String similar = free.get(fold(name));
+    String similar = free.get(name);
     return similar == null ? null : exact.get(similar);
   }
 
   /** Takes a column that was added or changed for one of the row's names. */
   void put(NestedField column) {
     exact.put(column.name(), column);
-  }
-
-  /** Equal for the names that {@link String#equalsIgnoreCase} takes for equal. */
-  private static String fold(String name) {
-    StringBuilder folded = new StringBuilder(name.length());
-    for (int at = 0; at < name.length(); at += Character.charCount(name.codePointAt(at))) {
-      folded.appendCodePoint(Character.toLowerCase(Character.toUpperCase(name.codePointAt(at))));
-    }
-    return folded.toString();
   }
 }

@@ -151,7 +151,7 @@ public final class Partitioning {
               + " was changed, so an equality delete could miss a row in an old partition. Change"
               + " it back, or use --deletes position.");
     }
-    List<String> key = Companions.keyOf(table.schema()).stream().map(NestedField::name).toList();
+    List<String> key = Companions.keyNames(table.schema());
     for (PartitionField field : table.spec().fields()) {
       requireKey(table.schema().findColumnName(field.sourceId()), key.isEmpty() ? spec.key() : key);
     }

@@ -8,7 +8,6 @@ import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Limits;
 import dev.tidemark.common.RejectCause;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -71,36 +70,22 @@ public final class SchemaMerge {
               + " columns. Put values whose names keep changing into one JSON object or map.");
     }
     Set<Integer> keyIds = new HashSet<>(table == null ? Set.of() : table.identifierFieldIds());
+    ColumnsByName byName = new ColumnsByName(columns, List.of());
     if (keyIds.isEmpty()) {
       for (String name : key) {
-        NestedField column = requireNonNull(find(columns, name, List.of()));
-        columns.set(columns.indexOf(column), asKey(column));
+        NestedField column = requireNonNull(byName.find(name));
+        NestedField inKey = asKey(column);
+        columns.set(columns.indexOf(column), inKey);
+        byName.put(inKey);
         keyIds.add(column.fieldId());
       }
     }
-    if (find(columns, Companions.VERSION_COLUMN, List.of()) == null) {
+    if (byName.find(Companions.VERSION_COLUMN) == null) {
       columns.add(
           NestedField.optional(
               merge.lastId.incrementAndGet(), Companions.VERSION_COLUMN, Types.BinaryType.get()));
     }
     return new Schema(columns, keyIds);
-  }
-
-  /**
-   * The column of that name; else one that differs in case and that no name of {@code taken} has.
-   */
-  public static @Nullable NestedField find(
-      List<NestedField> columns, String name, Collection<String> taken) {
-    NestedField similar = null;
-    for (NestedField column : columns) {
-      if (column.name().equals(name)) {
-        return column;
-      }
-      if (column.name().equalsIgnoreCase(name) && !taken.contains(column.name())) {
-        similar = column;
-      }
-    }
-    return similar;
   }
 
   /** The column as a key has it. */

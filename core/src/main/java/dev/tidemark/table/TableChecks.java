@@ -66,7 +66,7 @@ public final class TableChecks {
           spec.name() + " is another table's history. Choose " + spec.anotherTable() + ".");
     }
     Schema schema = table.schema();
-    List<String> key = Companions.keyOf(schema).stream().map(NestedField::name).toList();
+    List<String> key = Companions.keyNames(schema);
     Mirror mirror = Mirror.of(table).orElse(spec.chosen());
     checkPrivacy(spec.name(), mirror, schema);
     if (table.currentSnapshot() != null

@@ -1,6 +1,5 @@
 package dev.tidemark.table.scan;
 
-
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
