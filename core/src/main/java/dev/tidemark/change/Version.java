@@ -220,7 +220,15 @@ public record Version(
         sourceTable);
   }
 
+  public Version ofTable(int otherSourceTable) {
+    return with(log, position3, content, otherSourceTable);
+  }
+
   public Version with(int otherLog, long otherPosition3, int otherContent) {
+    return with(otherLog, otherPosition3, otherContent, sourceTable);
+  }
+
+  private Version with(int otherLog, long otherPosition3, int otherContent, int otherSourceTable) {
     return new Version(
         origin,
         position1,
@@ -234,23 +242,6 @@ public record Version(
         arrivalMicros,
         otherContent,
         otherLog,
-        sourceTable);
-  }
-
-  public Version ofTable(int otherSourceTable) {
-    return new Version(
-        origin,
-        position1,
-        position2,
-        position3,
-        sourceMicros,
-        emissionNanos,
-        row,
-        stream,
-        offset,
-        arrivalMicros,
-        content,
-        log,
         otherSourceTable);
   }
 

@@ -65,8 +65,7 @@ public final class EventDecoder {
             ? listener
             : new ErasedEvents(store.erasures(), images, listener, counts);
     this.deletes = new DeleteDecoder(images, changes);
-    this.upserts =
-        new UpsertDecoder(images, deletes, new Placeholders(images.placeholder()), changes);
+    this.upserts = new UpsertDecoder(images, deletes, changes);
     Mirror mirror = images.mirror();
     this.policy =
         new BadRecordPolicy(

@@ -63,6 +63,7 @@ final class Evolution {
    */
   RowBinding fit(Image image, List<String> kafkaKey, Consumer<RowBinding> trial, RawRecord record) {
     List<SourceType.Field> fields = image.fields();
+    List<String> sent = image.fieldNames();
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
       Schema table = store.schema();
       Mirror mirror = store.mirror().orElse(spec.chosen());
@@ -71,24 +72,15 @@ final class Evolution {
       Map<String, Type> guessed = new LinkedHashMap<>();
       Schema wanted;
       try {
-        wanted =
-            SchemaMerge.of(
-                table,
-                store.lastColumnId(),
-                columns(image, fields, table, mirror, key, guessed),
-                key);
+        wanted = merged(image, table, store.lastColumnId(), mirror, key, guessed);
       } catch (SchemaMerge.IncompatibleException e) {
         if (attempt == 0) {
           store.reload();
           continue;
         }
         // A record that contradicts its own schema is a bad record, not a change of the source.
-        trial.accept(
-            new RowBinding(
-                fields,
-                SchemaMerge.of(null, 0, columns(image, fields, null, mirror, key, guessed), key),
-                Map.of(),
-                mirror));
+        Schema own = merged(image, null, 0, mirror, key, guessed);
+        trial.accept(new RowBinding(fields, own, Map.of(), mirror));
         throw TidemarkException.failed(
                 "Cannot apply "
                     + record.place()
@@ -108,15 +100,15 @@ final class Evolution {
       }
       RowBinding binding =
           new RowBinding(
-              withTableColumns(image, fields, wanted, mirror), wanted, spec.columnTypes(), mirror);
+              withTableColumns(image, wanted, mirror), wanted, spec.columnTypes(), mirror);
       trial.accept(binding);
       SourceKeyCheck.check(spec, mirror, table, wanted, mirror.columnsOf(kafkaKey), fields);
       if (table != null && wanted.sameSchema(table)) {
-        remember(mirror, fields, image.hinted() ? List.of() : kafkaKey, key);
+        remember(mirror, sent, image.hinted() ? List.of() : kafkaKey, key);
         return binding;
       }
       if (table != null && !image.hinted()) {
-        checkPrivateColumns(mirror, fields, table, wanted);
+        checkPrivateColumns(mirror, sent, table, wanted);
       }
       store.change(wanted);
       inferred.putAll(guessed);
@@ -138,9 +130,8 @@ final class Evolution {
   }
 
   /** Stores what later events are checked against. */
-  private void remember(
-      Mirror mirror, List<SourceType.Field> fields, List<String> kafkaKey, List<String> key) {
-    for (String column : mirror.columnsOf(fields.stream().map(SourceType.Field::name).toList())) {
+  private void remember(Mirror mirror, List<String> sent, List<String> kafkaKey, List<String> key) {
+    for (String column : mirror.columnsOf(sent)) {
       if (mirror.isPrivate(column) && !mirror.has(Learned.SENT.of(column))) {
         store.edit(MirrorEdit.of(Learned.SENT.of(column), true));
       }
@@ -153,10 +144,8 @@ final class Evolution {
   }
 
   /** A private column that was renamed in the source would arrive in the clear, as a new one. */
-  private void checkPrivateColumns(
-      Mirror mirror, List<SourceType.Field> fields, Schema table, Schema wanted) {
-    List<String> missing =
-        mirror.missingPrivate(fields.stream().map(SourceType.Field::name).toList());
+  private void checkPrivateColumns(Mirror mirror, List<String> sent, Schema table, Schema wanted) {
+    List<String> missing = mirror.missingPrivate(sent);
     List<String> added =
         wanted.columns().stream()
             .filter(column -> !Companions.isBookkeeping(column))
@@ -181,11 +170,10 @@ final class Evolution {
   }
 
   /** Rows without a schema may each hold other columns, and one binding serves them all. */
-  private static List<SourceType.Field> withTableColumns(
-      Image image, List<SourceType.Field> fields, Schema table, Mirror mirror) {
-    List<SourceType.Field> all = new ArrayList<>(fields);
+  private static List<SourceType.Field> withTableColumns(Image image, Schema table, Mirror mirror) {
+    List<SourceType.Field> all = new ArrayList<>(image.fields());
     Set<String> bound = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    bound.addAll(mirror.columnsOf(fields.stream().map(SourceType.Field::name).toList()));
+    bound.addAll(mirror.columnsOf(image.fieldNames()));
     for (NestedField column : image.isTyped() ? List.<NestedField>of() : table.columns()) {
       if (!bound.contains(column.name())) {
         all.add(new SourceType.Field(column.name(), SourceType.BARE));
@@ -194,21 +182,22 @@ final class Evolution {
     return all;
   }
 
-  private List<SchemaMerge.Column> columns(
+  /** The schema that holds both the table's rows and the image. */
+  private Schema merged(
       Image image,
-      List<SourceType.Field> fields,
       @Nullable Schema table,
+      int lastColumnId,
       Mirror mirror,
       List<String> key,
       Map<String, Type> guessed) {
-    List<String> sent = fields.stream().map(SourceType.Field::name).toList();
+    List<String> sent = image.fieldNames();
     List<String> names = mirror.columnsOf(sent);
     boolean appendOnly =
         key.equals(List.of(Companions.ID_COLUMN))
             && new KeyChoice(spec, mirror, table).isAppendOnly(false);
     ColumnsByName known = new ColumnsByName(table == null ? List.of() : table.columns(), names);
     List<SchemaMerge.Column> columns = new ArrayList<>();
-    for (SourceType.Field field : fields) {
+    for (SourceType.Field field : image.fields()) {
       if (field.name().equalsIgnoreCase(Companions.VERSION_COLUMN)
           || (appendOnly && field.name().equalsIgnoreCase(Companions.ID_COLUMN))) {
         throw new BadRecordException(
@@ -234,7 +223,7 @@ final class Evolution {
           new SchemaMerge.Column(
               Companions.ID_COLUMN, new ColumnType(Types.StringType.get(), Form.ROW_ID), false));
     }
-    return columns;
+    return SchemaMerge.of(table, lastColumnId, columns, key);
   }
 
   private SchemaMerge.Column column(

@@ -21,7 +21,6 @@ final class Placeholders {
   private final byte[] text;
   private final byte[] uuid;
   private final List<byte[]> strings;
-  private final int shortest;
   private final @Nullable Placeholders usual;
 
   /** Debezium's default counts beside the given one, since a topic may hold both. */
@@ -47,7 +46,6 @@ final class Placeholders {
             .distinct()
             .map(each -> each.getBytes(UTF_8))
             .toList();
-    shortest = bytes.length;
   }
 
   boolean matches(ValueTape tape, int value) {
@@ -57,7 +55,7 @@ final class Placeholders {
   private boolean isOwn(ValueTape tape, int value) {
     int first = tape.first(value);
     return switch (tape.kind(value)) {
-      case ValueTape.STRING -> tape.length(value) >= shortest && isString(tape, value);
+      case ValueTape.STRING -> tape.length(value) >= bytes.length && isString(tape, value);
       case ValueTape.ARRAY ->
           (tape.size(value) == 1 && (isString(tape, first) || tape.is(first, uuid)))
               || isByteList(tape, value);

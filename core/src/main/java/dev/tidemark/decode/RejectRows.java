@@ -109,13 +109,7 @@ public final class RejectRows {
     }
     whole(row, 7, RecordCells.micros(Instant.now()));
     block(row, 8, stream);
-    return new Change(
-        Change.REJECT,
-        0,
-        new ByteReader(key.toBytes()),
-        ONCE,
-        new ByteReader(row.array(), 0, row.size()),
-        Change.NOTHING);
+    return new Change(Change.REJECT, 0, key.view(), ONCE, row.view(), Change.NOTHING);
   }
 
   private static void whole(ByteWriter row, int id, long value) {

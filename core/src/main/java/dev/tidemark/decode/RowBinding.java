@@ -121,21 +121,14 @@ final class RowBinding {
     Set<Integer> boundIds = new HashSet<>(ids);
     keyColumns = Companions.isAppendOnly(table) ? List.of() : Companions.keyOf(table);
     keyFields = keyColumns.stream().mapToInt(column -> ids.indexOf(column.fieldId())).toArray();
-    requiredButAbsent =
-        table.columns().stream()
-            .filter(
-                column ->
-                    column.isRequired()
-                        && !boundIds.contains(column.fieldId())
-                        && !Companions.isBookkeeping(column))
-            .map(NestedField::name)
-            .toList();
-    unboundIds =
+    List<NestedField> unbound =
         table.columns().stream()
             .filter(
                 column -> !boundIds.contains(column.fieldId()) && !Companions.isBookkeeping(column))
-            .mapToInt(NestedField::fieldId)
-            .toArray();
+            .toList();
+    requiredButAbsent =
+        unbound.stream().filter(NestedField::isRequired).map(NestedField::name).toList();
+    unboundIds = unbound.stream().mapToInt(NestedField::fieldId).toArray();
     olderValues = OlderValue.of(mirror);
     olderValues.keySet().removeIf(id -> table.findField(id) == null);
     for (int i = 0; i < fields.length; i++) {

@@ -29,15 +29,11 @@ final class UpsertDecoder {
   private final ByteWriter oldKey = new ByteWriter();
   private final RowIds ids = new RowIds();
 
-  UpsertDecoder(
-      RecordImages images,
-      DeleteDecoder deletes,
-      Placeholders placeholders,
-      EventDecoder.Listener listener) {
+  UpsertDecoder(RecordImages images, DeleteDecoder deletes, EventDecoder.Listener listener) {
     this.images = images;
     this.encoder = images.encoder;
     this.deletes = deletes;
-    this.placeholders = placeholders;
+    this.placeholders = new Placeholders(images.placeholder());
     this.listener = listener;
     this.nulls = new ReplacedNulls(listener::noted);
   }
