@@ -1,12 +1,11 @@
 package dev.tidemark.common;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
-import java.io.UncheckedIOException;
 import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.commons.lang3.function.Failable;
 
 /** JSON for reports and small stored documents. Events have a faster reader of their own. */
 public final class Json {
@@ -16,11 +15,7 @@ public final class Json {
   private Json() {}
 
   public static String write(Object value) {
-    try {
-      return MAPPER.writeValueAsString(value);
-    } catch (JsonProcessingException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Failable.get(() -> MAPPER.writeValueAsString(value));
   }
 
   /** Reads a table's document, whose member {@code format} must not be above {@code newest}. */
@@ -39,10 +34,6 @@ public final class Json {
   }
 
   public static <T> T read(String text, Class<T> type) {
-    try {
-      return MAPPER.readValue(text, type);
-    } catch (JsonProcessingException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Failable.get(() -> MAPPER.readValue(text, type));
   }
 }

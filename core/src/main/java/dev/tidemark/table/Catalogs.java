@@ -11,12 +11,12 @@ import java.sql.Driver;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.ServiceLoader;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.CatalogProperties;
 import org.apache.iceberg.CatalogUtil;
@@ -179,29 +179,26 @@ final class Catalogs {
         : CatalogUtil.loadFileIO(ResolvingFileIO.class.getName(), properties, hadoop(properties));
   }
 
-  /** The refusal for a failure that a missing jar has caused. */
-  static Optional<TidemarkException> lacking(Throwable failure) {
-    return org.apache.commons.lang3.exception.ExceptionUtils.getThrowableList(failure).stream()
-        .flatMap(cause -> Stream.concat(Stream.of(cause), Stream.of(cause.getSuppressed())))
-        .filter(
-            cause ->
-                cause instanceof ClassNotFoundException
-                    || cause instanceof NoClassDefFoundError
-                    || String.valueOf(cause.getMessage()).startsWith("No suitable driver"))
-        .map(
-            cause ->
-                cause instanceof ClassNotFoundException || cause instanceof NoClassDefFoundError
-                    ? "the class " + String.valueOf(cause.getMessage()).replace('/', '.')
-                    : "a JDBC driver for its uri")
-        .findFirst()
-        .map(
-            what ->
-                TidemarkException.refused(
-                    "The catalog needs "
-                        + what
-                        + ", which Tidemark does not include. Put the jars that have it into a"
-                        + " folder, and name that in TIDEMARK_JARS. For a cluster, see \"Extra"
-                        + " jars\" in docs/guides/catalogs.md."));
+  /** Refuses the catalog if a missing jar has caused this failure. */
+  static void explain(Throwable failure) {
+    for (Throwable cause : ExceptionUtils.getThrowableList(failure)) {
+      refuseIfLacking(cause);
+      Stream.of(cause.getSuppressed()).forEach(Catalogs::refuseIfLacking);
+    }
+  }
+
+  private static void refuseIfLacking(Throwable failure) {
+    String message = String.valueOf(failure.getMessage());
+    boolean ofClass =
+        failure instanceof ClassNotFoundException || failure instanceof NoClassDefFoundError;
+    if (ofClass || message.startsWith("No suitable driver")) {
+      throw TidemarkException.refused(
+          "The catalog needs "
+              + (ofClass ? "the class " + message.replace('/', '.') : "a JDBC driver for its uri")
+              + ", which Tidemark does not include. Put the jars that have it into a"
+              + " folder, and name that in TIDEMARK_JARS. For a cluster, see \"Extra"
+              + " jars\" in docs/guides/catalogs.md.");
+    }
   }
 
   /** On a cluster, DriverManager does not discover drivers that only the job's class loader has. */

@@ -1,6 +1,7 @@
 package dev.tidemark.table;
 
 import java.net.URL;
+import org.apache.commons.lang3.function.FailableSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,19 +18,15 @@ public final class HadoopDefaults {
         }
       };
 
-  /** Opens a reader or a writer. */
-  public interface Opening<T, E extends Exception> {
-    T open() throws E;
-  }
-
   private HadoopDefaults() {}
 
-  public static <T, E extends Exception> T without(Opening<T, E> opening) throws E {
+  /** Opens a reader or a writer. */
+  public static <T, E extends Exception> T without(FailableSupplier<T, E> opening) throws E {
     Thread thread = Thread.currentThread();
     ClassLoader usual = thread.getContextClassLoader();
     thread.setContextClassLoader(WITHOUT);
     try {
-      return opening.open();
+      return opening.get();
     } finally {
       thread.setContextClassLoader(usual);
     }

@@ -79,7 +79,8 @@ public final class Lake implements TableOpener {
       TableFormat.explain(name, e);
       throw e;
     } catch (NoClassDefFoundError e) {
-      throw Catalogs.lacking(e).orElseThrow(() -> e);
+      Catalogs.explain(e);
+      throw e;
     }
   }
 
@@ -292,11 +293,7 @@ public final class Lake implements TableOpener {
       } catch (TidemarkException e) {
         throw e;
       } catch (RuntimeException | LinkageError e) {
-        Catalogs.lacking(e)
-            .ifPresent(
-                refusal -> {
-                  throw refusal;
-                });
+        Catalogs.explain(e);
         // The cause is dropped because JDBC errors quote the URI, password included.
         throw new CatalogUnavailableException(
             Secrets.hide(

@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.ObjIntConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
@@ -37,25 +38,20 @@ public final class ChangedRows {
   private final Map<String, DataFile> files = new HashMap<>();
   private final Map<String, Map<Integer, RoaringBitmap>> positions = new HashMap<>();
 
-  /**
-   * Is given a row and its step. Steps grow with time. An even one removes the row, and an odd one
-   * adds it.
-   */
-  public interface Visitor {
-    void accept(Record row, int step);
-  }
-
   private ChangedRows(Table table) {
     this.table = table;
   }
 
-  /** A null snapshot is an empty table. The record is valid during the call only. */
+  /**
+   * Passes each row and its step. Steps grow with time. An even one removes the row, and an odd one
+   * adds it. A null snapshot is an empty table. The record is valid during the call only.
+   */
   public static void forEach(
       Table table,
       @Nullable Snapshot from,
       @Nullable Snapshot to,
       Schema projection,
-      Visitor visitor) {
+      ObjIntConsumer<Record> visitor) {
     ChangedRows changed = new ChangedRows(table);
     if (from == null
         || to == null
