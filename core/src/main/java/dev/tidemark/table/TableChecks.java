@@ -45,12 +45,10 @@ public final class TableChecks {
   /** Refuses a table that Tidemark could not write correctly, or not as {@code spec} asks. */
   public static void check(TableSpec spec, Table table) {
     if (Lake.metadata(table).formatVersion() < 2) {
-      throw TidemarkException.refused(
-          spec.name()
-              + " does not have format version 2, which upserts need. Upgrade version 1 with"
-              + " another engine, or choose "
-              + spec.anotherTable()
-              + ".");
+      throw unfit(
+          spec,
+          "does not have format version 2, which upserts need. Upgrade version 1 with"
+              + " another engine, or choose");
     }
     CatalogService service = CatalogService.of(table);
     service.checkOptions(spec);
@@ -62,8 +60,7 @@ public final class TableChecks {
               + " does not have. To upgrade it, add format-version: 3 to table-properties.");
     }
     if (HistoryTable.isOne(table)) {
-      throw TidemarkException.refused(
-          spec.name() + " is another table's history. Choose " + spec.anotherTable() + ".");
+      throw unfit(spec, "is another table's history. Choose");
     }
     Schema schema = table.schema();
     List<String> key = Companions.keyNames(schema);
@@ -71,37 +68,30 @@ public final class TableChecks {
     checkPrivacy(spec.name(), mirror, schema);
     if (table.currentSnapshot() != null
         && table.currentSnapshot().sequenceNumber() < mirror.get(Committed.REWRITTEN)) {
-      throw TidemarkException.refused(
-          spec.name()
-              + " was rolled back to before alter changed its columns or its key, so its rows no"
-              + " longer fit them. Make a later snapshot the current one again, or choose "
-              + spec.anotherTable()
-              + ".");
+      throw unfit(
+          spec,
+          "was rolled back to before alter changed its columns or its key, so its rows no"
+              + " longer fit them. Make a later snapshot the current one again, or choose");
     }
     if (!key.isEmpty()
         && !Companions.isAppendOnly(schema)
         && spec.chosen().get(Chosen.APPEND_ONLY) == AppendOnly.ALWAYS) {
-      throw TidemarkException.refused(
-          spec.name()
-              + " has a key, and --append-only is only for a new table. Leave it out, or choose "
-              + spec.anotherTable()
-              + ".");
+      throw unfit(
+          spec, "has a key, and --append-only is only for a new table. Leave it out, or choose");
     }
     if (!key.isEmpty()
         && !spec.key().isEmpty()
         && !Mirror.isSameKey(key, mirror.columnsOf(spec.key()))
         && !mirror.isFormerKey(spec.key())
         && !mirror.has(Chosen.KEY)) {
-      throw TidemarkException.refused(
-          spec.name()
-              + " is keyed by "
+      throw unfit(
+          spec,
+          "is keyed by "
               + String.join(",", key)
               + ", not "
               + String.join(",", spec.key())
               + ". Leave --key and the settings file's key out, change the key with alter, or"
-              + " choose "
-              + spec.anotherTable()
-              + ".");
+              + " choose");
     }
     checkColumns(spec, schema, key);
     Partitioning.checkPartitions(spec, table);
@@ -111,13 +101,16 @@ public final class TableChecks {
             .noneMatch(term -> mirror.has(Chosen.RENAMED.of(Partitioning.columnOf(term))))
         && table.specs().values().stream()
             .noneMatch(Partitioning.partitioning(spec, schema)::compatibleWith)) {
-      throw TidemarkException.refused(
-          spec.name()
-              + " exists with other partitioning, and --partition-by is only for a new table. Leave"
-              + " it out, change it with alter, or choose "
-              + spec.anotherTable()
-              + ".");
+      throw unfit(
+          spec,
+          "exists with other partitioning, and --partition-by is only for a new table. Leave"
+              + " it out, change it with alter, or choose");
     }
+  }
+
+  /** {@code why} goes between the table's name and the words for another table. */
+  private static TidemarkException unfit(TableSpec spec, String why) {
+    return TidemarkException.refused(spec.name() + " " + why + " " + spec.anotherTable() + ".");
   }
 
   private static void checkColumns(TableSpec spec, Schema schema, List<String> key) {
