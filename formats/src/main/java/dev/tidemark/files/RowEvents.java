@@ -122,7 +122,7 @@ final class RowEvents implements Closeable {
         tape.isNumber(written)
             ? tape.toLong(written)
             : RecordCells.micros(IsoTimes.parse(tape.text(written)).toInstant());
-    if (value <= -RowRules.VERSION_BIAS || value >= RowRules.VERSION_BIAS) {
+    if (!RowRules.hasPosition(column.type().type(), value)) {
       throw new BadRecordException(
           "Version column " + column.name() + " is beyond the limit of 2^62.");
     }

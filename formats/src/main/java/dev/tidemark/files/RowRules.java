@@ -20,7 +20,7 @@ public record RowRules(@Nullable String versionColumn, List<String> replaceBy, b
   public static final RowRules NONE = new RowRules(null, List.of(), false);
 
   /** Added to a version column's value, which makes it a position above zero. */
-  public static final long VERSION_BIAS = 1L << 62;
+  private static final long VERSION_BIAS = 1L << 62;
 
   public RowRules {
     replaceBy = replaceBy.stream().map(String::strip).distinct().toList();
@@ -36,11 +36,22 @@ public record RowRules(@Nullable String versionColumn, List<String> replaceBy, b
     return complete || !replaceBy.isEmpty();
   }
 
-  /** A value of a version column as a position. {@code value} is as a cell holds it. */
+  /**
+   * A value of a version column as a position. {@code value} is as a cell holds it. A stored row
+   * may hold one beyond the limit, which gets the nearest position.
+   */
   public static long position(Type type, long value) {
-    return Math.addExact(
-        VERSION_BIAS,
-        type.typeId() == Type.TypeID.DATE ? Math.multiplyExact(value, 86_400_000_000L) : value);
+    long most = (VERSION_BIAS - 1) / unit(type);
+    return VERSION_BIAS + Math.max(-most, Math.min(most, value)) * unit(type);
+  }
+
+  static boolean hasPosition(Type type, long value) {
+    return (position(type, value) - VERSION_BIAS) / unit(type) == value;
+  }
+
+  /** Dates count in microseconds, as times do. */
+  private static long unit(Type type) {
+    return type.typeId() == Type.TypeID.DATE ? Dates.MICROS_A_DAY : 1;
   }
 
   /**

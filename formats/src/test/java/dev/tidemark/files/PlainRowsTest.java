@@ -170,6 +170,32 @@ class PlainRowsTest {
     assertThat(result.records().get(1).key()).isNull();
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "date,+200000-01-01",
+    "date,-200000-01-01",
+    "date,+999999-01-01",
+    "date,-999999-01-01",
+    "timestamp,-200000-01-01 00:00",
+    "timestamptz,+200000-01-01 00:00Z",
+    "long,4611686018427387904"
+  })
+  void aVersionBeyondTheLimitIsRejected(String type, String version) throws IOException {
+    Reading reading = reading().declare("at", type).by(new RowRules("at", List.of(), false));
+    assertThat(reading.read("id,at\n1," + version + "\n").rows())
+        .containsExactly("line 2: Version column at is beyond the limit of 2^62.");
+  }
+
+  @Test
+  void aStoredVersionBeyondTheLimitKeepsItsOrder() {
+    Types.DateType date = Types.DateType.get();
+    assertThat(RowRules.position(date, Integer.MAX_VALUE))
+        .isGreaterThan(RowRules.position(date, 0));
+    assertThat(RowRules.position(date, Integer.MIN_VALUE))
+        .isBetween(1L, RowRules.position(date, 0));
+    assertThat(RowRules.position(Types.LongType.get(), Long.MAX_VALUE)).isEqualTo(Long.MAX_VALUE);
+  }
+
   @Test
   void opColumnTellsAHistory() throws IOException {
     assertThat(reading().read("id,OP,n\n1,I,1\n1,update,2\n1,d,\n1,c,3\n2,,4\n3,?,5\n").rows())
