@@ -118,10 +118,9 @@ public record Text(Bytes bytes, String charset) implements Serializable {
   }
 
   /** A file in UTF-8 is passed on unchecked, so that one damaged record spoils no other. */
+  @SuppressWarnings("deprecation") // As in afterMark.
   InputStream utf8() throws IOException {
-    return charset.equals(UTF_8.name())
-        ? afterMark(bytes)
-        : ReaderInputStream.builder().setReader(reader()).setCharset(UTF_8).get();
+    return charset.equals(UTF_8.name()) ? afterMark(bytes) : new ReaderInputStream(reader(), UTF_8);
   }
 
   boolean isValid() throws IOException {
