@@ -64,14 +64,13 @@ final class EventParts {
   private ValueTape tape = Image.NONE.tape();
   private SourceType envelopeType = SourceType.BARE;
   private SourceType envelopeRowType = SourceType.BARE;
-  private SourceType rowType = SourceType.BARE;
   private int traits;
 
   /** Whether the envelope's schema gives {@code source.snapshot} a default, as Debezium's does. */
   private boolean snapshotHasDefault;
 
-  private int before;
-  private int after;
+  private Image before = Image.NONE;
+  private Image after = Image.NONE;
 
   /** {@code MESSAGE} stands for every record that changes no row. */
   Operation read(Image value) {
@@ -128,11 +127,11 @@ final class EventParts {
   }
 
   Image before() {
-    return new Image(tape, before, rowType, has(Trait.FLATTENED), false);
+    return before;
   }
 
   Image after() {
-    return new Image(tape, after, rowType, has(Trait.FLATTENED), false);
+    return after;
   }
 
   boolean hasDocumentId() {
@@ -157,8 +156,6 @@ final class EventParts {
 
   @SuppressWarnings("ReferenceEquality")
   private void readImages(int beforeImage, int afterImage, SourceType type) {
-    before = beforeImage;
-    after = afterImage;
     if (type != envelopeType) {
       envelopeType = type;
       snapshotHasDefault =
@@ -172,7 +169,8 @@ final class EventParts {
       envelopeRowType =
           afterType.fields().isEmpty() ? envelopeType.field(FieldName.BEFORE) : afterType;
     }
-    rowType = envelopeRowType;
+    before = new Image(tape, beforeImage, envelopeRowType);
+    after = new Image(tape, afterImage, envelopeRowType);
   }
 
   private boolean isCloudEvent(int payload) {
@@ -236,9 +234,11 @@ final class EventParts {
     } else {
       operation = operation(op);
     }
-    before = operation == Operation.DELETE ? row : ValueTape.MISSING;
-    after = row;
-    rowType = type;
+    after = new Image(tape, row, type, true, false);
+    before =
+        operation == Operation.DELETE
+            ? after
+            : new Image(tape, ValueTape.MISSING, type, true, false);
     return operation;
   }
 
@@ -274,7 +274,14 @@ final class EventParts {
     if (tape.kind(code) != ValueTape.STRING) {
       return null;
     }
+    if (tape.isPlainString(code)) {
+      return tape.length(code) == 1 ? ofLetter(tape.bytes()[tape.start(code)]) : null;
+    }
     byte[] text = tape.utf8(code);
-    return text.length == 1 && text[0] >= 'A' ? BY_LETTER[text[0] | 0x20] : null;
+    return text.length == 1 ? ofLetter(text[0]) : null;
+  }
+
+  private static @Nullable Operation ofLetter(byte letter) {
+    return letter >= 'A' ? BY_LETTER[letter | 0x20] : null;
   }
 }
