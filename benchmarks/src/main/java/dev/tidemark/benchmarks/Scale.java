@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import static java.util.Objects.requireNonNull;
 
@@ -48,7 +48,7 @@ final class Scale {
   }
 
   void run(long keys, long changes) throws Exception {
-    bench.create(TOPIC);
+    bench.create(TOPIC, Bench.PARTITIONS);
     try (sender) {
       out.println(
           "| Run | Heap | Seconds to the last commit | Rows that the tasks read to start | Peak MiB"
@@ -89,8 +89,7 @@ final class Scale {
     sender.flush();
     new ProcessBuilder("sync").start().waitFor();
     long start = System.currentTimeMillis();
-    Cost cost =
-        bench.measure(Contender.tidemark(heap, bench.kafka.servers(), TOPIC, home, "--once"));
+    Cost cost = Cost.of(Contender.tidemark(bench, heap, TOPIC, home, "--once"));
     try (Lake lake = new Lake(home, Map.of())) {
       Snapshot write =
           requireNonNull(FencingToken.lastWrite(Lake.metadata(lake.load(TableSpec.DEFAULT_NAME))));

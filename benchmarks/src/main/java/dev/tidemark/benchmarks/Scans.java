@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.maintenance;
+package dev.tidemark.benchmarks;
 
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.NewFiles;

@@ -1,10 +1,9 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import dev.tidemark.common.Json;
 import dev.tidemark.common.Pause;
+import dev.tidemark.launcher.EmbeddedKafka;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -43,7 +42,7 @@ final class StockCluster implements AutoCloseable {
 
   private final Path flink;
   private final Path conf;
-  private final int restPort = freePort();
+  private final int restPort = EmbeddedKafka.freePort();
   private final List<Process> servers = new ArrayList<>();
 
   StockCluster(Path flink, Path conf) throws IOException {
@@ -53,27 +52,26 @@ final class StockCluster implements AutoCloseable {
         EnvironmentInformation.getVersion().startsWith("1.") ? "flink-conf.yaml" : "config.yaml";
     Files.writeString(
         conf.resolve(name),
-        SETTINGS + "rest.port: " + restPort + "\njobmanager.rpc.port: " + freePort() + "\n");
+        SETTINGS
+            + "rest.port: "
+            + restPort
+            + "\njobmanager.rpc.port: "
+            + EmbeddedKafka.freePort()
+            + "\n");
   }
 
   /** Starts the cluster, and then times {@code flink run} with the launcher's arguments. */
-  Cost measure(Bench bench, List<String> arguments) throws IOException, InterruptedException {
+  Cost measure(List<String> arguments) throws IOException, InterruptedException {
     start("1g", "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint");
     Process taskManager = start("4g", "org.apache.flink.runtime.taskexecutor.TaskManagerRunner");
     awaitSlots();
     String line = EnvironmentInformation.getVersion().replaceFirst("\\.\\d+$", "");
-    ProcessBuilder client = java("1g", "org.apache.flink.client.cli.CliFrontend");
-    client
-        .command()
-        .addAll(
-            List.of(
-                "run",
-                Benchmarks.ROOT
-                    .resolve("flink-job/target/tidemark-flink-" + line + ".jar")
-                    .toString()));
+    Path jar = Benchmarks.ROOT.resolve("flink-job/target/tidemark-flink-" + line + ".jar");
+    ProcessBuilder client =
+        java("1g", "org.apache.flink.client.cli.CliFrontend", "run", jar.toString());
     client.command().addAll(arguments);
     double before = cpuSeconds();
-    Cost cost = bench.measure(client);
+    Cost cost = Cost.of(client);
     return new Cost(
         cost.seconds(),
         cost.cpuSeconds() + cpuSeconds() - before,
@@ -88,10 +86,8 @@ final class StockCluster implements AutoCloseable {
   }
 
   private Process start(String heap, String main) throws IOException {
-    ProcessBuilder command = java(heap, main);
-    command.command().addAll(List.of("--configDir", conf.toString()));
     Process server =
-        command
+        java(heap, main, "--configDir", conf.toString())
             .redirectErrorStream(true)
             .redirectOutput(conf.resolve(heap + ".log").toFile())
             .start();
@@ -117,7 +113,7 @@ final class StockCluster implements AutoCloseable {
     throw new IOException("The cluster did not start. Check --flink, and the logs in " + conf);
   }
 
-  private ProcessBuilder java(String heap, String main) {
+  private ProcessBuilder java(String heap, String main, String... arguments) {
     List<String> command =
         new ArrayList<>(
             List.of(
@@ -135,15 +131,10 @@ final class StockCluster implements AutoCloseable {
             "java.util.concurrent")
         .forEach(name -> command.add("--add-opens=java.base/" + name + "=ALL-UNNAMED"));
     command.addAll(List.of("-cp", flink.resolve("lib") + "/*", main));
+    command.addAll(List.of(arguments));
     ProcessBuilder process = new ProcessBuilder(command);
     process.environment().put("FLINK_CONF_DIR", conf.toString());
     return process;
-  }
-
-  private static int freePort() throws IOException {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
   }
 
   @Override

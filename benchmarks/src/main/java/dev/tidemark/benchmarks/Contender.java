@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import dev.tidemark.table.TableSpec;
 import java.io.IOException;
@@ -6,6 +6,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.MatchResult;
@@ -57,49 +58,39 @@ enum Contender {
   }
 
   /** For all but {@link #CLUSTER}. */
-  ProcessBuilder command(String servers, String topic, boolean schemas, Path home, Path beside) {
+  ProcessBuilder command(Bench bench, String topic, boolean schemas, Path home, Path beside) {
+    String servers = bench.kafka.servers();
     return switch (this) {
       case BESIDE -> {
-        ProcessBuilder other = tidemark("4g", servers, topic, home, "--once");
+        ProcessBuilder other = tidemark(bench, "4g", topic, home, "--once");
         other.command().set(0, beside.resolve("tidemark").toString());
         yield other;
       }
-      case TIDEMARK, CLUSTER -> tidemark("4g", servers, topic, home, "--once");
-      case HISTORY -> tidemark("4g", servers, topic, home, "--once", "--history");
+      case TIDEMARK, CLUSTER -> tidemark(bench, "4g", topic, home, "--once");
+      case HISTORY -> tidemark(bench, "4g", topic, home, "--once", "--history");
       case FLINK_SQL, ICEBERG_SINK, PAIMON ->
           java(FlinkSqlJob.class, servers, topic, home.toString(), String.valueOf(schemas), name());
       case READ_ONLY -> java(ReadOnlyJob.class, servers, topic, home.toString());
     };
   }
 
-  /** The launcher, as a user starts it. */
+  /** The job that mirrors the invoice lines of one topic. */
   static ProcessBuilder tidemark(
-      String heap, String servers, String topic, Path home, String... more) {
-    List<String> command =
-        new ArrayList<>(
-            List.of(
-                Benchmarks.ROOT.resolve("tidemark").toString(),
-                "run",
-                "--bootstrap-servers",
-                servers,
-                "--topic",
-                topic,
-                "--table",
-                TableSpec.DEFAULT_NAME,
-                "--home",
-                home.toString(),
-                "--parallelism",
-                "2",
-                "--column-type",
-                "InvoiceDate=timestamp"));
-    command.addAll(List.of(more));
-    ProcessBuilder process = new ProcessBuilder(command);
+      Bench bench, String heap, String topic, Path home, String... more) {
+    ProcessBuilder run = bench.run("-Xms" + heap + " -Xmx" + heap, home, more);
+    Collections.addAll(run.command(), "--topic", topic, "--table", TableSpec.DEFAULT_NAME);
+    Collections.addAll(run.command(), "--parallelism=2", "--column-type=InvoiceDate=timestamp");
+    return run;
+  }
+
+  /** The launcher, as a user starts it. */
+  static ProcessBuilder launcher(String javaOptions, Path home, String... arguments) {
+    ProcessBuilder process = new ProcessBuilder(Benchmarks.ROOT.resolve("tidemark").toString());
+    Collections.addAll(process.command(), arguments);
+    Collections.addAll(process.command(), "--home", home.toString());
     process
         .environment()
-        .merge(
-            "TIDEMARK_JAVA_OPTS",
-            "-Xms" + heap + " -Xmx" + heap,
-            (own, added) -> own + " " + added);
+        .merge("TIDEMARK_JAVA_OPTS", javaOptions, (own, added) -> own + " " + added);
     return process;
   }
 

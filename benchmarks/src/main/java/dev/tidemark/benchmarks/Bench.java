@@ -1,5 +1,7 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
+import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Sender;
 import dev.tidemark.kafka.Topics;
@@ -13,52 +15,55 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
-import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import org.apache.flink.util.FileUtils;
+import org.apache.iceberg.Table;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.jspecify.annotations.Nullable;
 
 /** A broker, the invoice lines and a scratch folder. */
 final class Bench implements AutoCloseable {
   static final int PARTITIONS = 4;
+  static final Path FOLDER = Benchmarks.ROOT.resolve("benchmarks/target/work");
+  static final Path LOG = FOLDER.resolve("contender.log");
 
   final List<Line> lines;
-  final Path folder = Benchmarks.ROOT.resolve("benchmarks/target/work");
   final KafkaSettings kafka;
 
   private final EmbeddedKafka broker;
+  private @Nullable Process job;
 
   Bench(Path csv) throws IOException {
     lines = Line.read(csv);
-    FileUtils.deleteDirectory(folder.toFile());
+    FileUtils.deleteDirectory(FOLDER.toFile());
     broker =
-        EmbeddedKafka.start(folder.resolve("kafka"), Map.of("log.segment.delete.delay.ms", "0"));
+        EmbeddedKafka.start(FOLDER.resolve("kafka"), Map.of("log.segment.delete.delay.ms", "0"));
     kafka =
         new KafkaSettings(
             Map.of("bootstrap.servers", broker.bootstrapServers(), "compression.type", "lz4"));
   }
 
-  void create(String topic) {
+  void create(String topic, int partitions) {
     try (Topics topics = new Topics(kafka)) {
-      topics.create(topic, PARTITIONS);
+      topics.create(topic, partitions);
     }
   }
 
-  /** Fills a new topic, and returns what a table of it must hold. */
-  Contents fill(String topic, boolean schemas, Consumer<Workload> changes) {
-    return fill(topic, schemas, changes, (key, value) -> new ProducerRecord<>(topic, key, value));
-  }
-
+  /** Fills a new topic, and returns what a table of it must hold. {@code avro} is null for JSON. */
   Contents fill(
-      String topic,
-      boolean schemas,
-      Consumer<Workload> changes,
-      BiFunction<byte[], byte[], ProducerRecord<byte[], byte[]>> record) {
-    create(topic);
+      String topic, boolean schemas, @Nullable AvroEvents avro, Consumer<Workload> changes) {
+    create(topic, PARTITIONS);
     try (Sender sender = new Sender(kafka)) {
       Workload workload =
-          new Workload(lines, schemas, (key, value) -> sender.send(record.apply(key, value)));
+          new Workload(
+              lines,
+              schemas,
+              (key, value) ->
+                  sender.send(
+                      avro == null
+                          ? new ProducerRecord<>(topic, key, value)
+                          : avro.record(topic, key, value)));
       changes.accept(workload);
       sender.flush();
       return workload.contents();
@@ -71,7 +76,7 @@ final class Bench implements AutoCloseable {
     new ProcessBuilder("sync").start().waitFor();
     ByteBuffer buffer = ByteBuffer.allocateDirect(1 << 20);
     for (int partition = 0; partition < PARTITIONS; partition++) {
-      Path log = folder.resolve("kafka/data/" + topic + "-" + partition);
+      Path log = FOLDER.resolve("kafka/data/" + topic + "-" + partition);
       try (DirectoryStream<Path> segments = Files.newDirectoryStream(log, "*.log")) {
         for (Path segment : segments) {
           try (FileChannel file = FileChannel.open(segment)) {
@@ -91,17 +96,41 @@ final class Bench implements AutoCloseable {
   }
 
   Path freshHome(String name) throws IOException {
-    FileUtils.deleteDirectory(folder.resolve(name).toFile());
-    return folder.resolve(name);
+    FileUtils.deleteDirectory(FOLDER.resolve(name).toFile());
+    return FOLDER.resolve(name);
   }
 
-  Cost measure(ProcessBuilder command) throws IOException, InterruptedException {
-    return Cost.of(command, folder.resolve("contender.log"));
+  /** {@code tidemark run} on this broker. */
+  ProcessBuilder run(String javaOptions, Path home, String... options) {
+    ProcessBuilder run =
+        Contender.launcher(javaOptions, home, "run", "--bootstrap-servers", kafka.servers());
+    run.command().addAll(List.of(options));
+    return run;
+  }
+
+  /** Starts a job that runs until {@link #stop}, or until this is closed. */
+  Process start(ProcessBuilder command) throws IOException {
+    job = command.redirectErrorStream(true).redirectOutput(LOG.toFile()).start();
+    return job;
+  }
+
+  void stop() {
+    if (job != null) {
+      job.destroy();
+      job.onExit().join();
+    }
+  }
+
+  /** By partition, how far a table has read the topic. */
+  static Map<Integer, Long> offsets(@Nullable Table table, String topic) {
+    TopicPosition read = Ledger.of(table).topics().get(topic);
+    return read == null ? Map.of() : read.offsets();
   }
 
   @Override
   public void close() throws IOException {
+    stop();
     broker.close();
-    FileUtils.deleteDirectoryQuietly(folder.toFile());
+    FileUtils.deleteDirectoryQuietly(FOLDER.toFile());
   }
 }

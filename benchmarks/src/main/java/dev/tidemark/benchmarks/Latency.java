@@ -1,7 +1,5 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
-import dev.tidemark.commit.Ledger;
-import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.Pause;
 import dev.tidemark.kafka.Sender;
@@ -15,7 +13,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -49,14 +46,9 @@ final class Latency {
   }
 
   void run(int rate, int seconds, int interval, boolean schemas, PrintWriter out) throws Exception {
-    bench.create(TOPIC);
+    bench.create(TOPIC, Bench.PARTITIONS);
     Path home = bench.freshHome("home");
-    Process job =
-        Contender.tidemark(
-                "4g", bench.kafka.servers(), TOPIC, home, "--commit-interval", interval + "s")
-            .redirectErrorStream(true)
-            .redirectOutput(bench.folder.resolve("contender.log").toFile())
-            .start();
+    bench.start(Contender.tidemark(bench, "4g", TOPIC, home, "--commit-interval", interval + "s"));
     try (Sender sender = new Sender(bench.kafka);
         Lake lake = new Lake(home, Map.of())) {
       Workload workload =
@@ -90,9 +82,6 @@ final class Latency {
           sorted.get(count / 2),
           sorted.get(count * 99 / 100),
           sorted.get(count - 1));
-    } finally {
-      job.destroy();
-      job.waitFor();
     }
   }
 
@@ -109,10 +98,7 @@ final class Latency {
       Step step = steps.take();
       while (!holds(offsets, step)) {
         Pause.of(Duration.ofMillis(100));
-        offsets =
-            Optional.ofNullable(Ledger.of(lake.find(TableSpec.DEFAULT_NAME)).topics().get(TOPIC))
-                .map(TopicPosition::offsets)
-                .orElse(offsets);
+        offsets = Bench.offsets(lake.find(TableSpec.DEFAULT_NAME), TOPIC);
         Preconditions.checkState(
             System.nanoTime() - step.dueNanos() < PATIENCE.toNanos(), "The job does not keep up");
       }

@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -30,7 +30,7 @@ public final class Benchmarks {
       @Option(names = "--events", defaultValue = "4000000") long events,
       @Option(names = "--rounds", defaultValue = "3") int rounds,
       @Option(names = "--workloads", defaultValue = "mixed,bare,avro", split = ",")
-          List<String> workloads,
+          List<Throughput.Events> workloads,
       @Option(names = "--jobs", defaultValue = "tidemark,flink_sql,paimon,read_only", split = ",")
           List<Contender> jobs,
       @Option(
@@ -48,12 +48,8 @@ public final class Benchmarks {
       Throughput throughput =
           new Throughput(bench, events, rounds, beside.toAbsolutePath(), flink.toAbsolutePath());
       throughput.rehearse(jobs);
-      for (String workload : workloads) {
-        if (workload.equals("avro")) {
-          throughput.runAvro();
-        } else {
-          throughput.run(workload, jobs);
-        }
+      for (Throughput.Events workload : workloads) {
+        throughput.run(workload, jobs);
       }
       throughput.report(out, ROOT.resolve("benchmarks/target/throughput.svg"));
     }
@@ -97,6 +93,23 @@ public final class Benchmarks {
   }
 
   @Command
+  void maintenance(
+      @Parameters(paramLabel = "CSV") Path csv,
+      @Option(names = "--minutes", defaultValue = "10") int minutes,
+      @Option(names = "--rate", defaultValue = "500") int rate,
+      @Option(
+              names = "--copies",
+              defaultValue = "1",
+              description = "How many times the table holds the file.")
+          int copies,
+      @Option(names = "--no-maintenance") boolean without)
+      throws Exception {
+    try (Bench bench = new Bench(csv)) {
+      new MaintenanceScenario(bench, copies, out).run(minutes, rate, !without);
+    }
+  }
+
+  @Command
   void database(
       @Parameters(
               paramLabel = "JDBC_URL",
@@ -106,7 +119,6 @@ public final class Benchmarks {
       @Option(names = "--changes", defaultValue = "2000000") int changes,
       @Option(names = "--rounds", defaultValue = "3") int rounds)
       throws Exception {
-    new DatabaseSpeed(new DatabaseLogin(url, user, null), ROOT.resolve("benchmarks/target/work"))
-        .run(changes, rounds, out);
+    new DatabaseSpeed(new DatabaseLogin(url, user, null)).run(changes, rounds, out);
   }
 }

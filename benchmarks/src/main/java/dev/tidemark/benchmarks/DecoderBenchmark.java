@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.tidemark.common.ByteWriter;
@@ -40,7 +40,7 @@ public class DecoderBenchmark {
   private static final Line LINE =
       new Line(
           "900001",
-          "\",\"StockCode\":\"TM-101\",\"Description\":\"DRIFTWOOD COAT HOOK,"
+          ",\"StockCode\":\"TM-101\",\"Description\":\"DRIFTWOOD COAT HOOK,"
               + " LARGE\",\"Quantity\":",
           6,
           ",\"InvoiceDate\":1740993300000000,\"UnitPrice\":4.25,\"CustomerID\":52001.0,\"Country\":\"United"

@@ -1,7 +1,5 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
-import dev.tidemark.commit.Ledger;
-import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.Hash;
 import dev.tidemark.kafka.KafkaSettings;
 import java.time.Duration;
@@ -11,8 +9,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.apache.iceberg.Table;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Events that are on a topic already, in open transactions, and show to a reader one step at a
@@ -58,12 +58,11 @@ final class HeldEvents implements AutoCloseable {
     producers.get(step).commitTransaction();
   }
 
-  /** Whether a table with this ledger holds all of the step. */
-  boolean isIn(Ledger ledger, int step) {
-    TopicPosition read = ledger.topics().get(topic);
-    return read != null
-        && IntStream.range(0, sent.length)
-            .allMatch(p -> read.offsets().getOrDefault(p, 0L) >= ends.get(step).get(p));
+  /** Whether the table holds all of the step. */
+  boolean isIn(@Nullable Table table, int step) {
+    Map<Integer, Long> offsets = Bench.offsets(table, topic);
+    return IntStream.range(0, sent.length)
+        .allMatch(p -> offsets.getOrDefault(p, 0L) >= ends.get(step).get(p));
   }
 
   @Override

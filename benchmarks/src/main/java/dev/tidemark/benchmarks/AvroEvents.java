@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -16,6 +16,7 @@ import java.util.Map;
 import org.apache.iceberg.shaded.org.apache.avro.Schema;
 import org.apache.iceberg.shaded.org.apache.avro.io.Encoder;
 import org.apache.iceberg.shaded.org.apache.avro.io.EncoderFactory;
+import org.apache.kafka.clients.producer.ProducerRecord;
 
 /** Writes JSON events as Avro in Confluent's framing, and serves their two schemas on loopback. */
 final class AvroEvents implements AutoCloseable {
@@ -46,12 +47,8 @@ final class AvroEvents implements AutoCloseable {
     return "http://127.0.0.1:" + registry.getAddress().getPort();
   }
 
-  byte[] key(byte[] json) {
-    return framed(1, json);
-  }
-
-  byte[] value(byte[] json) {
-    return framed(2, json);
+  ProducerRecord<byte[], byte[]> record(String topic, byte[] jsonKey, byte[] jsonValue) {
+    return new ProducerRecord<>(topic, framed(1, jsonKey), framed(2, jsonValue));
   }
 
   private byte[] framed(int id, byte[] json) {

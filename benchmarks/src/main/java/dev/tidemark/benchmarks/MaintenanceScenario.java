@@ -1,20 +1,20 @@
-package dev.tidemark.benchmarks.maintenance;
+package dev.tidemark.benchmarks;
 
-import static java.util.Objects.requireNonNull;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.tidemark.commit.Ledger;
+import dev.tidemark.common.Json;
 import dev.tidemark.common.Pause;
 import dev.tidemark.kafka.KafkaSettings;
-import dev.tidemark.kafka.Topics;
+import dev.tidemark.kafka.Sender;
 import dev.tidemark.table.Lake;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -23,78 +23,80 @@ import java.util.stream.IntStream;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
-import org.apache.kafka.clients.producer.KafkaProducer;
-import org.apache.kafka.common.serialization.StringSerializer;
+import org.apache.kafka.clients.producer.ProducerRecord;
 
 /** One table's life at default settings: a load, then steady random updates through a real job. */
 final class MaintenanceScenario {
   private static final String TABLE = "silver.lines";
   private static final String TOPIC = "lines";
+  private static final List<String> COLUMN_TYPES =
+      List.of(
+          "line=int",
+          "Quantity=int",
+          "InvoiceDate=timestamp",
+          "UnitPrice=double",
+          "CustomerID=double");
+  private static final String EVENT =
+      """
+      {"after":%s,"op":"%s","ts_ms":%d,"source":{"connector":"postgresql","lsn":%d,"ts_ms":%3$d}}\
+      """;
 
-  private final InvoiceTable invoices;
-  private final String servers;
+  private final Bench bench;
   private final Path home;
   private final PrintWriter out;
+
+  /** Each line's number within its invoice. */
+  private final int[] numbers;
+
   private final int[] quantities;
 
   /** The sum of the quantities after each number of updates. */
   private final List<Long> sums = new ArrayList<>();
 
+  private long position;
+
   private record Sample(Snapshot snapshot, int updates) {}
 
-  MaintenanceScenario(
-      InvoiceTable invoices, int copies, String servers, Path home, PrintWriter out) {
-    this.invoices = invoices;
-    this.servers = servers;
-    this.home = home;
+  MaintenanceScenario(Bench bench, int copies, PrintWriter out) throws IOException {
+    this.bench = bench;
+    this.home = bench.freshHome("home");
     this.out = out;
-    this.quantities =
-        IntStream.range(0, copies * invoices.size())
-            .map(row -> invoices.quantity(row % invoices.size()))
+    Map<String, Integer> counts = new HashMap<>();
+    numbers =
+        bench.lines.stream()
+            .mapToInt(line -> counts.merge(line.invoice(), 1, Integer::sum))
+            .toArray();
+    quantities =
+        IntStream.range(0, copies * numbers.length)
+            .map(row -> bench.lines.get(row % numbers.length).quantity())
             .toArray();
     sums.add(Arrays.stream(quantities).asLongStream().sum());
   }
 
   void run(int minutes, int rate, boolean maintenance) throws IOException, InterruptedException {
-    try (Topics topics = new Topics(KafkaSettings.of(servers))) {
-      topics.create(TOPIC, 1);
-    }
-    Map<String, Object> kafka =
-        Map.of(
-            "bootstrap.servers",
-            servers,
-            "linger.ms",
-            1000,
-            "batch.size",
-            900_000,
-            "compression.type",
-            "lz4");
-    try (var producer = new KafkaProducer<>(kafka, new StringSerializer(), new StringSerializer());
+    bench.create(TOPIC, 1);
+    Map<String, String> settings = new HashMap<>(bench.kafka.settings());
+    settings.putAll(Map.of("linger.ms", "1000", "batch.size", "900000"));
+    try (Sender sender = new Sender(new KafkaSettings(settings));
         Lake lake = new Lake(home, Map.of())) {
       for (int row = 0; row < quantities.length; row++) {
-        send(producer, "c", row);
+        send(sender, "c", row);
       }
-      producer.flush();
-      if (startJob("--once").waitFor() != 0) {
-        throw new IllegalStateException("The load failed; see " + home);
-      }
+      sender.flush();
+      Cost.of(job("--once"));
       Table table = lake.load(TABLE);
       Rewrites rewrites = new Rewrites(table);
       List<Sample> samples = new ArrayList<>();
-      Process job = maintenance ? startJob() : startJob("--no-maintenance");
-      try {
-        Random random = new Random(6);
-        for (int minute = 0; minute < minutes; minute++) {
-          updateForAMinute(producer, random, rate);
-          table.refresh();
-          long applied =
-              requireNonNull(Ledger.of(table).topics().get(TOPIC)).offsets().getOrDefault(0, 0L);
-          samples.add(
-              new Sample(table.currentSnapshot(), Math.toIntExact(applied - quantities.length)));
-        }
-      } finally {
-        job.destroyForcibly().waitFor();
+      Process job = bench.start(maintenance ? job() : job("--no-maintenance"));
+      Random random = new Random(6);
+      for (int minute = 0; minute < minutes; minute++) {
+        updateForAMinute(sender, random, rate);
+        table.refresh();
+        long applied = Bench.offsets(table, TOPIC).getOrDefault(0, 0L);
+        samples.add(
+            new Sample(table.currentSnapshot(), Math.toIntExact(applied - quantities.length)));
       }
+      job.destroyForcibly().waitFor();
       rewrites.catchUp(table);
       out.println(
           "| Minute | Updates | Data files | Delete files | Iceberg scan / copy, s | Tidemark scan"
@@ -107,7 +109,7 @@ final class MaintenanceScenario {
     }
   }
 
-  private void updateForAMinute(KafkaProducer<String, String> producer, Random random, int rate) {
+  private void updateForAMinute(Sender sender, Random random, int rate) {
     Instant start = Instant.now();
     for (int second = 1; second <= 60; second++) {
       for (int i = 0; i < rate; i++) {
@@ -115,9 +117,9 @@ final class MaintenanceScenario {
         int quantity = 1 + random.nextInt(48);
         sums.add(sums.get(sums.size() - 1) + quantity - quantities[row]);
         quantities[row] = quantity;
-        send(producer, "u", row);
+        send(sender, "u", row);
       }
-      producer.flush();
+      sender.flush();
       Pause.of(Duration.between(Instant.now(), start.plusSeconds(second)));
     }
   }
@@ -141,29 +143,24 @@ final class MaintenanceScenario {
             () -> Scans.byTidemark(table, aged), () -> Scans.byTidemark(copy, fresh), totals));
   }
 
-  private void send(KafkaProducer<String, String> producer, String op, int row) {
-    int lines = invoices.size();
-    var unused =
-        producer.send(invoices.event(TOPIC, op, row / lines, row % lines, quantities[row]));
+  /** Copies after the first get their number in front of the invoice number. */
+  private void send(Sender sender, String op, int row) {
+    int copy = row / numbers.length;
+    Line line = bench.lines.get(row % numbers.length);
+    String invoice = copy == 0 ? line.invoice() : copy + "-" + line.invoice();
+    String key =
+        "\"InvoiceNo\":" + Json.write(invoice) + ",\"line\":" + numbers[row % numbers.length];
+    String event =
+        EVENT.formatted(
+            line.json(key, quantities[row]), op, System.currentTimeMillis(), ++position);
+    sender.send(
+        new ProducerRecord<>(TOPIC, ("{" + key + "}").getBytes(UTF_8), event.getBytes(UTF_8)));
   }
 
-  private Process startJob(String... options) throws IOException {
-    List<String> command =
-        new ArrayList<>(
-            List.of(
-                Path.of(System.getProperty("tidemark.root"), "tidemark").toString(),
-                "run",
-                "--home",
-                home.toString()));
-    command.addAll(List.of("--bootstrap-servers", servers, "--topic", TOPIC, "--table", TABLE));
-    InvoiceTable.COLUMN_TYPES.forEach(type -> command.addAll(List.of("--column-type", type)));
-    command.addAll(List.of(options));
-    Process job =
-        new ProcessBuilder(command)
-            .redirectErrorStream(true)
-            .redirectOutput(Files.createDirectories(home).resolve("job.txt").toFile())
-            .start();
-    Runtime.getRuntime().addShutdownHook(new Thread(job::destroyForcibly));
-    return job;
+  private ProcessBuilder job(String... options) {
+    ProcessBuilder run = bench.run("", home, options);
+    run.command().addAll(List.of("--topic", TOPIC, "--table", TABLE));
+    COLUMN_TYPES.forEach(type -> run.command().add("--column-type=" + type));
+    return run;
   }
 }

@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNull;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.util.Arrays;
+import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Writes changes as Debezium's PostgreSQL connector does under REPLICA IDENTITY FULL. */
@@ -31,8 +31,8 @@ final class Envelopes {
     }
   }
 
-  byte[] key(String invoice) {
-    return wrapped(keyStart, "{\"InvoiceNo\":\"" + invoice + "\"}");
+  byte[] key(String members) {
+    return wrapped(keyStart, "{" + members + "}");
   }
 
   byte[] value(@Nullable String before, @Nullable String after) {
@@ -72,9 +72,6 @@ final class Envelopes {
   }
 
   private static byte[] wrapped(byte[] start, String payload) {
-    byte[] rest = (start.length == 0 ? payload : payload + "}").getBytes(UTF_8);
-    byte[] all = Arrays.copyOf(start, start.length + rest.length);
-    System.arraycopy(rest, 0, all, start.length, rest.length);
-    return all;
+    return ArrayUtils.addAll(start, (start.length == 0 ? payload : payload + "}").getBytes(UTF_8));
   }
 }

@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -12,9 +12,9 @@ import java.util.function.ToDoubleFunction;
 
 /** What a whole process took. Peak memory is read from Linux's /proc, and is zero elsewhere. */
 record Cost(double seconds, double cpuSeconds, double peakMegabytes) {
-  static Cost of(ProcessBuilder command, Path log) throws IOException, InterruptedException {
+  static Cost of(ProcessBuilder command) throws IOException, InterruptedException {
     long start = System.nanoTime();
-    Process process = command.redirectErrorStream(true).redirectOutput(log.toFile()).start();
+    Process process = command.redirectErrorStream(true).redirectOutput(Bench.LOG.toFile()).start();
     Duration cpu = Duration.ZERO;
     double peak = 0;
     while (!process.waitFor(100, TimeUnit.MILLISECONDS)) {
@@ -22,7 +22,7 @@ record Cost(double seconds, double cpuSeconds, double peakMegabytes) {
       peak = Math.max(peak, figure(process.pid(), "VmHWM") / 1024.0);
     }
     if (process.exitValue() != 0) {
-      throw new IllegalStateException("A contender failed: " + Files.readString(log));
+      throw new IllegalStateException("A contender failed: " + Files.readString(Bench.LOG));
     }
     return new Cost((System.nanoTime() - start) / 1e9, cpu.toMillis() / 1e3, peak);
   }

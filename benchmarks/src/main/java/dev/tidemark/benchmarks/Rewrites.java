@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.maintenance;
+package dev.tidemark.benchmarks;
 
 import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.FencingToken;

@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import dev.tidemark.common.Hash;
 import dev.tidemark.table.Lake;

@@ -1,12 +1,11 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.List;
+import java.util.Collections;
 import java.util.Locale;
 import org.apache.commons.io.FileUtils;
 
@@ -14,7 +13,7 @@ import org.apache.commons.io.FileUtils;
  * The job and an idle consumer each read the same changes from a slot of their own. Each also reads
  * a single change, which gives the time that it takes to start and stop.
  */
-record DatabaseSpeed(DatabaseLogin login, Path folder) {
+record DatabaseSpeed(DatabaseLogin login) {
   static final String TABLE = "tidemark_benchmark";
   private static final String JOB = TABLE + "_job";
   private static final String IDLE = TABLE + "_idle";
@@ -30,8 +29,8 @@ record DatabaseSpeed(DatabaseLogin login, Path folder) {
   void run(int changes, int rounds, PrintWriter out) throws Exception {
     try (Database database = Database.open(login)) {
       for (int round = 0; round < rounds; round++) {
-        FileUtils.deleteDirectory(folder.toFile());
-        Files.createDirectories(folder);
+        FileUtils.deleteDirectory(Bench.FOLDER.toFile());
+        Files.createDirectories(Bench.FOLDER);
         database.execute(
             "CREATE TABLE "
                 + TABLE
@@ -58,7 +57,7 @@ record DatabaseSpeed(DatabaseLogin login, Path folder) {
         }
       }
     }
-    FileUtils.deleteDirectory(folder.toFile());
+    FileUtils.deleteDirectory(Bench.FOLDER.toFile());
   }
 
   /** Each transaction inserts some rows, and updates as many earlier ones. */
@@ -85,41 +84,23 @@ record DatabaseSpeed(DatabaseLogin login, Path folder) {
     database.execute(statement);
     database.execute("VACUUM " + TABLE);
     database.execute("CHECKPOINT");
-    return new double[] {
-      tidemark("run", "--once", "--no-maintenance"),
-      seconds(
-          Contender.java(
-              IdleConsumer.class,
-              login.url(),
-              String.valueOf(login.user()),
-              IDLE,
-              Long.toString(start),
-              Integer.toString(changes)))
-    };
+    ProcessBuilder idle =
+        Contender.java(
+            IdleConsumer.class,
+            login.url(),
+            String.valueOf(login.user()),
+            IDLE,
+            Long.toString(start),
+            Integer.toString(changes));
+    return new double[] {tidemark("run", "--once", "--no-maintenance"), Cost.of(idle).seconds()};
   }
 
   private double tidemark(String... arguments) throws IOException, InterruptedException {
-    ProcessBuilder command = new ProcessBuilder(Benchmarks.ROOT.resolve("tidemark").toString());
-    command.command().addAll(List.of(arguments));
-    command
-        .command()
-        .addAll(
-            List.of(
-                "--jdbc-url",
-                login.url(),
-                "--jdbc-user",
-                String.valueOf(login.user()),
-                "--source-table",
-                "public." + TABLE,
-                "--home",
-                folder.resolve("home").toString()));
-    command
-        .environment()
-        .merge("TIDEMARK_JAVA_OPTS", "-Xms4g -Xmx4g", (own, added) -> own + " " + added);
-    return seconds(command);
-  }
-
-  private double seconds(ProcessBuilder command) throws IOException, InterruptedException {
-    return Cost.of(command, folder.resolve("contender.log")).seconds();
+    ProcessBuilder command =
+        Contender.launcher("-Xms4g -Xmx4g", Bench.FOLDER.resolve("home"), arguments);
+    Collections.addAll(
+        command.command(), "--jdbc-url", login.url(), "--jdbc-user", String.valueOf(login.user()));
+    Collections.addAll(command.command(), "--source-table", "public." + TABLE);
+    return Cost.of(command).seconds();
   }
 }

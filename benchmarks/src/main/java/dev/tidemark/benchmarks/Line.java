@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -35,7 +35,7 @@ record Line(String invoice, String head, int quantity, String tail) {
         lines.add(
             new Line(
                 row.get("InvoiceNo"),
-                "\",\"StockCode\":"
+                ",\"StockCode\":"
                     + text(row.get("StockCode"))
                     + ",\"Description\":"
                     + text(row.get("Description"))
@@ -55,8 +55,9 @@ record Line(String invoice, String head, int quantity, String tail) {
     return lines;
   }
 
+  /** {@code key} is the JSON members of its key. */
   String json(String key, int newQuantity) {
-    return "{\"InvoiceNo\":\"" + key + head + newQuantity + tail;
+    return "{" + key + head + newQuantity + tail;
   }
 
   private static String text(String cell) {

@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import java.util.Arrays;
 import java.util.HashMap;
@@ -81,11 +81,12 @@ final class Workload {
       String key, @Nullable Line before, int oldQuantity, @Nullable Line after, int quantity) {
     contents = before == null ? contents : contents.with(-1, key, oldQuantity);
     contents = after == null ? contents : contents.with(1, key, quantity);
+    String members = "\"InvoiceNo\":\"" + key + "\"";
     out.accept(
-        envelopes.key(key),
+        envelopes.key(members),
         envelopes.value(
-            before == null ? null : before.json(key, oldQuantity),
-            after == null ? null : after.json(key, quantity)));
+            before == null ? null : before.json(members, oldQuantity),
+            after == null ? null : after.json(members, quantity)));
   }
 
   private Line line(int id) {

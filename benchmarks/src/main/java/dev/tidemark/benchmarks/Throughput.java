@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -17,10 +17,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalDouble;
-import java.util.function.LongConsumer;
+import java.util.function.ObjLongConsumer;
 import org.apache.flink.util.Preconditions;
 import org.apache.iceberg.Table;
-import org.apache.kafka.clients.producer.ProducerRecord;
 
 /** The contenders take turns on the same topics, and every table they leave is checked. */
 final class Throughput {
@@ -33,6 +32,21 @@ final class Throughput {
   private final Path flink;
   private final PrintWriter progress = new PrintWriter(System.err, true, UTF_8);
   private final Map<String, Map<Contender, List<Cost>>> results = new LinkedHashMap<>();
+
+  /** What {@code --workloads} takes. Only Tidemark is run on Avro. */
+  enum Events {
+    MIXED("Mixed, with schemas"),
+    BARE("Mixed, without schemas"),
+    AVRO("Mixed, as Avro"),
+    HOT("Hot, with schemas"),
+    REPLAY("Replay, with schemas");
+
+    private final String title;
+
+    Events(String title) {
+      this.title = title;
+    }
+  }
 
   /**
    * @param beside the checkout of {@link Contender#BESIDE}
@@ -48,14 +62,13 @@ final class Throughput {
 
   /** Gives the other jobs a class archive, as {@code tidemark prepare} does for the launcher. */
   void rehearse(List<Contender> contenders) throws Exception {
-    bench.fill("rehearsal", true, changes -> changes.mixed(REHEARSAL_EVENTS));
+    bench.fill("rehearsal", true, null, changes -> changes.mixed(REHEARSAL_EVENTS));
     for (Contender contender : contenders) {
       if (contender.isPeer() || contender == Contender.READ_ONLY) {
         ProcessBuilder command =
-            contender.command(
-                bench.kafka.servers(), "rehearsal", true, bench.freshHome("home"), beside);
+            contender.command(bench, "rehearsal", true, bench.freshHome("home"), beside);
         command.command().add(1, "-XX:ArchiveClassesAtExit=" + archiveOf(contender));
-        bench.measure(command);
+        Cost.of(command);
         Preconditions.checkState(
             Files.exists(archiveOf(contender)), "The JVM wrote no class archive");
       }
@@ -64,93 +77,55 @@ final class Throughput {
   }
 
   private Path archiveOf(Contender contender) {
-    return bench.folder.resolve(contender + ".jsa");
+    return Bench.FOLDER.resolve(contender + ".jsa");
   }
 
-  void run(String workload, List<Contender> contenders) throws Exception {
-    String title =
-        switch (workload) {
-          case "mixed" -> "Mixed, with schemas";
-          case "bare" -> "Mixed, without schemas";
-          case "hot" -> "Hot, with schemas";
-          case "replay" -> "Replay, with schemas";
-          default ->
-              throw new IllegalArgumentException(
-                  "The workloads are mixed, bare, avro, hot and replay.");
-        };
-    boolean schemas = !workload.equals("bare");
-    Contents expected =
-        bench.fill(
-            workload,
-            schemas,
-            changes ->
-                (workload.equals("hot")
-                        ? (LongConsumer) changes::hot
-                        : (LongConsumer) changes::mixed)
-                    .accept(events));
-    for (int round = 0; round < rounds; round++) {
-      for (Contender contender : contenders) {
-        Path home = bench.freshHome("home");
-        ProcessBuilder command =
-            contender.command(bench.kafka.servers(), workload, schemas, home, beside);
-        if (Files.exists(archiveOf(contender))) {
-          command.command().add(1, "-XX:SharedArchiveFile=" + archiveOf(contender));
-        }
-        if (workload.equals("replay")) {
-          bench.measure(command);
-          if (command.command().remove("--once")) {
-            command.command().set(1, "replay");
-          }
-        }
-        measure(title, workload, contender, command, expected, home);
-      }
-    }
-    bench.delete(workload);
-  }
-
-  /** The mixed events as Avro, which only Tidemark is run on. */
-  void runAvro() throws Exception {
-    try (AvroEvents avro = new AvroEvents()) {
-      Contents expected =
-          bench.fill(
-              "avro",
-              false,
-              changes -> changes.mixed(events),
-              (key, value) -> new ProducerRecord<>("avro", avro.key(key), avro.value(value)));
+  void run(Events workload, List<Contender> contenders) throws Exception {
+    String topic = workload.name().toLowerCase(Locale.ROOT);
+    boolean schemas = workload != Events.BARE && workload != Events.AVRO;
+    ObjLongConsumer<Workload> changes = workload == Events.HOT ? Workload::hot : Workload::mixed;
+    try (AvroEvents avro = workload == Events.AVRO ? new AvroEvents() : null) {
+      Contents expected = bench.fill(topic, schemas, avro, made -> changes.accept(made, events));
       for (int round = 0; round < rounds; round++) {
-        Path home = bench.freshHome("home");
-        ProcessBuilder command =
-            Contender.tidemark(
-                "4g",
-                bench.kafka.servers(),
-                "avro",
-                home,
-                "--once",
-                "--schema-registry",
-                avro.url());
-        measure("Mixed, as Avro", "avro", Contender.TIDEMARK, command, expected, home);
+        for (Contender contender : avro == null ? contenders : List.of(Contender.TIDEMARK)) {
+          Path home = bench.freshHome("home");
+          ProcessBuilder command = contender.command(bench, topic, schemas, home, beside);
+          if (avro != null) {
+            command.command().add("--schema-registry=" + avro.url());
+          }
+          if (Files.exists(archiveOf(contender))) {
+            command.command().add(1, "-XX:SharedArchiveFile=" + archiveOf(contender));
+          }
+          if (workload == Events.REPLAY) {
+            Cost.of(command);
+            if (command.command().remove("--once")) {
+              command.command().set(1, "replay");
+            }
+          }
+          bench.warm(topic);
+          Cost cost = measure(contender, command);
+          check(contender, expected, home);
+          progress.println(workload.title + ", " + contender.title + ": " + cost);
+          results
+              .computeIfAbsent(workload.title, unused -> new EnumMap<>(Contender.class))
+              .computeIfAbsent(contender, unused -> new ArrayList<>())
+              .add(cost);
+        }
       }
     }
-    bench.delete("avro");
+    bench.delete(topic);
   }
 
-  private void measure(
-      String title,
-      String topic,
-      Contender contender,
-      ProcessBuilder command,
-      Contents expected,
-      Path home)
-      throws Exception {
-    bench.warm(topic);
-    Cost cost;
-    if (contender == Contender.CLUSTER) {
-      try (StockCluster cluster = new StockCluster(flink, bench.freshHome("cluster"))) {
-        cost = cluster.measure(bench, command.command().subList(1, command.command().size()));
-      }
-    } else {
-      cost = bench.measure(command);
+  private Cost measure(Contender contender, ProcessBuilder command) throws Exception {
+    if (contender != Contender.CLUSTER) {
+      return Cost.of(command);
     }
+    try (StockCluster cluster = new StockCluster(flink, bench.freshHome("cluster"))) {
+      return cluster.measure(command.command().subList(1, command.command().size()));
+    }
+  }
+
+  private void check(Contender contender, Contents expected, Path home) throws Exception {
     if (contender == Contender.PAIMON) {
       expected.check(FlinkSqlJob.paimonContents(home));
     } else if (contender != Contender.READ_ONLY) {
@@ -164,11 +139,6 @@ final class Throughput {
             "The history lacks versions, or has some twice");
       }
     }
-    progress.println(title + ", " + contender.title + ": " + cost);
-    results
-        .computeIfAbsent(title, unused -> new EnumMap<>(Contender.class))
-        .computeIfAbsent(contender, unused -> new ArrayList<>())
-        .add(cost);
   }
 
   void report(PrintWriter out, Path chart) throws IOException {

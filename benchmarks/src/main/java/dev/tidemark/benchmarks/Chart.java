@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import java.util.List;
 import java.util.Locale;

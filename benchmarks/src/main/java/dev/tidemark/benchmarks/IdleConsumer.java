@@ -1,4 +1,4 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;

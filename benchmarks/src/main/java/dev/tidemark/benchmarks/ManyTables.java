@@ -1,7 +1,5 @@
-package dev.tidemark.benchmarks.speed;
+package dev.tidemark.benchmarks;
 
-import dev.tidemark.commit.Ledger;
-import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.Pause;
 import dev.tidemark.kafka.Sender;
 import dev.tidemark.table.Lake;
@@ -13,7 +11,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.Collection;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -64,29 +61,21 @@ final class ManyTables {
           .all()
           .get();
     }
-    workloads.keySet().forEach(bench::create);
+    workloads.keySet().forEach(topic -> bench.create(topic, 1));
     workloads.values().forEach(workload -> workload.inserts(ROWS));
     Process job = start(home, "many[.].*");
-    try {
-      out.printf(
-          Locale.ROOT,
-          "%,d tables in %s: the first load takes %.0f s",
-          tables,
-          heap,
-          await(job, home, workloads.keySet()));
-      for (int round = 0; round < 3; round++) {
-        workloads.values().forEach(workload -> workload.mixed(ROWS));
-        out.printf(Locale.ROOT, ", a round %.0f s", await(job, home, workloads.keySet()));
-      }
-      out.printf(Locale.ROOT, "; at most %d threads%n", threads);
-      idle(job, out);
-      for (Map.Entry<String, Workload> table : workloads.entrySet()) {
-        table.getValue().contents().check(home, TableSpec.nameFor(table.getKey()));
-      }
-    } finally {
-      job.destroy();
-      job.waitFor();
+    out.printf(
+        Locale.ROOT, "%,d tables in %s: the first load takes %.0f s", tables, heap, awaitAll(job));
+    for (int round = 0; round < 3; round++) {
+      workloads.values().forEach(workload -> workload.mixed(ROWS));
+      out.printf(Locale.ROOT, ", a round %.0f s", awaitAll(job));
     }
+    out.printf(Locale.ROOT, "; at most %d threads%n", threads);
+    idle(job, out);
+    for (Map.Entry<String, Workload> table : workloads.entrySet()) {
+      table.getValue().contents().check(home, TableSpec.nameFor(table.getKey()));
+    }
+    bench.stop();
     if (busyEvents > 0) {
       busy(busyEvents, out);
     }
@@ -116,7 +105,7 @@ final class ManyTables {
     for (int round = 0; round < 6; round++) {
       boolean alone = round % 2 == 0;
       String topic = "busy.t" + round + "x";
-      bench.create(topic);
+      bench.create(topic, Bench.PARTITIONS);
       Path folder = alone ? bench.freshHome("alone") : home;
       try (HeldEvents held = new HeldEvents(bench, topic);
           Lake lake = new Lake(folder, Map.of())) {
@@ -126,22 +115,18 @@ final class ManyTables {
         bench.warm(topic);
         held.release(0);
         Process job = start(folder, (alone ? "" : "many[.].*|") + Pattern.quote(topic));
-        try {
-          String table = TableSpec.nameFor(topic);
-          await(job, () -> held.isIn(Ledger.of(lake.find(table)), 0));
-          Pause.of(Duration.ofSeconds(20));
-          held.release(1);
-          out.printf(
-              Locale.ROOT,
-              "%,d events %s: %.1f s%n",
-              events,
-              alone ? "alone" : "among the idle tables",
-              await(job, () -> held.isIn(Ledger.of(lake.find(table)), 1)));
-          workload.contents().check(folder, table);
-        } finally {
-          job.destroy();
-          job.waitFor();
-        }
+        String table = TableSpec.nameFor(topic);
+        await(job, () -> held.isIn(lake.find(table), 0));
+        Pause.of(Duration.ofSeconds(20));
+        held.release(1);
+        out.printf(
+            Locale.ROOT,
+            "%,d events %s: %.1f s%n",
+            events,
+            alone ? "alone" : "among the idle tables",
+            await(job, () -> held.isIn(lake.find(table), 1)));
+        workload.contents().check(folder, table);
+        bench.stop();
       }
       bench.delete(topic);
     }
@@ -158,28 +143,14 @@ final class ManyTables {
   }
 
   private Process start(Path folder, String pattern) throws IOException {
-    ProcessBuilder job =
-        new ProcessBuilder(
-            Benchmarks.ROOT.resolve("tidemark").toString(),
-            "run",
-            "--bootstrap-servers",
-            bench.kafka.servers(),
-            "--topic-pattern",
-            pattern,
-            "--home",
-            folder.toString(),
-            "--commit-interval",
-            "2s");
-    job.environment().put("TIDEMARK_JAVA_OPTS", "-Xmx" + heap);
-    return job.redirectErrorStream(true)
-        .redirectOutput(bench.folder.resolve("contender.log").toFile())
-        .start();
+    return bench.start(
+        bench.run("-Xmx" + heap, folder, "--topic-pattern", pattern, "--commit-interval", "2s"));
   }
 
-  private double await(Process job, Path folder, Collection<String> topics) throws IOException {
+  private double awaitAll(Process job) throws IOException {
     sender.flush();
-    Deque<String> waiting = new ArrayDeque<>(topics);
-    try (Lake lake = new Lake(folder, Map.of())) {
+    Deque<String> waiting = new ArrayDeque<>(workloads.keySet());
+    try (Lake lake = new Lake(home, Map.of())) {
       return await(
           job,
           () -> {
@@ -192,8 +163,8 @@ final class ManyTables {
   }
 
   private boolean isCaughtUp(Lake lake, String topic) {
-    TopicPosition read = Ledger.of(lake.find(TableSpec.nameFor(topic))).topics().get(topic);
-    return read != null && Objects.equals(read.offsets().get(0), sent.get(topic));
+    return Objects.equals(
+        Bench.offsets(lake.find(TableSpec.nameFor(topic)), topic).get(0), sent.get(topic));
   }
 
   /** Returns the seconds that it took. */
@@ -202,9 +173,7 @@ final class ManyTables {
     while (!done.getAsBoolean()) {
       if (!job.isAlive() || System.nanoTime() - start > PATIENCE.toNanos()) {
         throw new IllegalStateException(
-            "The job failed: "
-                + StringUtils.right(
-                    Files.readString(bench.folder.resolve("contender.log")), 2_000));
+            "The job failed: " + StringUtils.right(Files.readString(Bench.LOG), 2_000));
       }
       threads = Math.max(threads, Cost.figure(job.pid(), "Threads"));
       Pause.of(Duration.ofMillis(200));

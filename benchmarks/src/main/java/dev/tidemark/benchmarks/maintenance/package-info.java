@@ -1,2 +1,0 @@
-/** Measures how a table ages under random updates, with and without maintenance. */
-package dev.tidemark.benchmarks.maintenance;
