@@ -4,7 +4,9 @@ import dev.tidemark.common.BadRecordException;
 import dev.tidemark.index.KeyState;
 import java.io.IOException;
 import java.util.Locale;
+import java.util.function.BiPredicate;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Refuses a key that would fold distinct rows together. Keys are compared as they will be stored.
@@ -13,22 +15,15 @@ final class DuplicateKeyCheck {
   private static final int INSERTED = 1;
   private static final int UNSAID = 2;
 
+  /** The rows that a search has found. */
+  private record Found(RawRow first, long count) {}
+
   private DuplicateKeyCheck() {}
 
   static void refuseRepeats(PlainRows file, boolean tableExists) throws IOException {
-
-    RawRow first = null;
-    long repeats = 0;
-    try (RowKeys seen = new RowKeys(file);
-        RawRows rows = file.source().open()) {
-      for (RawRow row = rows.next(); row != null; row = rows.next()) {
-        if (row.problem() == null && repeats(file, row, seen) && repeats++ == 0) {
-          first = row;
-        }
-      }
-    }
-    if (first != null) {
-      throw refusal(file, first, repeats, tableExists);
+    Found repeats = search(file, DuplicateKeyCheck::repeats);
+    if (repeats != null) {
+      throw refusal(file, repeats.first, repeats.count, tableExists);
     }
   }
 
@@ -37,49 +32,51 @@ final class DuplicateKeyCheck {
    * there to be looked at. They would get numbers of their own, and so name other rows.
    */
   static void refuseHistory(PlainRows file, String numbered, boolean noTable) throws IOException {
+    Found changes = search(file, (op, state) -> changesUnknownRow(op, state, noTable));
+    if (changes != null) {
+      throw new Refusal(
+          "line "
+              + changes.first.line()
+              + " updates or deletes a row, and --number-lines cannot tell which one. Add the"
+              + " column "
+              + numbered
+              + " to the file, and leave that option out.");
+    }
+  }
 
+  /** {@code wanted} is given each row's op, and what it has noted for the row's key so far. */
+  private static @Nullable Found search(PlainRows file, BiPredicate<Op, KeyState> wanted)
+      throws IOException {
+    RawRow first = null;
+    long count = 0;
     try (RowKeys seen = new RowKeys(file);
         RawRows rows = file.source().open()) {
       for (RawRow row = rows.next(); row != null; row = rows.next()) {
-        if (row.problem() == null && changesUnknownRow(file, row, seen, noTable)) {
-          throw new Refusal(
-              "line "
-                  + row.line()
-                  + " updates or deletes a row, and --number-lines cannot tell which one. Add the"
-                  + " column "
-                  + numbered
-                  + " to the file, and leave that option out.");
+        try {
+          if (row.problem() == null && wanted.test(file.op(row), seen.find(row)) && count++ == 0) {
+            first = row;
+          }
+        } catch (BadRecordException e) {
+          // The row will be rejected, so it changes nothing.
         }
       }
     }
+    return first == null ? null : new Found(first, count);
   }
 
-  private static boolean changesUnknownRow(
-      PlainRows file, RawRow row, RowKeys seen, boolean noTable) {
-    try {
-      Op op = file.op(row);
-      KeyState state = seen.find(row);
-      if (op == Op.INSERT) {
-        state.setReference(INSERTED);
-      }
-      return (op == Op.UPDATE || op == Op.DELETE) && (noTable || state.reference() == INSERTED);
-    } catch (BadRecordException e) {
-      return false; // The row will be rejected, so it changes nothing.
+  private static boolean changesUnknownRow(Op op, KeyState state, boolean noTable) {
+    if (op == Op.INSERT) {
+      state.setReference(INSERTED);
     }
+    return (op == Op.UPDATE || op == Op.DELETE) && (noTable || state.reference() == INSERTED);
   }
 
   /** Rows that say what they do are a history, in which only a second insert is a repeat. */
-  private static boolean repeats(PlainRows file, RawRow row, RowKeys seen) {
-    try {
-      Op op = file.op(row);
-      KeyState state = seen.find(row);
-      long before = state.reference();
-      int bit = op == Op.INSERT ? INSERTED : op == Op.UNSAID ? UNSAID : 0;
-      state.setReference(op == Op.DELETE ? 0 : before | bit);
-      return (before & bit) != 0;
-    } catch (BadRecordException e) {
-      return false; // The row will be rejected, so it replaces nothing.
-    }
+  private static boolean repeats(Op op, KeyState state) {
+    long before = state.reference();
+    int bit = op == Op.INSERT ? INSERTED : op == Op.UNSAID ? UNSAID : 0;
+    state.setReference(op == Op.DELETE ? 0 : before | bit);
+    return (before & bit) != 0;
   }
 
   private static Refusal refusal(PlainRows file, RawRow first, long repeats, boolean tableExists) {

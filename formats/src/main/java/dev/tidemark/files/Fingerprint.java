@@ -2,7 +2,6 @@ package dev.tidemark.files;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.event.Printed;
 import dev.tidemark.event.TypedTape;
@@ -78,10 +77,7 @@ final class Fingerprint {
   private void append(StringBuilder text, Column column, @Nullable Cell cell) {
     if (cell != null) {
       Values.write(tape.clear(), column, cell);
-      String value = tape.text(ValueTape.ROOT);
-      if (tape.kind(ValueTape.ROOT) == ValueTape.STRING) {
-        value = '"' + new String(JsonStringEncoder.getInstance().quoteAsString(value)) + '"';
-      }
+      String value = new String(tape.json(ValueTape.ROOT), UTF_8);
       String spelled =
           switch (column.type().type().typeId()) {
             case FLOAT, DOUBLE ->

@@ -16,7 +16,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -68,21 +67,17 @@ final class JsonMembers {
       if (token == null || !token.isStructStart()) {
         throw new BadRecordException("The text is not a JSON object or array.");
       }
+      boolean inArray = token == JsonToken.START_ARRAY;
       for (token = parser.nextToken();
           token != null && !token.isStructEnd();
           token = parser.nextToken()) {
         if (token != JsonToken.FIELD_NAME) {
-          String name = Objects.requireNonNullElse(parser.currentName(), "");
-          boolean inArray =
-              (token.isStructStart()
-                      ? parser.getParsingContext().getParent()
-                      : parser.getParsingContext())
-                  .inArray();
+          String name = inArray ? "" : parser.currentName();
           int start = (int) parser.currentTokenLocation().getByteOffset();
           String text = token == JsonToken.VALUE_STRING ? parser.getText() : "";
           parser.skipChildren();
           int end = (int) parser.currentLocation().getByteOffset();
-          members.add(new Member(inArray ? "" : name, token, start, end, text));
+          members.add(new Member(name, token, start, end, text));
         }
       }
       if (parser.nextToken() != null) {

@@ -4,10 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Limits;
+import dev.tidemark.json.Utf8;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -159,19 +158,16 @@ final class JsonSplitter implements Closeable {
               + " MiB; only its start is kept.");
     }
     byte[] bytes = Arrays.copyOf(kept, (int) length);
+    if (!Utf8.isValid(bytes, 0, bytes.length)) {
+      String problem = "The record is not valid UTF-8. Name the file's encoding with --encoding.";
+      return new Piece(line, bytes, null, problem);
+    }
     try {
-      UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes));
       if (bytes[0] == '{') {
         return new Piece(line, bytes, JsonMembers.of(bytes), null);
       }
       boolean isNull = new String(bytes, UTF_8).strip().equals("null");
       return new Piece(line, bytes, null, isNull ? null : "The record is not a JSON object.");
-    } catch (CharacterCodingException e) {
-      return new Piece(
-          line,
-          bytes,
-          null,
-          "The record is not valid UTF-8. Name the file's encoding with --encoding.");
     } catch (BadRecordException e) {
       return new Piece(line, bytes, null, e.getMessage());
     }
