@@ -12,6 +12,7 @@ import dev.tidemark.common.RejectCause;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mongodb.DocumentValue.Kind;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.SchemaMerge;
 import dev.tidemark.table.SchemaStore;
@@ -23,7 +24,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.EnumUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.Schema;
@@ -76,7 +76,7 @@ final class DocumentColumns {
             if (mirror.isPrivate(field)) {
               row.set(
                   field,
-                  value.kind() == DocumentValue.Kind.NULL || value.plain().isValueNode()
+                  value.kind() == Kind.NULL || value.plain().isValueNode()
                       ? value.plain()
                       : TextNode.valueOf(value.extended().toString()));
               if (named(columns, name) == null) {
@@ -86,7 +86,7 @@ final class DocumentColumns {
               }
             } else if (field.equals(ID)) {
               id(value, columns, mirror, row, wanted);
-            } else if (value.kind() != DocumentValue.Kind.NULL) {
+            } else if (value.kind() != Kind.NULL) {
               place(name, value, columns, row, wanted);
             }
           });
@@ -136,7 +136,7 @@ final class DocumentColumns {
         wanted.add(new SchemaMerge.Column(name, declared == null ? type : declared, own != null));
       }
     } else if (own.type().isStructType()
-        && value.kind() == DocumentValue.Kind.STRUCT
+        && value.kind() == Kind.STRUCT
         && !value.newFields(own.type().asStructType()).isEmpty()) {
       wanted.add(
           new SchemaMerge.Column(
@@ -146,9 +146,7 @@ final class DocumentColumns {
     } else {
       boolean asText = type.form() == Form.DOCUMENT || type.type().isNestedType();
       String sibling =
-          name
-              + "__"
-              + (asText ? DocumentValue.Kind.JSON : value.kind()).name().toLowerCase(Locale.ROOT);
+          name + "__" + (asText ? Kind.JSON : value.kind()).name().toLowerCase(Locale.ROOT);
       if (named(columns, sibling) != null) {
         throw new BadRecordException(
             "The field "
@@ -157,11 +155,7 @@ final class DocumentColumns {
                 + sibling
                 + ", which another field has. Rename one in the connector.");
       }
-      wanted.add(
-          new SchemaMerge.Column(
-              sibling,
-              asText ? new ColumnType(Types.StringType.get(), Form.DOCUMENT) : type,
-              false));
+      wanted.add(new SchemaMerge.Column(sibling, asText ? DocumentValue.AS_JSON : type, false));
     }
   }
 
@@ -169,15 +163,13 @@ final class DocumentColumns {
   private static boolean looksLikeSibling(String field) {
     return field.contains("__")
         && EnumUtils.isValidEnumIgnoreCase(
-            DocumentValue.Kind.class,
-            StringUtils.substringAfterLast(StringUtils.stripEnd(field, "_"), "__"));
+            Kind.class, StringUtils.substringAfterLast(StringUtils.stripEnd(field, "_"), "__"));
   }
 
   private static boolean isSibling(String column, String field) {
     return column.startsWith(field)
         && column.startsWith("__", field.length())
-        && EnumUtils.isValidEnumIgnoreCase(
-            DocumentValue.Kind.class, column.substring(field.length() + 2));
+        && EnumUtils.isValidEnumIgnoreCase(Kind.class, column.substring(field.length() + 2));
   }
 
   /** Ids of different types never get the same text, since they name different documents. */
@@ -188,25 +180,22 @@ final class DocumentColumns {
       ObjectNode row,
       List<SchemaMerge.Column> wanted) {
     NestedField column = named(columns, ID);
-    boolean text = value.kind() == DocumentValue.Kind.STRING && value.extended().isTextual();
+    boolean text = value.kind() == Kind.STRING && value.extended().isTextual();
     ColumnType mixed =
         new ColumnType(
-            Types.StringType.get(),
-            value.kind() == DocumentValue.Kind.OBJECTID ? Form.OBJECT_ID : Form.DOCUMENT);
+            Types.StringType.get(), value.kind() == Kind.OBJECTID ? Form.OBJECT_ID : Form.DOCUMENT);
     if (column == null) {
       wanted.add(
           new SchemaMerge.Column(
               ID,
               spec.columnTypes()
-                  .getOrDefault(
-                      ID, text || value.kind() == DocumentValue.Kind.LONG ? value.type() : mixed),
+                  .getOrDefault(ID, text || value.kind() == Kind.LONG ? value.type() : mixed),
               false));
       return;
     }
     ColumnType type = ColumnType.of(column);
     if (type.type().typeId() != Type.TypeID.STRING || type.form().isHex()) {
-      if (value.spelledFor(type) != null
-          || (type.form().isHex() && value.kind() == DocumentValue.Kind.BINARY)) {
+      if (value.spelledFor(type) != null || (type.form().isHex() && value.kind() == Kind.BINARY)) {
         row.set(ID, value.plain());
       } else if (store.isDraft()) {
         wanted.add(new SchemaMerge.Column(ID, mixed, true));
@@ -230,12 +219,7 @@ final class DocumentColumns {
     } else {
       row.put(
           ID,
-          !text
-                  && Set.of(
-                          DocumentValue.Kind.OBJECTID,
-                          DocumentValue.Kind.LONG,
-                          DocumentValue.Kind.STRING)
-                      .contains(value.kind())
+          !text && Set.of(Kind.OBJECTID, Kind.LONG, Kind.STRING).contains(value.kind())
               ? value.plain().asText()
               : value.extended().toString());
     }
@@ -244,14 +228,11 @@ final class DocumentColumns {
   private void change(@Nullable Schema table, Mirror mirror, List<SchemaMerge.Column> wanted) {
     Map<String, SchemaMerge.Column> all = new LinkedHashMap<>();
     // With every column named, none is taken for another that differs only in case.
-    Stream.ofNullable(table)
-        .flatMap(schema -> schema.columns().stream())
-        .filter(column -> !Companions.isBookkeeping(column))
-        .forEach(
-            column ->
-                all.put(
-                    column.name(),
-                    new SchemaMerge.Column(column.name(), ColumnType.of(column), false)));
+    for (NestedField column : table == null ? List.<NestedField>of() : table.columns()) {
+      if (!Companions.isBookkeeping(column)) {
+        all.put(column.name(), new SchemaMerge.Column(column.name(), ColumnType.of(column), false));
+      }
+    }
     wanted.forEach(column -> all.put(column.name(), column));
     if (all.size() > Limits.COLUMNS
         || all.keySet().stream()
@@ -262,10 +243,8 @@ final class DocumentColumns {
               + Limits.COLUMNS
               + " columns. Exclude such fields in the connector.");
     }
-    List<String> key =
-        mirror.keyForNewTable(spec.key()).isEmpty()
-            ? List.of(ID)
-            : mirror.keyForNewTable(spec.key());
+    List<String> given = mirror.keyForNewTable(spec.key());
+    List<String> key = given.isEmpty() ? List.of(ID) : given;
     if (table == null && !all.keySet().containsAll(key)) {
       throw new BadRecordException(
           RejectCause.KEY, "There is no usable key: a collection's key is _id. Leave --key out.");

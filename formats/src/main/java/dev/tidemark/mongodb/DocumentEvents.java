@@ -154,9 +154,7 @@ public final class DocumentEvents {
     }
     Map<String, DocumentValue> fields =
         new LinkedHashMap<>(Map.of(ID, DocumentValue.ofExtended(named)));
-    document
-        .properties()
-        .forEach(field -> fields.put(field.getKey(), DocumentValue.ofExtended(field.getValue())));
+    document.forEachEntry((name, value) -> fields.put(name, DocumentValue.ofExtended(value)));
     return event(
         operation, fields, document.isObject(), event.path("source")::path, event::path, false);
   }

@@ -34,6 +34,8 @@ import org.jspecify.annotations.Nullable;
  */
 record DocumentValue(
     Kind kind, JsonNode plain, JsonNode extended, Map<String, DocumentValue> children) {
+  static final ColumnType AS_JSON = new ColumnType(Types.StringType.get(), Form.DOCUMENT);
+
   private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
   private static final int NANOS_PER_MILLI = 1_000_000;
   private static final Types.DecimalType DECIMAL = Types.DecimalType.of(38, 18);
@@ -91,24 +93,13 @@ record DocumentValue(
   /** Reads what ExtractNewDocumentState made of a value, by its type if it has one. */
   static DocumentValue ofFlattened(JsonNode value, SourceType type) {
     if (value.isArray()) {
-      return list(
-          value,
-          element ->
-              ofFlattened(element, type.wire() == Wire.LIST ? type.child(0) : SourceType.BARE));
+      SourceType elements = type.wire() == Wire.LIST ? type.child(0) : SourceType.BARE;
+      return list(value, element -> ofFlattened(element, elements));
     }
     if (value.isObject()) {
       Map<String, DocumentValue> fields = new LinkedHashMap<>();
-      value
-          .properties()
-          .forEach(
-              field ->
-                  fields.put(
-                      field.getKey(),
-                      ofFlattened(
-                          field.getValue(),
-                          type.wire() == Wire.STRUCT
-                              ? type.field(field.getKey())
-                              : SourceType.BARE)));
+      SourceType struct = type.wire() == Wire.STRUCT ? type : SourceType.BARE;
+      value.forEachEntry((name, field) -> fields.put(name, ofFlattened(field, struct.field(name))));
       return container(Kind.STRUCT, value, fields);
     }
     if (value.isIntegralNumber()
@@ -199,7 +190,6 @@ record DocumentValue(
 
   /** The type of a new column for it. What has no exact type becomes JSON text. */
   ColumnType type() {
-    ColumnType json = new ColumnType(Types.StringType.get(), Form.DOCUMENT);
     ColumnType type =
         switch (kind) {
           case BOOLEAN -> ColumnType.of(Types.BooleanType.get());
@@ -217,14 +207,14 @@ record DocumentValue(
                   .filter(element -> element.type().form() != Form.DOCUMENT)
                   .map(
                       element -> ColumnType.of(Types.ListType.ofOptional(0, element.type().type())))
-                  .orElse(json);
+                  .orElse(AS_JSON);
           case STRUCT ->
               isBlank()
-                  ? json
+                  ? AS_JSON
                   : ColumnType.of(Types.StructType.of(newFields(Types.StructType.of())));
-          default -> json;
+          default -> AS_JSON;
         };
-    return spelledFor(type) == null ? json : type;
+    return spelledFor(type) == null ? AS_JSON : type;
   }
 
   /** The fields that a struct column has to gain for it. */
