@@ -1,6 +1,8 @@
 package dev.tidemark.kafka;
 
 import java.nio.ByteBuffer;
+import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.apache.kafka.common.serialization.Deserializer;
 
 /**
@@ -46,15 +48,11 @@ public abstract class PollLimit<T> implements Deserializer<T> {
   public static final class Views extends PollLimit<ByteBuffer> {
     @Override
     public ByteBuffer deserialize(String topic, byte[] data) {
-      return deserialize(
-          topic,
-          new org.apache.kafka.common.header.internals.RecordHeaders(),
-          ByteBuffer.wrap(data));
+      return deserialize(topic, new RecordHeaders(), ByteBuffer.wrap(data));
     }
 
     @Override
-    public ByteBuffer deserialize(
-        String topic, org.apache.kafka.common.header.Headers headers, ByteBuffer data) {
+    public ByteBuffer deserialize(String topic, Headers headers, ByteBuffer data) {
       count(data.remaining());
       return data;
     }

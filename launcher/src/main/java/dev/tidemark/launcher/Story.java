@@ -46,12 +46,12 @@ final class Story {
   }
 
   Map<String, Object> tell() throws IOException {
-    step("Seed the invoices", "invoices", 0, true);
+    step("Seed the invoices", "invoices", 0);
     Snapshot seeded = stage.table().currentSnapshot();
     Map<String, Long> atFirst = new TreeMap<>(database);
-    step("Update an invoice", "update", 10, true);
-    step("Insert an invoice", "insert", 20, true);
-    step("Delete an invoice", "delete", 30, true);
+    step("Update an invoice", "update", 10);
+    step("Insert an invoice", "insert", 20);
+    step("Delete an invoice", "delete", 30);
 
     heading("Send all four batches again");
     RowDigest before = RowDigest.of(stage.table());
@@ -120,10 +120,10 @@ final class Story {
             + " written.");
   }
 
-  private void step(String title, String seed, int second, boolean show) throws IOException {
+  private void step(String title, String seed, int second) throws IOException {
     heading(title);
     change(seed, second);
-    check(stage.catchUp(), show);
+    check(stage.catchUp(), true);
   }
 
   /** Makes a seed's changes in the database, whose connector sends them on. */
