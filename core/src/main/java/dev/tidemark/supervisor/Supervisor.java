@@ -7,7 +7,6 @@ import dev.tidemark.feed.Resumption;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.mirror.Committed;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.TableChecks;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -114,8 +113,11 @@ public final class Supervisor {
     return of(feed).drains;
   }
 
-  /** Begins the attempt that is due. If a check throws, it has begun too, and has to be ended. */
-  public void begin(String feed) {
+  /**
+   * Begins the attempt that is due, and returns what its table holds. If a check throws, it has
+   * begun too, and has to be ended.
+   */
+  public Resumption begin(String feed) {
     Attempts own = of(feed);
     own.next = null;
     own.last = new TableAttempt(feed, own.last.table(), own.last.number() + 1);
@@ -124,9 +126,7 @@ public final class Supervisor {
     Resumption from = resumption(feed);
     own.fingerprint = fingerprint(from.spec().name(), from.table());
     tables.checkTaken(from);
-    if (from.table() != null) {
-      TableChecks.check(from.spec(), from.table());
-    }
+    return from;
   }
 
   /** What the attempt's table holds now. */

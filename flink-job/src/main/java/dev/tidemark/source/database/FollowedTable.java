@@ -223,6 +223,7 @@ final class FollowedTable {
     holdsLog = stored != null;
     since = stored == null ? -1 : stored.since();
     token = start.from().token();
+    // Only now is it known whether a table that is refused needs the log.
     DatabaseFeed.check(start.from(), source);
     ownKey = DatabaseFeed.hasOwnKey(start.from(), source);
     appendOnly = DatabaseFeed.isAppendOnly(start.from(), source);

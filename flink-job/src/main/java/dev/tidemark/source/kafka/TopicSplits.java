@@ -7,6 +7,7 @@ import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.supervisor.Supervisor;
+import dev.tidemark.table.TableChecks;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -44,7 +45,10 @@ final class TopicSplits {
     if (supervisor.isDue(topic.name())) {
       assumed = null;
       assigned.clear();
-      supervisor.begin(topic.name());
+      Resumption begun = supervisor.begin(topic.name());
+      if (begun.table() != null) {
+        TableChecks.check(begun.spec(), begun.table());
+      }
       stops = supervisor.drains(topic.name()) ? topics.readableEnds(topic, Map.of()) : null;
     }
     if (!supervisor.isRunning(topic.name())) {

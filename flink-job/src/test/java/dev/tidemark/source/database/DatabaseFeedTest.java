@@ -11,14 +11,20 @@ import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.TableShape;
 import dev.tidemark.feed.Feed;
 import dev.tidemark.feed.Resumption;
+import dev.tidemark.feed.Routing;
 import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.plan.JobPlan;
+import dev.tidemark.plan.Plans;
+import dev.tidemark.source.ReadCounters;
 import dev.tidemark.supervisor.Mirrors;
 import dev.tidemark.table.TableSpec;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
+import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -40,7 +46,14 @@ class DatabaseFeedTest {
     mirrors = new Mirrors(home, TABLE);
     Map<String, String> entries =
         Map.of(
-            LogPosition.SLOT, "slot", LogPosition.RUN, "first", LogPosition.SHAPE, SHAPE.encode());
+            LogPosition.SLOT,
+            "slot",
+            LogPosition.RUN,
+            "first",
+            LogPosition.SINCE,
+            "50",
+            LogPosition.SHAPE,
+            SHAPE.encode());
     mirrors.commit(TABLE, "public.orders", new LogPosition("log", 100, entries, List.of()));
   }
 
@@ -88,6 +101,22 @@ class DatabaseFeedTest {
       assertThat(start.splits().reason()).contains(reason);
     }
     assertThat(start.gaps()).hasSize(gap == null ? 0 : 1).allMatch(text -> text.contains(gap));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"a, true", "b, false"})
+  void aRefusedTableKeepsTheLogOnlyIfItWouldGoOnFromIt(String storage, boolean keeps) {
+    Routing otherKey = Routing.of("public.orders", TableSpec.named(TABLE).withKey(List.of("name")));
+    JobPlan plan = Plans.of(mirrors.lake, otherKey, JobPlan.Mode.STREAM);
+    DatabaseTable source = source(List.of("id"), new TableShape(SHAPE.parts(), storage, storage));
+    FollowedTable table = new FollowedTable(plan, plan.supervisor(false), source, batch -> {});
+    DatabaseInput input = new DatabaseInput(LOGIN, Map.of(), "slot", 0, 0, false, false);
+    DatabaseFeed.Log log =
+        new DatabaseFeed.Log(input, "run", "log", true, position -> Optional.empty());
+
+    assertThatThrownBy(() -> table.begin(log, new ReadCounters(new UnregisteredMetricsGroup())))
+        .hasMessageContaining("is keyed by id, not name");
+    assertThat(table.committed()).isEqualTo(keeps ? OptionalLong.of(100) : OptionalLong.empty());
   }
 
   @Test
