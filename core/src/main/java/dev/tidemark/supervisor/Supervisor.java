@@ -144,9 +144,12 @@ public final class Supervisor {
   /** Takes the committer's word. Returns whether that attempt was running, and is to be dropped. */
   public boolean ended(Ended ended) {
     Attempts own = of(ended.attempt().feed());
-    if (own.next != null || !ended.attempt().equals(own.last)) {
+    if (own.next != null) {
       // The committer can fail on a table before the source has found its feed.
       own.last = ended.attempt().number() > own.last.number() ? ended.attempt() : own.last;
+      return false;
+    }
+    if (!ended.attempt().equals(own.last)) {
       return false;
     }
     own.drains = !own.drains && ended.sort() == TableFailure.Sort.RECORD;

@@ -185,6 +185,15 @@ class SupervisorTest {
   }
 
   @Test
+  void wordFromBeforeARestartDoesNotRenumberTheRunningAttempt() {
+    begin();
+    Ended stale = new Ended(new TableAttempt(FEED, TABLE, 5), failure(Sort.PASSING), 1);
+
+    assertThat(supervisor.ended(stale)).isFalse();
+    end(Sort.LASTING);
+  }
+
+  @Test
   void anAttemptThatTheCommitterEndedBeforeItBeganIsSkipped() {
     assertThat(supervisor.ended(committer.end(failure(Sort.LASTING), false))).isFalse();
     begin();
