@@ -5,7 +5,6 @@ import dev.tidemark.merge.KeyShard;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeSource;
-import org.apache.flink.api.common.functions.Partitioner;
 import org.apache.flink.api.common.typeinfo.BasicTypeInfo;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -19,7 +18,7 @@ public final class Pipeline {
     DataStream<String> committed =
         source
             .read(env, plan)
-            .partitionCustom(new ToTarget(), ChangeBatch::target)
+            .partitionCustom(KeyShard::task, ChangeBatch::target)
             .transform("merge", ChangeBatch.TYPE, new MergeOperator(plan))
             .uid("tidemark-merge")
             .global()
@@ -32,15 +31,6 @@ public final class Pipeline {
             .setMaxParallelism(1);
     if (plan.maintenance() && plan.mode() == JobPlan.Mode.STREAM) {
       MaintenanceFlow.attach(committed, plan.lake());
-    }
-  }
-
-  private static final class ToTarget implements Partitioner<Integer> {
-    private static final long serialVersionUID = 1L;
-
-    @Override
-    public int partition(Integer target, int tasks) {
-      return KeyShard.task(target, tasks);
     }
   }
 }

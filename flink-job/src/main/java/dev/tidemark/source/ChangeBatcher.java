@@ -49,6 +49,10 @@ public final class ChangeBatcher implements EventDecoder.Listener {
   private final Counts counts = new Counts();
   private final CatalogSchema schema;
   private final boolean oneTask;
+
+  /** The shard for what concerns the table as a whole. */
+  private final int ownShard;
+
   private final EventDecoder decoder;
   private final @Nullable ByteWriter[] outgoing;
   private final List<byte[]> packed = new ArrayList<>();
@@ -68,6 +72,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
     decoder = new EventDecoder(table, schema, plan.onBadRecord(), this, counts);
     outgoing = new ByteWriter[plan.shards()];
     read = counters.of(table.name());
+    ownShard = KeyShard.shardOfTable(attempt.table(), outgoing.length);
   }
 
   /** The reading starts from a position that the table held when it had this fencing token. */
@@ -111,7 +116,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
   @Override
   public void accept(Change change) {
     if (oneTask && change.kind() != Change.REJECT) {
-      add(KeyShard.shardOfTable(attempt.table(), outgoing.length), change);
+      add(ownShard, change);
     } else if (change.mayMoveValues()) {
       schema.edit(MirrorEdit.of(Learned.ONE_TASK, true));
       throw new OvertakenException(
@@ -122,8 +127,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
     } else if (change.kind() == Change.TRUNCATE || change.kind() == Change.SNAPSHOT) {
       // What came before it is applied first, whichever shard it is in.
       pack();
-      int first = KeyShard.shardOfTable(attempt.table(), outgoing.length);
-      add(first, change);
+      add(ownShard, change);
       Change again =
           new Change(
               change.kind(),
@@ -133,13 +137,13 @@ public final class ChangeBatcher implements EventDecoder.Listener {
               change.row(),
               change.reject());
       IntStream.range(1, outgoing.length)
-          .map(step -> (first + step) % outgoing.length)
+          .map(step -> (ownShard + step) % outgoing.length)
           .forEach(shard -> add(shard, again));
       pack();
     } else if (change.kind() == Change.COLUMNS
         || change.kind() == Change.PROPERTY
         || change.kind() == Change.APPEND) {
-      add(KeyShard.shardOfTable(attempt.table(), outgoing.length), change);
+      add(ownShard, change);
     } else {
       add(KeyShard.shard(change.key(), outgoing.length), change);
     }
@@ -158,9 +162,8 @@ public final class ChangeBatcher implements EventDecoder.Listener {
 
   private void pack() {
     // The table's own shard goes first, so that its task is told of a truncate by the first copy.
-    int first = KeyShard.shardOfTable(attempt.table(), outgoing.length);
     for (int step = 0; step < outgoing.length; step++) {
-      int shard = (first + step) % outgoing.length;
+      int shard = (ownShard + step) % outgoing.length;
       ByteWriter changes = outgoing[shard];
       if (changes != null && changes.size() > 0) {
         packed.add(new ChangeBatch(attempt, null, changes.view()).toBytes(shard));

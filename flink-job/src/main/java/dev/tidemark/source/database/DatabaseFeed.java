@@ -102,25 +102,20 @@ public record DatabaseFeed(Log log, DatabaseTable source) implements Feed<Databa
   }
 
   public static void refuseProblems(List<Advice> advice) {
-    advice.stream()
-        .filter(Advice::blocks)
-        .findFirst()
-        .ifPresent(
-            problem -> {
-              throw TidemarkException.refused(problem.inOneLine());
-            });
+    for (Advice each : advice) {
+      if (each.blocks()) {
+        throw TidemarkException.refused(each.inOneLine());
+      }
+    }
   }
 
   /** Refuses a table that cannot be mirrored as it is. */
   public static void check(Resumption from, DatabaseTable source) {
     refuseProblems(source.advice());
     Table table = from.table();
-    Mirror rules = from.mirror();
     if (table != null) {
       TableChecks.check(from.spec(), table);
-    } else if ((source.key().isEmpty() || source.hasGeneratedKey())
-        && rules.keyForNewTable(from.spec().key()).isEmpty()
-        && !rules.has(Chosen.APPEND_ONLY)) {
+    } else if (lacksKey(from, source) && !from.mirror().has(Chosen.APPEND_ONLY)) {
       throw TidemarkException.refused(
               source.name()
                   + (source.key().isEmpty()
@@ -136,12 +131,15 @@ public record DatabaseFeed(Log log, DatabaseTable source) implements Feed<Databa
   /** Whether the mirror keeps every insert, or will once it exists. */
   static boolean isAppendOnly(Resumption from, DatabaseTable source) {
     Table table = from.table();
-    Mirror rules = from.mirror();
     return table != null
         ? Companions.isAppendOnly(table.schema())
-        : rules.get(Chosen.APPEND_ONLY) == Chosen.AppendOnly.ALWAYS
-            || ((source.key().isEmpty() || source.hasGeneratedKey())
-                && rules.keyForNewTable(from.spec().key()).isEmpty());
+        : from.mirror().get(Chosen.APPEND_ONLY) == Chosen.AppendOnly.ALWAYS
+            || lacksKey(from, source);
+  }
+
+  private static boolean lacksKey(Resumption from, DatabaseTable source) {
+    return (source.key().isEmpty() || source.hasGeneratedKey())
+        && from.mirror().keyForNewTable(from.spec().key()).isEmpty();
   }
 
   /** Whether the mirror's rows are found by other columns than the source's primary key. */
