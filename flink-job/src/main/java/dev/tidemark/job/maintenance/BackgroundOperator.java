@@ -6,6 +6,7 @@ import java.util.Objects;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
@@ -23,10 +24,7 @@ abstract class BackgroundOperator<I> extends AbstractStreamOperator<byte[]>
   private static final long serialVersionUID = 1L;
   private static final Logger LOGGER = LoggerFactory.getLogger(BackgroundOperator.class);
   private static final Duration CLOSE_WAIT = Duration.ofSeconds(2);
-
-  interface Work {
-    void run() throws Exception;
-  }
+  private static final int ERROR_CHARACTERS = 400;
 
   private final TableOpener opener;
   private transient @Nullable ScheduledThreadPoolExecutor thread;
@@ -37,7 +35,7 @@ abstract class BackgroundOperator<I> extends AbstractStreamOperator<byte[]>
   }
 
   /** Called on the background thread, in the order of arrival. */
-  abstract void handle(I input) throws Exception;
+  abstract void handle(I input);
 
   @Override
   public void open() throws Exception {
@@ -61,7 +59,7 @@ abstract class BackgroundOperator<I> extends AbstractStreamOperator<byte[]>
     later(Duration.ZERO, () -> handle(input));
   }
 
-  final void later(Duration delay, Work work) {
+  final void later(Duration delay, Runnable work) {
     try {
       var unused =
           Objects.requireNonNull(thread)
@@ -99,14 +97,15 @@ abstract class BackgroundOperator<I> extends AbstractStreamOperator<byte[]>
     if (!stopped) {
       LOGGER.warn("Maintenance of {} failed and will be tried again", table, failure);
     }
-    return Messages.describe(failure);
+    return StringUtils.left(
+        failure.getClass().getSimpleName() + ": " + failure.getMessage(), ERROR_CHARACTERS);
   }
 
   final boolean isStopped() {
     return stopped;
   }
 
-  private void runLogged(Work work) {
+  private void runLogged(Runnable work) {
     try {
       work.run();
     } catch (Exception | Error e) {

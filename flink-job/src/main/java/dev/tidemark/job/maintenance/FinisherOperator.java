@@ -11,7 +11,6 @@ import dev.tidemark.maintenance.RewriteTask;
 import dev.tidemark.maintenance.RoundCommit;
 import dev.tidemark.plan.Serialization;
 import dev.tidemark.table.TableOpener;
-import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -43,7 +42,7 @@ final class FinisherOperator extends BackgroundOperator<byte[]> {
   }
 
   @Override
-  void handle(byte[] message) throws IOException, ClassNotFoundException {
+  void handle(byte[] message) {
     Report report = Serialization.decode(message, Report.class);
     Round round = report.order().round();
     List<Report> reports = gathering.computeIfAbsent(round.id(), id -> new ArrayList<>());

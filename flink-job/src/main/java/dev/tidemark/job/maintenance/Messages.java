@@ -3,12 +3,10 @@ package dev.tidemark.job.maintenance;
 import dev.tidemark.maintenance.RewriteResult;
 import dev.tidemark.maintenance.RewriteTask;
 import java.io.Serializable;
-import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** What the operators tell each other. */
 final class Messages {
-  private static final int ERROR_CHARACTERS = 400;
 
   /**
    * One round on one table.
@@ -27,9 +25,4 @@ final class Messages {
       implements Serializable {}
 
   private Messages() {}
-
-  static String describe(Throwable failure) {
-    return StringUtils.left(
-        failure.getClass().getSimpleName() + ": " + failure.getMessage(), ERROR_CHARACTERS);
-  }
 }

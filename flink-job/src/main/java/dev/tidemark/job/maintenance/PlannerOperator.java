@@ -9,6 +9,7 @@ import dev.tidemark.maintenance.RewriteTask;
 import dev.tidemark.maintenance.RoundPlan;
 import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.mirror.Mirror;
+import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.Serialization;
 import dev.tidemark.table.TableOpener;
 import java.time.Duration;
@@ -60,7 +61,7 @@ final class PlannerOperator extends BackgroundOperator<String> {
     watches.put(table, met);
     onTaskThread(
         () -> {
-          MetricGroup group = getMetricGroup().addGroup("tidemark").addGroup("table", table);
+          MetricGroup group = JobPlan.metrics(getMetricGroup(), table);
           group.counter("maintenance_rounds", met.rounds);
           group.counter("maintenance_failures", met.failures);
         });

@@ -8,7 +8,6 @@ import dev.tidemark.maintenance.RewriteTask;
 import dev.tidemark.maintenance.RewriteWorker;
 import dev.tidemark.plan.Serialization;
 import dev.tidemark.table.TableOpener;
-import java.io.IOException;
 import org.apache.iceberg.Table;
 
 /** Works on one task after another, and reports on each whatever happens. */
@@ -20,7 +19,7 @@ final class WorkerOperator extends BackgroundOperator<byte[]> {
   }
 
   @Override
-  void handle(byte[] message) throws IOException, ClassNotFoundException {
+  void handle(byte[] message) {
     Order order = Serialization.decode(message, Order.class);
     byte[] report;
     try {
