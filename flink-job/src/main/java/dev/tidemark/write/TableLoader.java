@@ -20,8 +20,6 @@ import dev.tidemark.merge.SavedIndex;
 import dev.tidemark.merge.Truncates;
 import dev.tidemark.mirror.Learned;
 import dev.tidemark.mirror.Mirror;
-import dev.tidemark.plan.JobPlan;
-import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Deletes;
 import dev.tidemark.table.FencingToken;
@@ -38,18 +36,17 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Loads one task's part of a table, and sets up the merge and the writers for it. */
-final class TableLoader {
+record TableLoader(
+    Lake lake,
+    TableSpec spec,
+    String feed,
+    HistoryWriter.Source source,
+    KeyShard shard,
+    FlinkSinkOperators operators,
+    Counts counts,
+    RejectsWriter rejects,
+    Questions questions) {
   private static final Logger LOG = LoggerFactory.getLogger(TableLoader.class);
-
-  private final String feed;
-  private final HistoryWriter.Source source;
-  private final TableSpec spec;
-  private final Lake lake;
-  private final KeyShard shard;
-  private final FlinkSinkOperators operators;
-  private final Counts counts;
-  private final RejectsWriter rejects;
-  private final Questions questions;
 
   /** {@code liveRows} is how many rows the task's keys had when they were loaded. */
   record Open(
@@ -63,30 +60,6 @@ final class TableLoader {
       Set<String> repeatedKeys,
       @Nullable AppendedRows appended,
       @Nullable HistoryWriter history) {}
-
-  TableLoader(
-      JobPlan plan,
-      TableAttempt attempt,
-      KeyShard shard,
-      FlinkSinkOperators operators,
-      Counts counts,
-      RejectsWriter rejects,
-      Questions questions) {
-    this.feed = attempt.feed();
-    this.spec = plan.spec(attempt);
-    this.source =
-        plan.readsDatabase()
-            ? HistoryWriter.Source.DATABASE
-            : plan.mode() == JobPlan.Mode.FILE
-                ? HistoryWriter.Source.FILE
-                : HistoryWriter.Source.TOPIC;
-    this.lake = plan.lake();
-    this.shard = shard;
-    this.operators = operators;
-    this.counts = counts;
-    this.rejects = rejects;
-    this.questions = questions;
-  }
 
   /** Null if the table does not exist yet, or if another task has all its keys. */
   @Nullable Open load() {
@@ -183,20 +156,20 @@ final class TableLoader {
   private HistoryWriter historyWriter(String token, KeyShard keys, KeyIndex index) {
     return new HistoryWriter(
         () -> {
-          Table table = existing(spec.name());
+          Table table = existing(lake, spec.name());
           if (FencingToken.isOfCommand(FencingToken.of(table))
               && !FencingToken.of(table).equals(token)) {
             throw FencingToken.overtaken(spec.name());
           }
           return table;
         },
-        () -> existing(HistoryTable.name(spec.name())),
+        () -> existing(lake, HistoryTable.name(spec.name())),
         keys,
         index,
         source);
   }
 
-  Table existing(String name) {
+  static Table existing(Lake lake, String name) {
     return Optional.ofNullable(lake.find(name))
         .orElseThrow(() -> new IllegalStateException(name + " was dropped; starting again"));
   }

@@ -14,6 +14,7 @@ import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.common.Question;
+import dev.tidemark.history.HistoryWriter;
 import dev.tidemark.merge.Horizon;
 import dev.tidemark.merge.KeyShard;
 import dev.tidemark.merge.Reread;
@@ -83,7 +84,12 @@ public final class TableMerger implements AutoCloseable {
     this.shard = shard;
     this.rejects = new RejectsWriter(lake, spec, shard, operators, counts);
     this.questions = new Questions(lake, spec, rejects);
-    this.loader = new TableLoader(plan, attempt, shard, operators, counts, rejects, questions);
+    HistoryWriter.Source source =
+        plan.readsDatabase()
+            ? HistoryWriter.Source.DATABASE
+            : fromFile ? HistoryWriter.Source.FILE : HistoryWriter.Source.TOPIC;
+    this.loader =
+        new TableLoader(lake, spec, feed, source, shard, operators, counts, rejects, questions);
   }
 
   /** Loads the versions, if the table exists by now. */
@@ -202,7 +208,7 @@ public final class TableMerger implements AutoCloseable {
               table.versions(),
               table.index(),
               shard.scratch(),
-              loader.existing(spec.name()),
+              TableLoader.existing(lake, spec.name()),
               change.version());
     }
     return reread.holds(change.row());
@@ -318,7 +324,7 @@ public final class TableMerger implements AutoCloseable {
 
   private void moveHorizon(Horizon horizon) {
     if (horizon.mayAdvance()) {
-      Table table = loader.existing(spec.name());
+      Table table = TableLoader.existing(lake, spec.name());
       Horizons.update(horizon, lake, spec.name(), table);
       // A file says nothing of how far a topic has been read.
       if (!fromFile || Ledger.of(table).positions().isEmpty()) {

@@ -68,10 +68,7 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
   }
 
   private Table newest() {
-    Table table = lake.find(spec.name());
-    if (table == null) {
-      throw new IllegalStateException(spec.name() + " was dropped; starting again");
-    }
+    Table table = TableLoader.existing(lake, spec.name());
     // The queued writes would be applied to other rows than those that they were judged against.
     if (!table.schema().identifierFieldIds().equals(keyIds)
         || oneTask != Mirror.of(table).has(Learned.ONE_TASK)) {
