@@ -3,14 +3,15 @@ package dev.tidemark.cli;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.correct.ChangeSample;
+import dev.tidemark.correct.CheckedFiles;
 import dev.tidemark.correct.Preview;
 import dev.tidemark.run.FileRun;
+import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
 /** What files have done to a table, or would do. */
 record FileReport(String table, List<FileRun.Applied> files, boolean dryRun) {
@@ -32,11 +33,12 @@ record FileReport(String table, List<FileRun.Applied> files, boolean dryRun) {
     return result;
   }
 
-  private Map<String, Object> json(FileRun.Applied file) {
+  private Map<String, Object> json(FileRun.Applied applied) {
+    CheckedFiles.Checked file = applied.file();
     Map<String, Object> result = new LinkedHashMap<>();
-    result.put("file", file.file());
-    result.put("appliedBefore", file.appliedBefore() != null);
-    result.putAll(file.counts().byLabel());
+    result.put("file", file.input().file().name());
+    result.put("appliedBefore", file.known());
+    result.putAll(applied.counts().byLabel());
     Preview.Effect effect = file.effect();
     result.put("newColumns", effect == null ? List.of() : effect.newColumns());
     if (dryRun && effect != null) {
@@ -47,15 +49,13 @@ record FileReport(String table, List<FileRun.Applied> files, boolean dryRun) {
 
   String text() {
     List<String> lines = new ArrayList<>();
-    for (FileRun.Applied file : files) {
-      lines.add(file.file() + ": " + file.counts());
-      Optional.ofNullable(file.appliedBefore())
-          .ifPresent(
-              before ->
-                  lines.add(
-                      "  This file was applied before, at "
-                          + before.truncatedTo(ChronoUnit.SECONDS)
-                          + "; --again makes it new."));
+    for (FileRun.Applied applied : files) {
+      CheckedFiles.Checked file = applied.file();
+      lines.add(file.input().file().name() + ": " + applied.counts());
+      if (file.known()) {
+        Instant before = file.input().firstApplied().truncatedTo(ChronoUnit.SECONDS);
+        lines.add("  This file was applied before, at " + before + "; --again makes it new.");
+      }
       Preview.Effect effect = file.effect();
       if (dryRun && effect != null) {
         if (!effect.newColumns().isEmpty()) {

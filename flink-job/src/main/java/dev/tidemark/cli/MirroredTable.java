@@ -24,15 +24,12 @@ record MirroredTable(String name, Table table, List<String> topics) {
   /** The topics default to those in the table's ledger. */
   static MirroredTable choose(BaseCommand command, Lake lake, KafkaOptions kafka) {
     MirroredTable known = of(lake, nameOf(command, lake, kafka));
-    String name = known.name;
-    Table table = known.table;
-    List<String> read = known.topics;
-    // A settings file may list the topics of many tables.
-    List<String> own = kafka.topics.stream().filter(read::contains).toList();
-    if (!own.isEmpty()) {
-      return new MirroredTable(name, table, own);
+    if (kafka.topics.isEmpty()) {
+      return known;
     }
-    return new MirroredTable(name, table, kafka.topics.isEmpty() ? read : kafka.topics);
+    // A settings file may list the topics of many tables.
+    List<String> own = kafka.topics.stream().filter(known.topics::contains).toList();
+    return new MirroredTable(known.name, known.table, own.isEmpty() ? kafka.topics : own);
   }
 
   private static String tableOf(String topic, BaseCommand command, Lake lake) {

@@ -1,6 +1,5 @@
 package dev.tidemark.cli;
 
-import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.OnBadRecord;
@@ -105,11 +104,7 @@ final class PublishCommand extends BaseCommand {
     if (files.dryRun) {
       FileReport report =
           new FileReport(
-              target.name(),
-              checked.stream()
-                  .map(file -> FileRun.Applied.of(file, requireNonNull(file.effect()).counts()))
-                  .toList(),
-              true);
+              target.name(), checked.stream().map(FileRun.Applied::tried).toList(), true);
       print(report.json(), report.text());
       return report.status();
     }

@@ -45,7 +45,7 @@ public record FileReadings(
       }
       key =
           key.isEmpty() && !Companions.isAppendOnly(table.schema())
-              ? Companions.keyOf(table.schema()).stream().map(NestedField::name).toList()
+              ? Companions.keyNames(table.schema())
               : key;
     }
     return ChangeFile.inspect(

@@ -9,7 +9,6 @@ import dev.tidemark.correct.CheckedFiles;
 import dev.tidemark.correct.FileInput;
 import dev.tidemark.correct.Guards;
 import dev.tidemark.correct.KnownFiles;
-import dev.tidemark.correct.Preview;
 import dev.tidemark.engine.Outcome;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.files.ChangeFile;
@@ -42,22 +41,11 @@ public final class FileRun {
   private final List<ChangeFile> files = new ArrayList<>();
   private final Guards guards;
 
-  /**
-   * What one file did.
-   *
-   * @param appliedBefore when this content was first applied, or null if it is new
-   */
-  public record Applied(
-      String file,
-      @Nullable Instant appliedBefore,
-      Counts counts,
-      Preview.@Nullable Effect effect) {
-    public static Applied of(CheckedFiles.Checked file, Counts counts) {
-      return new Applied(
-          file.input().file().name(),
-          file.known() ? file.input().firstApplied() : null,
-          counts,
-          file.effect());
+  /** What one file did. */
+  public record Applied(CheckedFiles.Checked file, Counts counts) {
+    /** What the file of a dry run would do. */
+    public static Applied tried(CheckedFiles.Checked file) {
+      return new Applied(file, requireNonNull(file.effect()).counts());
     }
   }
 
@@ -106,9 +94,7 @@ public final class FileRun {
   public List<Applied> dryRun(Lake lake, OnBadRecord onBadRecord, Console console) {
     Table table = lake.find(spec.name());
     files.forEach(file -> sample(new FileInput(file, Instant.now()), table, onBadRecord, console));
-    return check(lake, true, onBadRecord, console).stream()
-        .map(file -> Applied.of(file, requireNonNull(file.effect()).counts()))
-        .toList();
+    return check(lake, true, onBadRecord, console).stream().map(Applied::tried).toList();
   }
 
   private List<CheckedFiles.Checked> check(
@@ -147,7 +133,7 @@ public final class FileRun {
                     + file.name()
                     + ", which is applied whole or not at all. Run the same command again.");
       }
-      results.add(Applied.of(checked, outcome.sum()));
+      results.add(new Applied(checked, outcome.sum()));
       table = session.lake().find(spec.name());
     }
     return results;
