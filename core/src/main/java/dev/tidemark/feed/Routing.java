@@ -89,13 +89,9 @@ public record Routing(
               String other = byTable.put(spec.name(), feed);
               if (other != null) {
                 throw TidemarkException.refused(
-                    other
-                        + " and "
-                        + feed
-                        + " would both go to "
-                        + spec.name()
-                        + ". Give each a table of its own, with --table-name or under tables in the"
-                        + " settings file.");
+                    ("%s and %s would both go to %s. Give each a table of its own, with"
+                            + " --table-name or under tables in the settings file.")
+                        .formatted(other, feed, spec.name()));
               }
               if (Companions.isCompanion(spec.name())) {
                 throw TidemarkException.refused(

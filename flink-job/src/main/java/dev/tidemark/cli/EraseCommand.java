@@ -72,17 +72,14 @@ final class EraseCommand extends BaseCommand {
 
   private List<String> lines(String name, Erase.Result result) {
     return List.of(
-        (dryRun ? "Would erase " : "Erased ")
-            + Figures.count(result.keys(), "key")
-            + " from "
-            + name
-            + ": "
-            + Figures.count(result.rows(), "row")
-            + ", "
-            + Figures.count(result.versions(), "version")
-            + " in the history, and the bytes of "
-            + Figures.count(result.rejects(), "reject")
-            + ".",
+        "%s%s from %s: %s, %s in the history, and the bytes of %s."
+            .formatted(
+                dryRun ? "Would erase " : "Erased ",
+                Figures.count(result.keys(), "key"),
+                name,
+                Figures.count(result.rows(), "row"),
+                Figures.count(result.versions(), "version"),
+                Figures.count(result.rejects(), "reject")),
         (result.unsearchable()
                 ? "Snapshots from before an alter cannot be searched, so they go in any case. "
                 : "")

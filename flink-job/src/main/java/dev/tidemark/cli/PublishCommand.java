@@ -1,6 +1,5 @@
 package dev.tidemark.cli;
 
-
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.correct.CheckedFiles;

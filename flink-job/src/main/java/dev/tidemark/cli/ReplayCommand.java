@@ -118,12 +118,11 @@ final class ReplayCommand extends JobCommand {
   }
 
   private static String line(String when, Replay.State state) {
-    return when
-        + "  "
-        + Figures.count(state.rows(), "row")
-        + ", digest "
-        + state.digest()
-        + ", "
-        + Figures.count(state.dataFiles(), "data file");
+    return "%s  %s, digest %s, %s"
+        .formatted(
+            when,
+            Figures.count(state.rows(), "row"),
+            state.digest(),
+            Figures.count(state.dataFiles(), "data file"));
   }
 }

@@ -64,13 +64,9 @@ public final class FlinkSettings {
           .getOrDefault(required.key(), required.value())
           .equalsIgnoreCase(required.value())) {
         throw TidemarkException.refused(
-            "The Flink setting "
-                + required.key()
-                + " must be "
-                + required.value()
-                + ": "
-                + required.reason()
-                + ". Set it so for this job, in the flink section of the settings file.");
+            ("The Flink setting %s must be %s: %s. Set it so for this job, in the flink section"
+                    + " of the settings file.")
+                .formatted(required.key(), required.value(), required.reason()));
       }
     }
     if (options.parallelism() != null) {

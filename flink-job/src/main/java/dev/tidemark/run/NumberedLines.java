@@ -130,23 +130,19 @@ public final class NumberedLines {
                   .anyMatch(line -> line.getValue().isEmpty() || stored.has(line, known));
           if (changes && (sent.inserts || sent.lines.size() < last || !restates)) {
             throw TidemarkException.refused(
-                "Cannot use "
-                    + file.name()
-                    + ": the rows from line "
-                    + sent.firstLineInFile
-                    + " belong with rows that "
-                    + spec.name()
-                    + " has numbered up to "
-                    + last
-                    + ", and --number-lines would start at 1 again and so may change the wrong"
-                    + " ones. Add the column "
-                    + column
-                    + " to the file and leave that option out; 'tidemark show --table "
-                    + spec.name()
-                    + "' prints the numbers. Or, if the file holds all of those rows in their"
-                    + " order, give "
-                    + Remedies.quote(List.of("--replace-by", restOfKey(file)))
-                    + ".");
+                ("Cannot use %s: the rows from line %s belong with rows that %s has numbered up"
+                        + " to %s, and --number-lines would start at 1 again and so may change the"
+                        + " wrong ones. Add the column %s to the file and leave that option out;"
+                        + " 'tidemark show --table %s' prints the numbers. Or, if the file holds"
+                        + " all of those rows in their order, give %s.")
+                    .formatted(
+                        file.name(),
+                        sent.firstLineInFile,
+                        spec.name(),
+                        last,
+                        column,
+                        spec.name(),
+                        Remedies.quote(List.of("--replace-by", restOfKey(file)))));
           }
           sent.lines.forEach(stored::apply);
         });
@@ -248,11 +244,9 @@ public final class NumberedLines {
         number[0] = cell.readSigned();
       } else {
         throw TidemarkException.refused(
-            "--number-lines needs a column of whole numbers, and "
-                + column
-                + " is "
-                + key.type()
-                + ". Add the column to the file, and leave that option out.");
+            ("--number-lines needs a column of whole numbers, and %s is %s. Add the column to the"
+                    + " file, and leave that option out.")
+                .formatted(column, key.type()));
       }
     }
     return ByteBuffer.wrap(group.toBytes());

@@ -121,14 +121,10 @@ public final class Publisher {
                         topic.start(end.getKey()),
                         read == null ? 0 : read.offsets().getOrDefault(end.getKey(), 0L)))) {
       throw TidemarkException.refused(
-          "These options depend on the rows of "
-              + name
-              + ", which "
-              + (table == null ? "is not here" : "is behind its topic")
-              + ", so nothing was sent. Give the job's --home or --config, and let it catch up with"
-              + " "
-              + topic.name()
-              + " first, as run --once does.");
+          ("These options depend on the rows of %s, which %s, so nothing was sent. Give the job's"
+                  + " --home or --config, and let it catch up with %s first, as run --once does.")
+              .formatted(
+                  name, table == null ? "is not here" : "is behind its topic", topic.name()));
     }
   }
 

@@ -150,11 +150,9 @@ final class Sample implements EventDecoder.Listener {
     }
     if (!usable && firstRead && hopeless && !rejectsAll) {
       throw TidemarkException.refused(
-          "No record at the start of "
-              + source
-              + " can be used. "
-              + reason
-              + " To store them all as rejects instead, use --on-bad-record always-reject.");
+          ("No record at the start of %s can be used. %s To store them all as rejects instead,"
+                  + " use --on-bad-record always-reject.")
+              .formatted(source, reason));
     }
     Schema schema = draft.schema();
     if (schema == null) {
@@ -182,22 +180,14 @@ final class Sample implements EventDecoder.Listener {
               NestedField column = schema.asStruct().field(name);
               if (column == null && !spec.isOneOfSeveral()) {
                 console.warnOnce(
-                    "--column-type names "
-                        + name
-                        + ", which "
-                        + spec.name()
-                        + " does not have yet."
-                        + Nearest.hint(name, columns));
+                    "--column-type names %s, which %s does not have yet.%s"
+                        .formatted(name, spec.name(), Nearest.hint(name, columns)));
               } else if (column != null
                   && column.type().isPrimitiveType()
                   && !column.type().equals(declared.type())) {
                 console.warnOnce(
-                    name
-                        + " stays "
-                        + column.type()
-                        + " in "
-                        + spec.name()
-                        + "; --column-type cannot change a column that exists.");
+                    "%s stays %s in %s; --column-type cannot change a column that exists."
+                        .formatted(name, column.type(), spec.name()));
               }
             });
   }

@@ -135,12 +135,9 @@ public record ConfigFile(
     } catch (MarkedYAMLException e) {
       // The library's own message quotes the line, which may hold a password.
       throw TidemarkException.refused(
-          file
-              + " is not valid YAML at line "
-              + (e.getProblemMark().getLine() + 1)
-              + ": "
-              + e.getProblem()
-              + ". Indent with spaces, and quote values that hold ': ' or start with a symbol.");
+          ("%s is not valid YAML at line %s: %s. Indent with spaces, and quote values that hold"
+                  + " ': ' or start with a symbol.")
+              .formatted(file, e.getProblemMark().getLine() + 1, e.getProblem()));
     } catch (YAMLException e) {
       throw TidemarkException.refused(file + " cannot be used: " + e.getMessage());
     }
