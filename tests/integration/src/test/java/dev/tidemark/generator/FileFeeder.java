@@ -64,7 +64,7 @@ final class FileFeeder implements Feeder {
     for (SourceChange change : changes) {
       ModelTable table = change.table();
       if (change.truncates()) {
-        snapshot(table, List.of());
+        snapshot(table, List.of(change));
         continue;
       }
       if (change.after() == null || change.changesKey()) {
@@ -112,8 +112,12 @@ final class FileFeeder implements Feeder {
     table.rows.values().forEach(row -> add(table, "U", row, Set.of()));
     Sender sender = senders.get(table);
     sender.unsent.forEach(line -> line.cells().remove("op"));
-    // An export that equals an earlier one is meant as new.
-    sender.options.addAll(List.of("--complete", "--max-deletes=100%", "--again"));
+    sender.options.addAll(List.of("--complete", "--max-deletes=100%"));
+    if (!missed.isEmpty()) {
+      // After a delete, it may equal an earlier file. That one then counts as new too.
+      sender.options.add("--again");
+      sender.repeatable.clear();
+    }
     apply(
         table,
         csv(table.columns().stream().map(column -> column.storedName).toList(), sender.unsent));
@@ -143,7 +147,14 @@ final class FileFeeder implements Feeder {
   /** Returns the command without the options that only the first sending needs. */
   private List<String> apply(ModelTable table, String text) throws Exception {
     Sender sender = senders.get(table);
-    List<String> command = User.on(table, "apply", List.of(user.file(text)));
+    // The table does not remember this one.
+    boolean equality = table.options.contains(TableOption.EQUALITY_DELETES);
+    sender.options.remove("--deletes=equality");
+    List<String> command =
+        User.on(
+            table,
+            "apply",
+            List.of(user.file(text), "--deletes=" + (equality ? "equality" : "position")));
     user.queue(Stream.concat(command.stream(), sender.options.stream()).toList());
     sender.options.clear();
     sender.unsent.clear();
