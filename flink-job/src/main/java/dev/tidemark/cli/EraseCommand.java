@@ -1,6 +1,7 @@
 package dev.tidemark.cli;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
@@ -50,6 +51,7 @@ final class EraseCommand extends BaseCommand {
     }
     try (Lake lake = openLake()) {
       String name = existingTable(lake);
+      boolean hasTopic = !Ledger.of(lake.find(name)).topics().isEmpty();
       Erase.Result result = new Erase(lake, name, where).run(dryRun);
       ObjectNode json = Json.MAPPER.createObjectNode().put("table", name).put("dryRun", dryRun);
       print(
@@ -59,7 +61,7 @@ final class EraseCommand extends BaseCommand {
                   + name
                   + " stores meets the condition, so nothing was changed. A hashed column is"
                   + " matched by its hash."
-              : String.join("\n", lines(name, result)));
+              : String.join("\n", lines(name, result, hasTopic)));
       return result.foundNothing() ? ExitCode.NEEDS_A_LOOK : ExitCode.DONE;
     }
   }
@@ -70,7 +72,7 @@ final class EraseCommand extends BaseCommand {
         + (tags.isEmpty() ? "." : ", and the tags and branches " + String.join(", ", tags) + ".");
   }
 
-  private List<String> lines(String name, Erase.Result result) {
+  private List<String> lines(String name, Erase.Result result, boolean hasTopic) {
     return List.of(
         "%s%s from %s: %s, %s in the history, and the bytes of %s."
             .formatted(
@@ -88,7 +90,8 @@ final class EraseCommand extends BaseCommand {
                 + " known again. So neither older events nor a new snapshot bring it back. A newer"
                 + " change does.")
             .formatted(Companions.deleted(name), Companions.erased(name)),
-        "Out of reach are the source database, any topic, other tables, exported files, backups,"
-            + " and old versions of objects in a bucket.");
+        "Out of reach are the source database, "
+            + (hasTopic ? "the topic, " : "")
+            + "other tables, exported files, backups, and old versions of objects in a bucket.");
   }
 }
