@@ -66,8 +66,7 @@ final class AppendedReference implements AutoCloseable {
 
   void compare(Table table, boolean complete, Findings findings) {
     try (SpillSort held = new SpillSort()) {
-      findings.tableRows =
-          TableRows.read(table, rows, row -> held.add(rows.keyBytes(row), Trees.pack(row)));
+      TableRows.read(table, rows, findings, row -> held.add(rows.keyBytes(row), Trees.pack(row)));
       Cursor sent = new Cursor(inserts);
       Cursor stored = new Cursor(held);
       for (byte[] key = Cursor.lowest(sent, stored);

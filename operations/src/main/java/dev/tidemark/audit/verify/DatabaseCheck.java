@@ -8,7 +8,6 @@ import dev.tidemark.table.Lake;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.function.Consumer;
-import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
@@ -56,7 +55,7 @@ final class DatabaseCheck {
     }
   }
 
-  private DatabaseCheck(Table table, Mirror mirror, SourceDatabase source, Findings findings) {
+  DatabaseCheck(Table table, Mirror mirror, SourceDatabase source, Findings findings) {
     this.table = table;
     this.source = source;
     this.findings = findings;
@@ -64,16 +63,9 @@ final class DatabaseCheck {
     this.shape = plan.shape();
   }
 
-  static void run(
-      Table table,
-      Mirror mirror,
-      SourceDatabase source,
-      CatchUp catchUp,
-      Findings findings,
-      Consumer<String> progress) {
-    DatabaseCheck check = new DatabaseCheck(table, mirror, source, findings);
+  void run(CatchUp catchUp, Consumer<String> progress) {
     boolean patient = catchUp.isPossible();
-    Suspects suspects = check.compare(null, !patient, patient);
+    Suspects suspects = compare(null, !patient, patient);
     try {
       while (suspects.count > 0) {
         progress.accept(
@@ -82,7 +74,7 @@ final class DatabaseCheck {
                 + ".");
         boolean caughtUp = catchUp.await(suspects.readAt);
         try (Suspects earlier = suspects) {
-          suspects = check.compare(earlier, caughtUp, caughtUp && catchUp.hasTimeLeft());
+          suspects = compare(earlier, caughtUp, caughtUp && catchUp.hasTimeLeft());
         }
         if (findings.count(Findings.Kind.LAGGING) > 0) {
           findings.notes.add(
@@ -116,9 +108,7 @@ final class DatabaseCheck {
     try (SpillSort wanted = new SpillSort();
         SpillSort held = new SpillSort()) {
       // The table goes first, so it holds no change that this reading of the source lacks.
-      Snapshot snapshot = table.currentSnapshot();
-      findings.snapshot = snapshot == null ? null : snapshot.snapshotId();
-      findings.tableRows = TableRows.read(table, shape, row -> keep(row, earlier, held));
+      TableRows.read(table, shape, findings, row -> keep(row, earlier, held));
       findings.sourceRows = 0;
       Fixes.ReadAt readAt =
           source.read(

@@ -12,8 +12,8 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
-import org.apache.commons.lang3.mutable.MutableLong;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expressions;
@@ -24,19 +24,21 @@ import org.apache.iceberg.types.Types;
 final class TableRows {
   private TableRows() {}
 
-  /** Gives the rows of the current snapshot, in the shape's columns, and returns their number. */
-  static long read(Table table, ComparedColumns shape, Consumer<ObjectNode> rows) {
+  /** Gives the rows of the current snapshot, in the shape's columns, and notes what was read. */
+  static void read(
+      Table table, ComparedColumns shape, Findings findings, Consumer<ObjectNode> rows) {
     Types.StructType type = shape.schema().asStruct();
-    MutableLong count = new MutableLong();
+    Snapshot snapshot = table.currentSnapshot();
+    findings.snapshot = snapshot == null ? null : snapshot.snapshotId();
+    findings.tableRows = 0;
     LiveRows.forEach(
         table,
-        table.currentSnapshot(),
+        snapshot,
         shape.schema(),
         (file, position, row) -> {
           rows.accept(RowJson.of(type, row));
-          count.increment();
+          findings.tableRows++;
         });
-    return count.longValue();
   }
 
   /**

@@ -124,8 +124,7 @@ final class TopicReference implements AutoCloseable {
   void compare(Table table, Coverage coverage, Fixes.ReadAt readAt) {
     List<Arrived> truncate = lastTruncates();
     try (SpillSort held = new SpillSort()) {
-      findings.tableRows =
-          TableRows.read(table, shape, row -> held.add(shape.keyBytes(row), Trees.pack(row)));
+      TableRows.read(table, shape, findings, row -> held.add(shape.keyBytes(row), Trees.pack(row)));
       Cursor events = new Cursor(changes);
       Cursor rows = new Cursor(held);
       Cursor later = new Cursor(laterKeys);

@@ -1,10 +1,13 @@
 package dev.tidemark.audit.verify;
 
+import dev.tidemark.audit.status.TopicView;
 import dev.tidemark.commit.HistoryCommit;
 import dev.tidemark.common.Patience;
 import dev.tidemark.erase.ErasedKeys;
 import dev.tidemark.history.HistoryComparison;
 import dev.tidemark.kafka.KafkaSettings;
+import dev.tidemark.kafka.Topics;
+import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.print.OutputFile;
@@ -46,14 +49,20 @@ public final class Verification {
 
   /** A null {@code placeholder} is the one that the table remembers. */
   public VerifyReport withTopic(KafkaSettings kafka, String topic, @Nullable String placeholder) {
-    TopicCheck.run(
-        table, mirror, lake.find(Companions.rejects(name)), kafka, topic, placeholder, findings);
+    ComparedColumns shape = ComparedColumns.of(table, mirror);
+    Table rejects = lake.find(Companions.rejects(name));
+    try (Topics topics = new Topics(kafka)) {
+      new TopicCheck(table, rejects, new TopicView(topics, topic), kafka.avro(), findings)
+          .run(
+              shape,
+              placeholder == null ? Mirror.of(table).find(Chosen.UNAVAILABLE_VALUE) : placeholder);
+    }
     return report("topic " + topic);
   }
 
   public VerifyReport withDatabase(
       SourceDatabase source, CatchUp catchUp, Consumer<String> progress) {
-    DatabaseCheck.run(table, mirror, source, catchUp, findings, progress);
+    new DatabaseCheck(table, mirror, source, findings).run(catchUp, progress);
     return report("database table " + source.name());
   }
 
