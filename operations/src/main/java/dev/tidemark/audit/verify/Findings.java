@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Predicate;
@@ -11,31 +12,32 @@ import org.jspecify.annotations.Nullable;
 
 /** What a comparison found: everything counted, and the first few of each kind kept. */
 final class Findings {
-  /** The labels are JSON fields. */
   enum Kind {
-    MISSING("missing", true),
-    EXTRA("extra", true),
-    DIFFERENT("different", true),
-    /** A key that the table, or the source, holds more than once. */
-    REPEATED("repeated", true),
-    /** A record that cannot be read and that the rejects table does not list. */
-    UNREADABLE("unreadable", true),
-    REJECTED("rejected", false),
+    MISSING(true, "Missing from the table"),
+    EXTRA(true, "Extra in the table"),
+    DIFFERENT(true, "Different"),
+    REPEATED(true, "Keys that the table or the source holds more than once"),
+    UNREADABLE(true, "Records that cannot be read and are not listed as rejects"),
+    REJECTED(false, "Records that cannot be read, and that are listed as rejects"),
     /** A key that differs, or may, only because the table is behind. */
-    LAGGING("lagging", false),
+    LAGGING(false, "Lagging, not judged"),
     /** A row of which the topic can no longer tell. */
-    UNJUDGED("unjudged", false),
-    /** A key that the source has, and that was erased from the table. */
-    ERASED("erased", false),
-    /** A key whose newest version in the history is not the table's row. */
-    HISTORY("history", true);
+    UNJUDGED(false, "In the table only, not judged"),
+    /** A key that the source has. */
+    ERASED(false, "Erased from the table"),
+    HISTORY(true, "Keys whose newest version in the history is not the table's row");
 
-    final String label;
     final boolean difference;
+    final String heading;
 
-    Kind(String label, boolean difference) {
-      this.label = label;
+    Kind(boolean difference, String heading) {
       this.difference = difference;
+      this.heading = heading;
+    }
+
+    /** Its name in JSON. */
+    String label() {
+      return name().toLowerCase(Locale.ROOT);
     }
   }
 

@@ -31,14 +31,14 @@ public record VerifyReport(String table, String source, Findings findings) {
             .put("tableRows", findings.tableRows)
             .put("sourceRows", findings.sourceRows);
     for (Kind kind : Kind.values()) {
-      json.put(kind.label, findings.count(kind));
+      json.put(kind.label(), findings.count(kind));
     }
     json.put("lagRecords", findings.lagRecords);
     findings.missingColumns.forEach(json.putArray("missingColumns")::add);
     findings.byColumn.forEach(json.putObject("columns")::put);
     ArrayNode examples = json.putArray("examples");
     for (Example example : findings.examples) {
-      ObjectNode entry = examples.addObject().put("kind", example.kind().label);
+      ObjectNode entry = examples.addObject().put("kind", example.kind().label());
       entry.set(isRecord(example.kind()) ? "record" : "key", example.key());
       if (!example.source().isEmpty()) {
         entry.set("source", example.source());
@@ -61,7 +61,7 @@ public record VerifyReport(String table, String source, Findings findings) {
             : " Missing columns: " + String.join(", ", findings.missingColumns) + ".")
         + Stream.of(Kind.values())
             .filter(kind -> findings.count(kind) > 0)
-            .map(kind -> " " + heading(kind) + ": " + Figures.number(findings.count(kind)) + ".")
+            .map(kind -> " " + kind.heading + ": " + Figures.number(findings.count(kind)) + ".")
             .collect(Collectors.joining());
   }
 
@@ -94,7 +94,7 @@ public record VerifyReport(String table, String source, Findings findings) {
       long count = findings.count(kind);
       if (count > 0) {
         lines.add("");
-        lines.add(heading(kind) + ": " + Figures.number(count));
+        lines.add(kind.heading + ": " + Figures.number(count));
         List<Example> shown =
             findings.examples.stream().filter(example -> example.kind() == kind).toList();
         shown.forEach(example -> describe(example, lines));
@@ -166,21 +166,6 @@ public record VerifyReport(String table, String source, Findings findings) {
               + " does not fit its column.");
     }
     return lines;
-  }
-
-  private static String heading(Kind kind) {
-    return switch (kind) {
-      case MISSING -> "Missing from the table";
-      case EXTRA -> "Extra in the table";
-      case DIFFERENT -> "Different";
-      case REPEATED -> "Keys that the table or the source holds more than once";
-      case UNREADABLE -> "Records that cannot be read and are not listed as rejects";
-      case REJECTED -> "Records that cannot be read, and that are listed as rejects";
-      case LAGGING -> "Lagging, not judged";
-      case ERASED -> "Erased from the table";
-      case HISTORY -> "Keys whose newest version in the history is not the table's row";
-      case UNJUDGED -> "In the table only, not judged";
-    };
   }
 
   private static void describe(Example example, List<String> lines) {
