@@ -10,8 +10,6 @@ import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.TableOpener;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.LiveRows;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -25,7 +23,6 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StringType;
 import org.jspecify.annotations.Nullable;
@@ -113,18 +110,13 @@ public final class EarlierFiles {
   /** A table that is made anew under its name knows none of the former one's files. */
   private static void forEach(
       Table stored, Table main, Collection<String> properties, BiConsumer<String, String> action) {
-    try (CloseableIterable<Record> rows =
-        LiveRows.read(
-            stored,
-            stored.currentSnapshot(),
-            stored.schema(),
-            Expressions.and(
-                Expressions.equal("table_uuid", uuidOf(main)),
-                Expressions.in("property", properties)))) {
-      rows.forEach(row -> action.accept(row.get(1).toString(), row.get(2).toString()));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    LiveRows.forEach(
+        stored,
+        stored.currentSnapshot(),
+        stored.schema(),
+        Expressions.and(
+            Expressions.equal("table_uuid", uuidOf(main)), Expressions.in("property", properties)),
+        row -> action.accept(row.get(1).toString(), row.get(2).toString()));
   }
 
   private static DataFile write(Table stored, String owner, Map<String, String> files) {

@@ -82,10 +82,6 @@ public final class TableCommitter {
     positions = new PositionTracker(stored, readsAgain, leases.runId(), replay);
   }
 
-  public String name() {
-    return name;
-  }
-
   /** What this run has committed, restarts included. */
   public Counts total() {
     return positions.total();

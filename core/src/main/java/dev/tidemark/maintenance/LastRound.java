@@ -1,7 +1,5 @@
 package dev.tidemark.maintenance;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.tidemark.common.Json;
 import dev.tidemark.table.SideFile;
 import java.time.Instant;
 import java.util.Optional;
@@ -19,33 +17,21 @@ public record LastRound(String id, Instant finished, boolean more, @Nullable Str
   private static final String FILE = "tidemark-maintenance.json";
   private static final int FORMAT = 1;
 
+  record Stored(int format, String id, String finished, boolean more, @Nullable String error) {}
+
   /** Empty if no round has ended yet, or the file cannot be read just now. */
   public static Optional<LastRound> read(Table table) {
     try {
       return SideFile.of(table, FILE)
-          .read(JsonNode.class)
-          .filter(json -> json.path("format").asInt() == FORMAT)
-          .map(
-              json ->
-                  new LastRound(
-                      json.path("id").asText(),
-                      Instant.parse(json.path("finished").asText()),
-                      json.path("more").asBoolean(),
-                      json.path("error").textValue()));
+          .read(Stored.class)
+          .filter(last -> last.format == FORMAT)
+          .map(last -> new LastRound(last.id, Instant.parse(last.finished), last.more, last.error));
     } catch (RuntimeException e) {
       return Optional.empty();
     }
   }
 
   public void write(Table table) {
-    JsonNode json =
-        Json.MAPPER
-            .createObjectNode()
-            .put("format", FORMAT)
-            .put("id", id)
-            .put("finished", finished.toString())
-            .put("more", more)
-            .put("error", error);
-    SideFile.of(table, FILE).write(json);
+    SideFile.of(table, FILE).write(new Stored(FORMAT, id, finished.toString(), more, error));
   }
 }

@@ -10,8 +10,9 @@ import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableOpener;
 import java.time.Instant;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Supplier;
@@ -57,12 +58,16 @@ public final class Maintenance {
     }
   }
 
-  /** {@link #runNow} for a table and for those of its companions that exist. */
-  public static void runWithCompanions(TableOpener lake, String name) {
-    Companions.toMaintain(lake, name).stream()
-        .map(lake::find)
-        .filter(Objects::nonNull)
-        .forEach(Maintenance::runNow);
+  /** {@link #runNow} for a table and for those of its companions that exist, by their names. */
+  public static Map<String, MaintenanceResult> runWithCompanions(TableOpener lake, String name) {
+    Map<String, MaintenanceResult> results = new LinkedHashMap<>();
+    for (String member : Companions.toMaintain(lake, name)) {
+      Table table = lake.find(member);
+      if (table != null) {
+        results.put(member, runNow(table));
+      }
+    }
+    return results;
   }
 
   /** Expires snapshots and, if asked, looks for orphans. */

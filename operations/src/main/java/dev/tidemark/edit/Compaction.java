@@ -9,7 +9,6 @@ import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import org.apache.iceberg.Table;
 
@@ -34,13 +33,6 @@ public final class Compaction {
       // Files that wait for their commit would otherwise become orphans.
       HistoryCommit.settle(lake.load(name), history);
     }
-    Map<String, MaintenanceResult> results = new LinkedHashMap<>();
-    for (String member : Companions.toMaintain(lake, name)) {
-      Table table = lake.find(member);
-      if (table != null) {
-        results.put(member, Maintenance.runNow(table));
-      }
-    }
-    return results;
+    return Maintenance.runWithCompanions(lake, name);
   }
 }

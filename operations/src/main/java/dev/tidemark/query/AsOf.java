@@ -3,9 +3,9 @@ package dev.tidemark.query;
 import dev.tidemark.common.Durations;
 import dev.tidemark.common.IsoTimes;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.table.Lake;
 import java.time.DateTimeException;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -37,14 +37,13 @@ public final class AsOf {
           "The table has no snapshot %s; it may have expired. The command snapshots lists them. An age needs a unit, as in 10m."
               .formatted(text));
     }
-    return at(
-        table,
-        time(text)
-            .orElseThrow(
-                () ->
-                    TidemarkException.refused(
-                        "%s '%s' is not a tag of this table, a snapshot id, a time such as 2024-03-02T09:00Z or an age such as 10m, 2h or 1d."
-                            .formatted(option, text))));
+    Optional<Instant> time = time(text);
+    if (time.isEmpty()) {
+      throw TidemarkException.refused(
+          "%s '%s' is not a tag of this table, a snapshot id, a time such as 2024-03-02T09:00Z or an age such as 10m, 2h or 1d."
+              .formatted(option, text));
+    }
+    return at(table, time.get());
   }
 
   /** Empty if the text is neither a time nor an age. */
@@ -70,8 +69,7 @@ public final class AsOf {
     if (found != null) {
       return found;
     }
-    List<Snapshot> all = new ArrayList<>();
-    table.snapshots().forEach(all::add);
+    List<Snapshot> all = Lake.metadata(table).snapshots();
     return all.stream()
         .filter(snapshot -> !Instant.ofEpochMilli(snapshot.timestampMillis()).isAfter(time))
         .max(BY_TIME)

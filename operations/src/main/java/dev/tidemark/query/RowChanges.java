@@ -13,6 +13,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
@@ -37,16 +38,12 @@ public final class RowChanges {
       NestedField.optional(
           HistoryTable.VALID_TO.fieldId() + 1, "_cdc_change", Types.StringType.get());
 
-  /** Is given a key's row in the first snapshot and in the second. At most one is null. */
-  public interface Visitor {
-    void accept(@Nullable Record before, @Nullable Record after);
-  }
-
   private RowChanges() {}
 
   /**
-   * In the order of the keys, those of which either side meets the filter. The records have the
-   * columns of {@code schema}.
+   * Gives each key's row in the first snapshot and in the second, of which at most one is null. It
+   * goes in the order of the keys, and takes those of which either side meets the filter. The
+   * records have the columns of {@code schema}.
    */
   public static void forEach(
       Table table,
@@ -54,7 +51,7 @@ public final class RowChanges {
       @Nullable Snapshot to,
       Schema schema,
       Expression filter,
-      Visitor visitor) {
+      BiConsumer<@Nullable Record, @Nullable Record> visitor) {
     Predicate<Record> matches = Where.predicate(schema, filter);
     MergedColumns merged = MergedColumns.between(table, from, to, schema);
     List<NestedField> key = UserColumns.key(schema);
@@ -152,12 +149,9 @@ public final class RowChanges {
 
   private static void add(SortedRows listing, String change, Record row) {
     Record shown = GenericRecord.create(Types.StructType.of(listing.columns()));
-    listing
-        .columns()
-        .forEach(
-            column ->
-                shown.setField(
-                    column.name(), column.equals(CHANGE) ? change : row.getField(column.name())));
+    for (NestedField column : listing.columns()) {
+      shown.setField(column.name(), column.equals(CHANGE) ? change : row.getField(column.name()));
+    }
     listing.add(new byte[0], shown);
   }
 }

@@ -36,10 +36,4 @@ public record Commit(
         summary.find(Summary.count(Kind.DELETED)),
         summary.find(Summary.LAG_MILLIS));
   }
-
-  static @Nullable Long figure(@Nullable Snapshot snapshot, String key) {
-    String text =
-        snapshot == null || snapshot.summary() == null ? null : snapshot.summary().get(key);
-    return text == null ? null : Long.valueOf(text);
-  }
 }

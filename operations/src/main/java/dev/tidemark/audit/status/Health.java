@@ -54,16 +54,14 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
     Problem problem = troubles.problem();
     if (problem != null && problem.paused()) {
       Duration left = troubles.retentionLeft();
-      return new Health(
+      return urgently(
           Verdict.PAUSED,
           problem.message()
               + (left == null
                   ? ""
                   : " Retention leaves "
                       + Figures.time(left)
-                      + " until the oldest unread record may expire."),
-          true,
-          true);
+                      + " until the oldest unread record may expire."));
     }
     long recent = troubles.rejects().recent();
     String more =
@@ -99,8 +97,7 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
   /** This verdict in the light of the database's log. */
   Health with(LogLag log) {
     if (log.gap() != null && verdict == Verdict.STOPPED) {
-      return new Health(
-          verdict, reason + " " + log.gap() + " Run once with --resnapshot.", true, true);
+      return urgently(verdict, reason + " " + log.gap() + " Run once with --resnapshot.");
     }
     Long held = log.heldBytes();
     return held == null || (verdict != Verdict.STOPPED && verdict != Verdict.PAUSED)

@@ -3,6 +3,7 @@ package dev.tidemark.audit.status;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.TopicPosition;
 import java.util.List;
+import java.util.Map;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -28,15 +29,9 @@ public record PartitionLag(
 
   /** Measures every partition. A null {@code read} means that the table holds none of the topic. */
   public static List<PartitionLag> of(TopicView topic, @Nullable TopicPosition read) {
+    Map<Integer, Long> offsets = read == null ? Map.of() : read.offsets();
     return topic.ends().keySet().stream()
-        .map(
-            p ->
-                measure(
-                    topic,
-                    p,
-                    read == null
-                        ? Ledger.FROM_START
-                        : read.offsets().getOrDefault(p, Ledger.FROM_START)))
+        .map(p -> measure(topic, p, offsets.getOrDefault(p, Ledger.FROM_START)))
         .toList();
   }
 

@@ -30,6 +30,7 @@ import java.util.stream.StreamSupport;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.util.PropertyUtil;
 import org.apache.iceberg.util.SnapshotUtil;
 import org.jspecify.annotations.Nullable;
 
@@ -51,11 +52,8 @@ public final class StatusReader implements AutoCloseable {
       @Nullable Duration retentionLeft,
       @Nullable TidemarkException error,
       @Nullable LogLag log) {
-    Lag(
-        List<PartitionLag> partitions,
-        @Nullable Duration retentionLeft,
-        @Nullable TidemarkException error) {
-      this(partitions, retentionLeft, error, null);
+    static Lag unknown(@Nullable TidemarkException error) {
+      return new Lag(List.of(), null, error, null);
     }
   }
 
@@ -143,7 +141,7 @@ public final class StatusReader implements AutoCloseable {
 
   private Lag lag(String name, Ledger ledger, Collection<String> topicNames, Instant now) {
     if (topics == null || unreachable != null) {
-      return new Lag(List.of(), null, unreachable);
+      return Lag.unknown(unreachable);
     }
     List<PartitionLag> lag = new ArrayList<>();
     List<Duration> left = new ArrayList<>();
@@ -169,31 +167,33 @@ public final class StatusReader implements AutoCloseable {
         }
         lag.addAll(partitions);
       }
-      return new Lag(lag, left.stream().min(Duration::compareTo).orElse(null), null);
+      return new Lag(lag, left.stream().min(Duration::compareTo).orElse(null), null, null);
     } catch (KafkaProblem e) {
       TidemarkException error = TidemarkException.failed(String.valueOf(e.getMessage()));
       unreachable = e.isOfBroker() ? error : null;
-      return new Lag(List.of(), null, error);
+      return Lag.unknown(error);
     } catch (TidemarkException e) {
-      return new Lag(List.of(), null, e);
+      return Lag.unknown(e);
     }
   }
 
   private Lag logLag(LogPosition bookmark) {
     if (login == null || unreachable != null) {
-      return new Lag(List.of(), null, unreachable);
+      return Lag.unknown(unreachable);
     }
     try {
       database = database == null ? Database.open(login) : database;
       return new Lag(List.of(), null, null, LogLag.of(database, bookmark));
     } catch (DatabaseProblem e) {
       unreachable = TidemarkException.failed(String.valueOf(e.getMessage()));
-      return new Lag(List.of(), null, unreachable);
+      return Lag.unknown(unreachable);
     }
   }
 
   private static long total(@Nullable Snapshot head, String key) {
-    return Objects.requireNonNullElse(Commit.figure(head, key), 0L);
+    return head == null || head.summary() == null
+        ? 0
+        : PropertyUtil.propertyAsLong(head.summary(), key, 0);
   }
 
   @Override

@@ -46,7 +46,7 @@ final class ConnectValues {
       }
       case DATE -> NODES.numberNode(Math.toIntExact(LocalDate.parse(text).toEpochDay()));
       case TIMESTAMP ->
-          isZoned(type)
+          type.equals(Types.TimestampType.withZone())
               ? require(text.endsWith("Z"), spelled)
               : NODES.numberNode(Timestamps.micros(LocalDateTime.parse(text)));
       case BINARY, FIXED -> NODES.binaryNode(HexFormat.of().parseHex(text));
@@ -87,10 +87,6 @@ final class ConnectValues {
                     .add(value(ColumnType.of(type.keyType()), NODES.textNode(e.getKey())))
                     .add(e.getValue()));
     return pairs;
-  }
-
-  private static boolean isZoned(Type type) {
-    return type.equals(Types.TimestampType.withZone());
   }
 
   private static JsonNode require(boolean fits, JsonNode value) {

@@ -78,32 +78,21 @@ public final class SourceDatabase {
       if (sql != null) {
         columns.add(sql);
         likeness.put(column.name(), sql.likeness());
-      } else if (shape.key().contains(column)) {
-        throw TidemarkException.refused(
+      } else if (!shape.key().contains(column)) {
+        String why =
             type == null
-                ? name
-                    + " has no column "
-                    + column.name()
-                    + ", which is part of the table's key. Check --source-table."
-                    + Nearest.hint(column.name(), all)
-                : "The key column "
-                    + column.name()
-                    + " is "
-                    + type
-                    + " in "
-                    + name
-                    + " and "
-                    + column.type()
-                    + " in the table, which cannot be compared. A table that is read from Kafka can"
-                    + " be compared with its topic instead.");
+                ? "the source does not have it"
+                : "verify cannot read the source's " + type + " as " + column.type();
+        notes.add("Column " + column.name() + " was not compared: " + why + ".");
+      } else if (type == null) {
+        throw TidemarkException.refused(
+            "%s has no column %s, which is part of the table's key. Check --source-table.%s"
+                .formatted(name, column.name(), Nearest.hint(column.name(), all)));
       } else {
-        notes.add(
-            "Column "
-                + column.name()
-                + " was not compared: "
-                + (type == null
-                    ? "the source does not have it."
-                    : "verify cannot read the source's " + type + " as " + column.type() + "."));
+        throw TidemarkException.refused(
+            ("The key column %s is %s in %s and %s in the table, which cannot be compared. A table"
+                    + " that is read from Kafka can be compared with its topic instead.")
+                .formatted(column.name(), type, name, column.type()));
       }
     }
     types
