@@ -17,6 +17,14 @@ public record Advice(boolean blocks, String text, List<String> sql) {
     return new Advice(false, text, List.of(sql));
   }
 
+  /** {@code columns} names each with its type. Nothing is to be said if there are none. */
+  static List<Advice> becomeText(QualifiedName table, List<String> columns) {
+    String text = "Iceberg has no type for these columns of %s, which become text: %s.";
+    return columns.isEmpty()
+        ? List.of()
+        : List.of(note(text.formatted(table, String.join(", ", columns))));
+  }
+
   public String inOneLine() {
     return text + (sql.isEmpty() ? "" : " In the database, run: " + String.join("; ", sql) + ";");
   }

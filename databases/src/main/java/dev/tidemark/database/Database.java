@@ -116,19 +116,23 @@ public abstract class Database implements AutoCloseable {
 
   /** The {@code wanted} tables that are not known to be empty. It needs no right to the log. */
   public final List<QualifiedName> tablesWithRows(Predicate<QualifiedName> wanted) {
-    return tableNames().stream().filter(wanted).filter(this::mayHaveRows).toList();
+    return tableNames().stream()
+        .filter(wanted)
+        .filter(table -> hasResult("SELECT 1 FROM " + table.inSql(login) + " LIMIT 1").orElse(true))
+        .toList();
   }
 
   abstract List<QualifiedName> tableNames();
 
-  private boolean mayHaveRows(QualifiedName table) {
+  /** Empty if the database refuses the query. */
+  final Optional<Boolean> hasResult(String sql, String... values) {
     try {
-      return !text("SELECT 1 FROM " + table.inSql(login) + " LIMIT 1").isEmpty();
+      return Optional.of(!text(sql, values).isEmpty());
     } catch (DatabaseProblem e) {
       if (!isConnected()) {
         throw e;
       }
-      return true;
+      return Optional.empty();
     }
   }
 

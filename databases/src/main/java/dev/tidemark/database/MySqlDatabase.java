@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -20,6 +21,8 @@ import org.apache.commons.lang3.StringUtils;
  */
 public final class MySqlDatabase extends Database {
   private static final int OFFSET_BITS = 40;
+  private static final Map<String, String> WHOLE_ROWS =
+      Map.of("binlog_format", "ROW", "binlog_row_image", "FULL", "binlog_row_value_options", "");
 
   private record LogFile(String name, long size) {}
 
@@ -101,21 +104,20 @@ public final class MySqlDatabase extends Database {
   }
 
   private List<Advice> formatProblems() {
-    return new TreeMap<>(
-            Map.of(
-                "binlog_format", "ROW", "binlog_row_image", "FULL", "binlog_row_value_options", ""))
-        .entrySet().stream()
-            .filter(
-                setting -> !text("SELECT @@global." + setting.getKey()).equals(setting.getValue()))
-            .map(
-                setting ->
-                    Advice.problem(
-                        "With its present "
-                            + setting.getKey()
-                            + ", the log does not hold whole rows. Sessions that are open keep the"
-                            + " old value.",
-                        "SET PERSIST " + setting.getKey() + " = '" + setting.getValue() + "'"))
-            .toList();
+    List<Advice> problems = new ArrayList<>();
+    for (String setting : new TreeSet<>(WHOLE_ROWS.keySet())) {
+      String needed = WHOLE_ROWS.get(setting);
+      if (!text("SELECT @@global." + setting).equals(needed)) {
+        problems.add(
+            Advice.problem(
+                "With its present "
+                    + setting
+                    + ", the log does not hold whole rows. Sessions that are open keep the old"
+                    + " value.",
+                "SET PERSIST " + setting + " = '" + needed + "'"));
+      }
+    }
+    return problems;
   }
 
   String statusStatement() {
@@ -238,14 +240,8 @@ public final class MySqlDatabase extends Database {
   }
 
   private boolean startsEvent(LogFile file, long offset) {
-    try {
-      return !text("SHOW BINLOG EVENTS IN ? FROM " + offset + " LIMIT 1", file.name()).isEmpty();
-    } catch (DatabaseProblem e) {
-      if (!isConnected()) {
-        throw e;
-      }
-      return false;
-    }
+    return hasResult("SHOW BINLOG EVENTS IN ? FROM " + offset + " LIMIT 1", file.name())
+        .orElse(false);
   }
 
   @Override

@@ -149,15 +149,7 @@ final class MySqlTables {
             .filter(column -> column.tooWide() || column.type().matches("json|enum|set|time"))
             .map(column -> column.name() + " (" + column.type() + ")")
             .toList();
-    if (!text.isEmpty()) {
-      advice.add(
-          Advice.note(
-              "Iceberg has no type for these columns of "
-                  + name
-                  + ", which become text: "
-                  + String.join(", ", text)
-                  + "."));
-    }
+    advice.addAll(Advice.becomeText(name, text));
     List<String> names = columns.stream().map(Column::name).toList();
     return new DatabaseTable(
         name,

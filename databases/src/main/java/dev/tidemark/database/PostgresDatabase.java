@@ -77,7 +77,7 @@ public final class PostgresDatabase extends Database {
                   + " or newer. Upgrade it, or go through Kafka."));
     }
     List<Advice> advice = new ArrayList<>();
-    if (text("SELECT pg_is_in_recovery()::text").equals("true")) {
+    if (holds("SELECT pg_is_in_recovery()::text")) {
       advice.add(Advice.problem("The server is a standby. Name the primary in --jdbc-url."));
     }
     if (!text("SHOW wal_level").equals("logical")) {
@@ -153,20 +153,18 @@ public final class PostgresDatabase extends Database {
 
   @Override
   public boolean mayPrepare(List<DatabaseTable> tables, String slot) {
-    return text(
-                "SELECT coalesce((SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE"
-                    + " pubname = ?), has_database_privilege(current_database(), 'CREATE'))::text",
-                slot)
-            .equals("true")
-        && tables.stream()
-            .allMatch(
-                table ->
-                    text(
-                            "SELECT pg_has_role(tableowner, 'USAGE')::text FROM pg_tables WHERE"
-                                + " schemaname = ? AND tablename = ?",
-                            table.name().schema(),
-                            table.name().table())
-                        .equals("true"));
+    String owns =
+        "SELECT pg_has_role(tableowner, 'USAGE')::text FROM pg_tables WHERE schemaname = ? AND"
+            + " tablename = ?";
+    return holds(
+            "SELECT coalesce((SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE"
+                + " pubname = ?), has_database_privilege(current_database(), 'CREATE'))::text",
+            slot)
+        && tables.stream().allMatch(each -> holds(owns, each.name().schema(), each.name().table()));
+  }
+
+  private boolean holds(String sql, String... values) {
+    return text(sql, values).equals("true");
   }
 
   /** PostgreSQL sends no transaction that is empty for the reader, so this logs a message. */

@@ -336,15 +336,7 @@ final class PostgresTables {
                             && column.definition().contains(" -1 ")))
             .map(column -> column.name() + " (" + column.type() + ")")
             .toList();
-    if (!text.isEmpty()) {
-      advice.add(
-          Advice.note(
-              "Iceberg has no type for these columns of "
-                  + name
-                  + ", which become text: "
-                  + String.join(", ", text)
-                  + "."));
-    }
+    advice.addAll(Advice.becomeText(name, text));
     return advice;
   }
 
