@@ -99,20 +99,18 @@ public final class RoundCommit {
       // What was converted leaves out the positions that other delete files had.
       start.attached().keySet().forEach(this::checkStillDeleted);
     }
-    start
-        .loose()
-        .forEach(
-            file -> changes.removedDeletes().add(present(deletesNow, SnapshotFiles.path(file))));
+    for (DeleteFile file : start.loose()) {
+      changes.removedDeletes().add(present(deletesNow, SnapshotFiles.path(file)));
+    }
     work.mergedDeletes().forEach(path -> changes.removedDeletes().add(present(deletesNow, path)));
     work.addedDeletes().forEach(file -> checkAdded(file, work));
     changes.removedDeletes().addAll(now.dangling());
     changes.addedDeletes().addAll(work.addedDeletes());
-    work.copies()
-        .forEach(
-            copy ->
-                copy.sources()
-                    .forEach(
-                        source -> changes.removedData().add(present(now.data(), source.path()))));
+    for (RewriteResult.Copy copy : work.copies()) {
+      for (RewriteResult.Source source : copy.sources()) {
+        changes.removedData().add(present(now.data(), source.path()));
+      }
+    }
     List<DeleteFile> later = laterLooseDeletes();
     Queue<FileChanges> replaced = new ConcurrentLinkedQueue<>();
     Tasks.foreach(work.copies())

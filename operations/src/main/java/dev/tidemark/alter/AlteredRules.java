@@ -49,14 +49,11 @@ final class AlteredRules {
   void renamed(String from, String to) {
     Stream.of(Chosen.EXCLUDED, Chosen.HASHED, Chosen.RETYPED, Chosen.FILLED)
         .forEach(rule -> copy(rule, from, to));
-    mirror
-        .all(Chosen.RENAMED)
-        .forEach(
-            (earlier, now) -> {
-              if (now.equalsIgnoreCase(from)) {
-                edit.set(Chosen.RENAMED.of(earlier), to);
-              }
-            });
+    for (String earlier : mirror.members(Chosen.RENAMED)) {
+      if (mirror.get(Chosen.RENAMED.of(earlier)).equalsIgnoreCase(from)) {
+        edit.set(Chosen.RENAMED.of(earlier), to);
+      }
+    }
     edit.remove(Chosen.RENAMED.of(to));
     added(to);
     edit.set(Chosen.RENAMED.of(from), to);
@@ -116,14 +113,11 @@ final class AlteredRules {
   void rekeyed(List<String> former, List<String> key) {
     edit.set(Chosen.FORMER_KEY.of(formerKeys()), former);
     edit.remove(Learned.SOURCE_KEY);
-    mirror
-        .all(Chosen.FORMER_KEY)
-        .forEach(
-            (number, earlier) -> {
-              if (Mirror.isSameKey(earlier, key)) {
-                edit.set(Chosen.FORMER_KEY.of(number), List.of(""));
-              }
-            });
+    for (String number : mirror.members(Chosen.FORMER_KEY)) {
+      if (Mirror.isSameKey(mirror.get(Chosen.FORMER_KEY.of(number)), key)) {
+        edit.set(Chosen.FORMER_KEY.of(number), List.of(""));
+      }
+    }
   }
 
   /** Also for a key that keeps its columns, and gets other types. */

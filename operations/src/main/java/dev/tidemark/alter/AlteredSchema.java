@@ -15,11 +15,14 @@ import dev.tidemark.table.Partitioning;
 import dev.tidemark.table.SchemaMerge;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.types.Type;
@@ -54,19 +57,17 @@ final class AlteredSchema {
             .filter(column -> table.schema().identifierFieldIds().contains(column.field.fieldId()))
             .toList();
     List<String> renamed = new ArrayList<>(wanted.renames().keySet());
-    wanted
-        .renames()
-        .forEach(
-            (from, to) -> {
-              renamed.remove(from);
-              if (renamed.stream().anyMatch(to::equalsIgnoreCase)) {
-                throw TidemarkException.refused(
-                    to
-                        + " is renamed too, so that rename has to come first. A swap needs a third"
-                        + " name, and two commands.");
-              }
-              rename(from, to);
-            });
+    for (Map.Entry<String, String> rename : wanted.renames().entrySet()) {
+      String to = rename.getValue();
+      renamed.remove(rename.getKey());
+      if (renamed.stream().anyMatch(to::equalsIgnoreCase)) {
+        throw TidemarkException.refused(
+            to
+                + " is renamed too, so that rename has to come first. A swap needs a third name,"
+                + " and two commands.");
+      }
+      rename(rename.getKey(), to);
+    }
     wanted.retypes().forEach(this::retype);
     // A column that the table lacks gets its rule only if it is said to be yet to come.
     Predicate<String> awaited =
@@ -83,13 +84,10 @@ final class AlteredSchema {
     }
     wanted.fills().forEach(this::fill);
 
-    wanted
-        .olderFills()
-        .forEach(
-            (name, text) -> {
-              rules.fillOlder(require(name), text);
-              steps.add("fill " + name + " in the older rows");
-            });
+    for (String name : wanted.olderFills().keySet()) {
+      rules.fillOlder(require(name), wanted.olderFills().get(name));
+      steps.add("fill " + name + " in the older rows");
+    }
     if (!wanted.key().isEmpty()) {
       rekey(wanted.key());
     }
@@ -336,19 +334,17 @@ final class AlteredSchema {
 
   private void checkPartitions() {
     Schema next = schema();
-    table.specs().values().stream()
-        .flatMap(spec -> spec.fields().stream())
-        .filter(field -> next.findField(field.sourceId()) == null)
-        .findFirst()
-        .ifPresent(
-            field -> {
-              throw TidemarkException.refused(
-                  "The table is or was partitioned by "
-                      + table.schema().findColumnName(field.sourceId())
-                      + ", and Iceberg can neither drop such a column nor give it another type."
-                      + " Name its present type with the job's --column-type, or mirror into a new"
-                      + " table.");
-            });
+    for (PartitionSpec spec : table.specs().values()) {
+      for (PartitionField field : spec.fields()) {
+        if (next.findField(field.sourceId()) == null) {
+          throw TidemarkException.refused(
+              "The table is or was partitioned by "
+                  + table.schema().findColumnName(field.sourceId())
+                  + ", and Iceberg can neither drop such a column nor give it another type. Name"
+                  + " its present type with the job's --column-type, or mirror into a new table.");
+        }
+      }
+    }
   }
 
   private List<String> names() {

@@ -1,7 +1,5 @@
 package dev.tidemark.alter;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.change.Version;
@@ -83,15 +81,12 @@ final class AlteredVersions {
           : sent != null && sent.filled().contains(giver.fieldId())) {
         filled.add(column.field.fieldId());
       }
-      (giver == null ? column.sources : List.of(giver))
-          .stream()
-              .filter(each -> stored.origins().containsKey(each.fieldId()))
-              .findFirst()
-              .ifPresent(
-                  each ->
-                      origins.put(
-                          column.field.fieldId(),
-                          requireNonNull(stored.origins().get(each.fieldId()))));
+      for (NestedField source : giver == null ? column.sources : List.of(giver)) {
+        Version origin = stored.origins().get(source.fieldId());
+        if (origin != null) {
+          origins.putIfAbsent(column.field.fieldId(), origin);
+        }
+      }
     }
     // Any other content is no hash of the row, but the mark of a delete, an undo or the like.
     int content =

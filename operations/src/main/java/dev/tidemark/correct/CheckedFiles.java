@@ -82,15 +82,13 @@ public final class CheckedFiles {
     List<Checked> checked = new ArrayList<>();
     try (Preview preview = tries ? new Preview(lake, request.spec().name()) : null) {
       for (ChangeFile file : files) {
-        file.columns().stream()
-            .filter(column -> table != null && Mirror.of(table).isLeftOut(column))
-            .forEach(
-                column ->
-                    console.warnOnce(
-                        file.name()
-                            + " has the column "
-                            + column
-                            + ", which was dropped or excluded, and so is not stored."));
+        for (String column : file.columns()) {
+          if (table != null && Mirror.of(table).isLeftOut(column)) {
+            console.warnOnce(
+                "%s has the column %s, which was dropped or excluded, and so is not stored."
+                    .formatted(file.name(), column));
+          }
+        }
         Instant before = request.again() ? null : known.stampOf(file);
         request.guards().checkVersions(file, known.versionNames(), before != null);
         FileInput input = new FileInput(file, before == null ? known.add(file) : before);

@@ -78,16 +78,11 @@ public final class KnownFiles {
     TopicPosition read = Ledger.of(table).topics().get(topic.name());
     Map<Integer, Long> offsets =
         read == null || !read.id().equals(topic.id()) ? Map.of() : read.offsets();
-    topics
-        .stableEnds(topic)
-        .forEach(
-            (partition, end) ->
-                topics.read(
-                    topic.name(),
-                    partition,
-                    Math.max(topic.start(partition), offsets.getOrDefault(partition, 0L)),
-                    end,
-                    this::addFrom));
+    for (Map.Entry<Integer, Long> end : topics.stableEnds(topic).entrySet()) {
+      int partition = end.getKey();
+      long from = Math.max(topic.start(partition), offsets.getOrDefault(partition, 0L));
+      topics.read(topic.name(), partition, from, end.getValue(), this::addFrom);
+    }
   }
 
   private void addFrom(ConsumerRecord<byte[], byte[]> record) {

@@ -125,15 +125,11 @@ final class FormerKeys {
   void marks(Consumer<Mark> out) {
     for (int era = 0; era < erased.size(); era++) {
       List<NestedField> columns = eras.columns(era);
-      erased
-          .get(era)
-          .forEach(
-              (key, version) ->
-                  out.accept(
-                      Mark.ofGone(
-                          columns,
-                          Erasures.digestOf(columns, column -> key.get(columns.indexOf(column))),
-                          version.erased())));
+      for (Map.Entry<List<Object>, Version> key : erased.get(era).entrySet()) {
+        long digest =
+            Erasures.digestOf(columns, column -> key.getKey().get(columns.indexOf(column)));
+        out.accept(Mark.ofGone(columns, digest, key.getValue().erased()));
+      }
     }
   }
 }

@@ -73,14 +73,11 @@ final class KeyEras {
     for (Map.Entry<String, TopicPosition> read : ledger.topics().entrySet()) {
       String id = read.getValue().id().isEmpty() ? read.getKey() : read.getValue().id();
       for (TopicPosition.FormerKey former : read.getValue().formerKeys()) {
-        former
-            .until()
-            .forEach(
-                (partition, next) -> {
-                  if (isKey.test(former.columns()) && next != Ledger.FROM_START) {
-                    offsets.put((int) Hash.of(id + "/" + partition), next);
-                  }
-                });
+        for (Map.Entry<Integer, Long> until : former.until().entrySet()) {
+          if (isKey.test(former.columns()) && until.getValue() != Ledger.FROM_START) {
+            offsets.put((int) Hash.of(id + "/" + until.getKey()), until.getValue());
+          }
+        }
       }
     }
     return new End(micros, offsets, position);

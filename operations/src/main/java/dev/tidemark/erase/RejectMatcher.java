@@ -12,6 +12,7 @@ import dev.tidemark.query.RowJson;
 import dev.tidemark.table.ColumnHash;
 import dev.tidemark.table.Companions;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -19,7 +20,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.text.StringEscapeUtils;
 import org.apache.iceberg.Schema;
@@ -53,18 +53,17 @@ final class RejectMatcher implements Predicate<Record> {
     keys.forEach(
         (cells, version) -> {
           Record row = records.read(Cells.asRow(cells, key));
-          // Events spell the values of other types in many ways.
-          marks.add(
-              key.stream()
-                  .filter(
-                      column ->
-                          (row.getField(column.name()) instanceof CharSequence
-                                  && !ColumnType.of(column).form().isHex())
-                              || row.getField(column.name()) instanceof Integer
-                              || row.getField(column.name()) instanceof Long)
-                  .collect(
-                      Collectors.toMap(
-                          NestedField::name, column -> row.getField(column.name()).toString())));
+          Map<String, String> mark = new HashMap<>();
+          for (NestedField column : key) {
+            Object value = row.getField(column.name());
+            // Events spell the values of other types in many ways.
+            if ((value instanceof CharSequence && !ColumnType.of(column).form().isHex())
+                || value instanceof Integer
+                || value instanceof Long) {
+              mark.put(column.name(), value.toString());
+            }
+          }
+          marks.add(mark);
         });
     equalities(filter).stream().filter(mark -> !mark.isEmpty()).forEach(marks::add);
   }
@@ -77,17 +76,15 @@ final class RejectMatcher implements Predicate<Record> {
     }
     if (filter instanceof And and) {
       List<Map<String, String>> right = equalities(and.right());
-      return equalities(and.left()).stream()
-          .flatMap(
-              left ->
-                  right.stream()
-                      .map(
-                          other -> {
-                            Map<String, String> both = new HashMap<>(left);
-                            both.putAll(other);
-                            return both;
-                          }))
-          .toList();
+      List<Map<String, String>> ways = new ArrayList<>();
+      for (Map<String, String> left : equalities(and.left())) {
+        for (Map<String, String> other : right) {
+          Map<String, String> both = new HashMap<>(left);
+          both.putAll(other);
+          ways.add(both);
+        }
+      }
+      return ways;
     }
     if (filter instanceof UnboundPredicate<?> test
         && (test.op() == Expression.Operation.EQ || test.op() == Expression.Operation.IN)) {
@@ -118,18 +115,14 @@ final class RejectMatcher implements Predicate<Record> {
         }
       }
     }
+    Predicate<Map.Entry<String, String>> found =
+        value ->
+            named.containsKey(value.getKey())
+                ? named.get(value.getKey()).contains(plain(value.getValue()))
+                : hasWord(text, value.getValue())
+                    || hasWord(text, StringEscapeUtils.escapeJson(value.getValue()));
     return !text.isEmpty()
-        && marks.stream()
-            .anyMatch(
-                mark ->
-                    mark.entrySet().stream()
-                        .allMatch(
-                            value ->
-                                named.containsKey(value.getKey())
-                                    ? named.get(value.getKey()).contains(plain(value.getValue()))
-                                    : hasWord(text, value.getValue())
-                                        || hasWord(
-                                            text, StringEscapeUtils.escapeJson(value.getValue()))));
+        && marks.stream().anyMatch(mark -> mark.entrySet().stream().allMatch(found));
   }
 
   private void collect(JsonNode node, Map<String, Set<String>> named) {

@@ -11,6 +11,7 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 
@@ -71,21 +72,17 @@ final class ConnectValues {
   /** The converter writes a map as an object if its keys are strings, and else as pairs. */
   private static JsonNode map(Types.MapType type, JsonNode spelled) {
     ObjectNode object = Trees.object();
-    spelled
-        .properties()
-        .forEach(e -> object.set(e.getKey(), value(ColumnType.of(type.valueType()), e.getValue())));
+    for (Map.Entry<String, JsonNode> entry : spelled.properties()) {
+      object.set(entry.getKey(), value(ColumnType.of(type.valueType()), entry.getValue()));
+    }
     if (type.keyType().typeId() == Type.TypeID.STRING) {
       return object;
     }
     ArrayNode pairs = NODES.arrayNode();
-    object
-        .properties()
-        .forEach(
-            e ->
-                pairs
-                    .addArray()
-                    .add(value(ColumnType.of(type.keyType()), NODES.textNode(e.getKey())))
-                    .add(e.getValue()));
+    for (Map.Entry<String, JsonNode> entry : object.properties()) {
+      JsonNode key = value(ColumnType.of(type.keyType()), NODES.textNode(entry.getKey()));
+      pairs.addArray().add(key).add(entry.getValue());
+    }
     return pairs;
   }
 

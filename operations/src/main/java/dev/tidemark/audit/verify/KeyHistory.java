@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -146,21 +147,14 @@ final class KeyHistory {
     // What an insert leaves out comes from the row's former key, and is not judged.
     for (int i = history.size() - 2; i >= 0 && !history.get(i + 1).change.inserts(); i--) {
       ReferenceChange earlier = history.get(i).change;
-      shape
-          .schema()
-          .columns()
-          .forEach(
-              column -> {
-                String name = column.name();
-                if (row.has(name)) {
-                  return;
-                }
-                if (earlier.kind() != ReferenceChange.Kind.UPSERT) {
-                  row.putNull(name);
-                } else if (earlier.row().has(name)) {
-                  row.set(name, earlier.row().get(name));
-                }
-              });
+      for (Types.NestedField column : shape.schema().columns()) {
+        String name = column.name();
+        if (!row.has(name) && earlier.kind() != ReferenceChange.Kind.UPSERT) {
+          row.putNull(name);
+        } else if (!row.has(name) && earlier.row().has(name)) {
+          row.set(name, earlier.row().get(name));
+        }
+      }
     }
     return new ReferenceChange(ReferenceChange.Kind.UPSERT, last.clocks(), row);
   }

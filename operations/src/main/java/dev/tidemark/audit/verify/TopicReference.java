@@ -94,15 +94,11 @@ final class TopicReference implements AutoCloseable {
     for (byte[] key = Cursor.lowest(events); key != null; key = Cursor.lowest(events)) {
       ReferenceChange outcome = outcome(events, key, truncate, compacted || reader.sawFlattened());
       if (outcome != null && outcome.kind() == ReferenceChange.Kind.UPSERT) {
-        shape
-            .mirror()
-            .all(Chosen.FILLED)
-            .forEach(
-                (column, value) -> {
-                  if (outcome.row().path(column).isNull()) {
-                    outcome.row().set(column, Json.read(value, JsonNode.class));
-                  }
-                });
+        for (Map.Entry<String, String> fill : shape.mirror().all(Chosen.FILLED).entrySet()) {
+          if (outcome.row().path(fill.getKey()).isNull()) {
+            outcome.row().set(fill.getKey(), Json.read(fill.getValue(), JsonNode.class));
+          }
+        }
         next.add(new Arrived(0, -1, outcome));
       }
     }

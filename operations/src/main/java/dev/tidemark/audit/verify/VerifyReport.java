@@ -10,6 +10,7 @@ import dev.tidemark.print.Figures;
 import dev.tidemark.print.TextTable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -174,19 +175,12 @@ public record VerifyReport(String table, String source, Findings findings) {
             + example.key().properties().stream()
                 .map(e -> e.getKey() + "=" + value(e.getValue()))
                 .collect(Collectors.joining(" ")));
-    example
-        .source()
-        .properties()
-        .forEach(
-            e ->
-                lines.add(
-                    "    "
-                        + e.getKey()
-                        + ": "
-                        + value(example.table().path(e.getKey()))
-                        + " in the table, "
-                        + value(e.getValue())
-                        + " in the source"));
+    for (Map.Entry<String, JsonNode> column : example.source().properties()) {
+      String held = value(example.table().path(column.getKey()));
+      lines.add(
+          "    %s: %s in the table, %s in the source"
+              .formatted(column.getKey(), held, value(column.getValue())));
+    }
   }
 
   private static String value(JsonNode value) {
