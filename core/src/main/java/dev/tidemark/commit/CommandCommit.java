@@ -38,7 +38,8 @@ public final class CommandCommit {
     this.history = Mirror.of(table).find(Committed.PENDING_HISTORY);
     this.before = FencingToken.of(table);
     this.schema = table.schema();
-    this.ledger = Ledger.holds(table, name, lake) ? Ledger.of(table) : Ledger.of(table).rewound();
+    Ledger stored = Ledger.of(table);
+    this.ledger = Ledger.holds(table, name, lake) ? stored.upgraded() : stored.rewound();
   }
 
   public Ledger ledger() {

@@ -113,7 +113,10 @@ public final class Commits<T> {
     if (staging.current().changes().isEmpty()) {
       return Optional.of(result);
     }
-    TableMetadata next = FencingToken.withHead(ColumnForms.migrate(staging.current()));
+    TableMetadata changed = staging.current();
+    // An earlier release may go on after a tag or a compaction, and notes forms only in comments.
+    TableMetadata next =
+        FencingToken.withHead(Ledger.isEarlier(changed) ? changed : ColumnForms.migrate(changed));
     Snapshot head = next.currentSnapshot();
     if (head != null && base.snapshot(head.snapshotId()) == null) {
       sent.put(head.snapshotId(), result);

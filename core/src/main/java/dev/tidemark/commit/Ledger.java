@@ -96,6 +96,12 @@ public record Ledger(
     return text == null ? Set.of() : Json.read(text, Ledger.class).positions.keySet();
   }
 
+  /** Whether an earlier release has written the table last, and so does not refuse it yet. */
+  static boolean isEarlier(TableMetadata table) {
+    String text = Mirror.of(table).find(Committed.LEDGER);
+    return text != null && Json.read(text, Ledger.class).format < FORMAT;
+  }
+
   /** Whether the table and its companions still hold everything that the ledger says they do. */
   public static boolean holds(Table table, String name, TableOpener lake) {
     return isExact(table)
@@ -144,6 +150,11 @@ public record Ledger(
 
   public Map<String, TopicPosition> topics() {
     return positions(TopicPosition.class);
+  }
+
+  /** This ledger in the present format, which earlier releases refuse. */
+  Ledger upgraded() {
+    return withCompanions(companions);
   }
 
   /** This ledger with every feed to be read again. */

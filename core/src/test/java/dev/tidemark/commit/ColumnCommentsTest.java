@@ -5,8 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
+import dev.tidemark.common.Json;
 import dev.tidemark.common.Limits;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.Companions;
+import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.SchemaMerge;
 import dev.tidemark.table.SchemaMerge.Column;
@@ -120,6 +124,42 @@ class ColumnCommentsTest {
     assertThat(formOf("hours.from")).isEqualTo(Form.TIME);
     Schema first = requireNonNull(lake.load(NAME).schemas().get(0));
     assertThat(ColumnType.of(first.findField(note)).form()).isEqualTo(Form.UNTYPED);
+  }
+
+  @Test
+  void aReleaseThatCanStillWriteTheTableKeepsItsFormsInComments() {
+    createAsEarlierRelease();
+
+    Commits.apply(lake.load(NAME), staged -> staged.newAppend().commit());
+    ofOtherEngine()
+        .updateSchema()
+        .addColumn("closes", Types.StringType.get(), Form.TIME.comment())
+        .commit();
+
+    assertThat(formOf("closes")).isEqualTo(Form.TIME);
+  }
+
+  @Test
+  void aCommandsWriteStoresTheFormsAndShutsOutEarlierReleases() {
+    Table table = createAsEarlierRelease();
+
+    CommandCommit alter = new CommandCommit(lake, NAME, table, "alter");
+    alter.commit(table, alter.ledger(), staged -> new FileChanges());
+    comment("opens", "When the doors open");
+
+    assertThat(Ledger.of(lake.load(NAME)).format()).isEqualTo(Ledger.FORMAT);
+    assertThat(formOf("opens")).isEqualTo(Form.TIME_MILLIS);
+  }
+
+  private Table createAsEarlierRelease() {
+    Ledger ledger = new Ledger(3, Map.of(), null, Map.of(), "", Map.of(), false);
+    return lake.create(
+        NAME,
+        SchemaMerge.of(null, 0, List.of(ID, OPENS), List.of("id")),
+        PartitionSpec.unpartitioned(),
+        MirrorEdit.of(Committed.LEDGER, Json.write(ledger))
+            .set(Committed.TOKEN, FencingToken.EMPTY)
+            .values());
   }
 
   @Test
