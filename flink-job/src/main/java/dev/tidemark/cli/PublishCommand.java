@@ -18,6 +18,7 @@ import dev.tidemark.run.Publisher;
 import dev.tidemark.run.RuleCheck;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -71,7 +72,9 @@ final class PublishCommand extends BaseCommand {
       if (!mirror.privateColumns().isEmpty()) {
         scrubber = new Privacy(mirror, remembered.find(Chosen.UNAVAILABLE_VALUE))::scrub;
       }
-      files.paths.forEach(path -> inspected.add(files.readings().inspect(path, target, stored)));
+      for (Path path : files.paths) {
+        inspected.add(files.readings().inspect(path, target.withRulesOf(remembered), stored));
+      }
       RuleCheck.ofFiles(target, remembered, inspected);
       inspected.forEach(file -> file.notes().forEach(console::say));
       checked =

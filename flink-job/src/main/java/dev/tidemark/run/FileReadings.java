@@ -6,6 +6,7 @@ import dev.tidemark.correct.KnownFiles;
 import dev.tidemark.files.ChangeFile;
 import dev.tidemark.files.FileOptions;
 import dev.tidemark.files.RowRules;
+import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.TableSpec;
@@ -13,6 +14,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
@@ -48,12 +50,19 @@ public record FileReadings(
               ? Companions.keyNames(table.schema())
               : key;
     }
+    Mirror mirror = Mirror.of(table).orElse(spec.chosen());
+    List<String> hashed =
+        Stream.of(Chosen.HASHED, Chosen.RENAMED)
+            .flatMap(rule -> mirror.members(rule).stream())
+            .filter(mirror::isHashed)
+            .toList();
     return ChangeFile.inspect(
         path.toAbsolutePath(),
         new FileOptions(
             key,
             spec.columnTypes(),
             stored,
+            hashed,
             numberLines,
             lastRowWins,
             encoding,

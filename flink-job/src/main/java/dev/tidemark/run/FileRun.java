@@ -70,7 +70,7 @@ public final class FileRun {
             ? stored.orElse(spec.chosen()).has(Chosen.APPEND_ONLY)
             : Companions.isAppendOnly(table.schema());
     for (Path path : paths) {
-      ChangeFile file = readings.inspect(path, spec, table);
+      ChangeFile file = readings.inspect(path, spec.withRulesOf(stored), table);
       if (appendOnly && file.plainRows()) {
         throw TidemarkException.refused(
             "Cannot use "

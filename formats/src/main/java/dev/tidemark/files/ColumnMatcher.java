@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** Matches a file's column names to those of the table, the key and the declared types. */
@@ -61,6 +62,10 @@ final class ColumnMatcher {
     ColumnType stored = options.tableTypes().get(name);
     if (stored != null && stored.form() != ColumnType.Form.UNTYPED) {
       return stored;
+    }
+    if (options.hashed().stream().anyMatch(name::equalsIgnoreCase)) {
+      // The table will hold text. A type for the first file alone would give a cell two hashes.
+      return ColumnType.of(Types.StringType.get());
     }
     String declared = Names.find(name, options.declaredTypes().keySet());
     return declared == null ? null : options.declaredTypes().get(declared);

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param key empty if not given; InvoiceNo is then taken where it is a column
  * @param declaredTypes from {@code --column-type}
  * @param tableTypes the existing table's columns, in order; empty if there is no table
+ * @param hashed the names under which a file may have a hashed column
  * @param numberLines a column to add, which numbers the rows that share the rest of the key
  * @param lastRowWins whether a key may repeat among plain rows
  * @param encoding a character set's name
@@ -29,6 +30,7 @@ public record FileOptions(
     List<String> key,
     Map<String, ColumnType> declaredTypes,
     Map<String, ColumnType> tableTypes,
+    List<String> hashed,
     @Nullable String numberLines,
     boolean lastRowWins,
     @Nullable String encoding,
@@ -41,6 +43,7 @@ public record FileOptions(
 
   public FileOptions {
     key = List.copyOf(key);
+    hashed = List.copyOf(hashed);
     versionNames = List.copyOf(versionNames);
     declaredTypes = Collections.unmodifiableMap(new LinkedHashMap<>(declaredTypes));
     tableTypes = Collections.unmodifiableMap(new LinkedHashMap<>(tableTypes));

@@ -92,6 +92,7 @@ final class Reading {
                 key,
                 declared,
                 table,
+                List.of(),
                 options.get("number-lines"),
                 options.containsKey("repeated-keys"),
                 options.get("encoding"),

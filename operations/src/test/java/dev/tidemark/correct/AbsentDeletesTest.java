@@ -59,6 +59,7 @@ class AbsentDeletesTest {
                 List.of("id"),
                 Map.of("id", ColumnType.parse(type)),
                 Map.of(),
+                List.of(),
                 null,
                 false,
                 null,

@@ -55,6 +55,16 @@ class ApplyIT {
   }
 
   @Test
+  void aCellHasTheSameHashInTheFirstFileAsInLaterOnes() throws IOException {
+    apply("first.csv", "born,name\n03/25/1990,Ann\n", "--key", "born", "--hash-column", "born")
+        .exits(0);
+
+    Result second = apply("second.csv", "born,name\n03/25/1990,Anne\n").exits(0);
+
+    assertThat(second.count("updated")).isOne();
+  }
+
+  @Test
   void anUnusableKeyIsRefusedWithTheWaysOut() throws IOException {
     String lines = "InvoiceNo,Quantity\nA1,1\nA1,2\nB2,3\n";
     assertThat(apply("products.csv", PRODUCTS).exits(2).err()).contains("--key");
