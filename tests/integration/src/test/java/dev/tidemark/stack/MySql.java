@@ -16,6 +16,8 @@ record MySql(int port) implements Source {
     MySql mysql = new MySql(MySqlServer.start().port());
     try (Connection connection = MySqlServer.connect(mysql.port, "");
         Statement statement = connection.createStatement()) {
+      // The connector parses statements in the server's mode, whatever their session had.
+      statement.execute("SET GLOBAL sql_mode = @@session.sql_mode");
       statement.execute(Workspace.read("debezium-config/mysql.sql"));
       statement.execute(
           "ALTER USER debezium IDENTIFIED BY '" + ComposeFile.debeziumPassword() + "'");
