@@ -56,6 +56,7 @@ class AcrossAlterIT {
   }
 
   @Test
+  @Tag("slow")
   void aMergeIntoAColumnOfNullsKeepsTheValues() {
     String row = "{\"InvoiceNo\":\"%s\",\"%s\":%s}";
     apply(List.of(Events.event("c", "A", "null", row.formatted("A", "mail", null), 1)));

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -25,6 +26,7 @@ class AlterIT {
   }
 
   @Test
+  @Tag("slow")
   void aRenameAtTheSourceKeepsOldAndNewValuesBesideARunningJob() throws Exception {
     try (Running job = shop.tool.start(orders.topic, "--commit-interval", "200ms")) {
       shop.awaitRows("orders", "1 7 a", "2 7 b", "3 x c");
@@ -78,6 +80,7 @@ class AlterIT {
   }
 
   @Test
+  @Tag("slow")
   void thePartitioningAndTheKeyChangeUnderLoad() {
     try (Running unused = shop.tool.start(orders.topic, "--commit-interval", "100ms")) {
       shop.awaitRows("orders", "1 7 a", "2 7 b", "3 x c");

@@ -107,6 +107,7 @@ class CasesIT {
   }
 
   @Test
+  @Tag("slow")
   void columnsKeepTheSourcesNamesOrderAndTypes() {
     assertThat(columns("silver.pg-basic"))
         .containsExactly(

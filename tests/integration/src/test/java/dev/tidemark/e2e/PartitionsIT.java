@@ -17,6 +17,7 @@ import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -47,6 +48,7 @@ class PartitionsIT {
         "Part|binary|\"AP8=\"|\"AQ==\"",
         "Part|int|1|2"
       })
+  @Tag("slow")
   void aRowMovesBetweenPartitionsAndAKeyAloneFindsIt(
       String term, String type, String one, String other) {
     String[] options = {

@@ -14,6 +14,7 @@ import org.apache.commons.codec.digest.HmacAlgorithms;
 import org.apache.commons.codec.digest.HmacUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -66,6 +67,7 @@ class PrivateColumnsIT {
   }
 
   @Test
+  @Tag("slow")
   void aMissingOrChangedSecretIsRefused() throws Exception {
     shop.tool.once(people.topic, RULES).exits(0);
     people.send("c", "private-b", "private-2", 40);

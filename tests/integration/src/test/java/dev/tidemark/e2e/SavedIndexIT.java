@@ -27,6 +27,7 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -119,6 +120,7 @@ class SavedIndexIT {
   }
 
   @Test
+  @Tag("slow")
   void anIndexFromAnyOtherTimeGivesTheTablesVersions() throws IOException {
     change();
     byte[] early = Files.readAllBytes(indexOf(0));

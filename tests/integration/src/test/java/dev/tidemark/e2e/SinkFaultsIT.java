@@ -25,6 +25,7 @@ import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.expressions.Expressions;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -45,6 +46,7 @@ class SinkFaultsIT {
 
   @ParameterizedTest
   @ValueSource(strings = {"position", "equality"})
+  @Tag("slow")
   void checkpointsThatTimeOutAfterTheFlushDoubleNoKey(String deletes) throws Exception {
     String settings =
         settings(
