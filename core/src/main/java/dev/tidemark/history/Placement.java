@@ -44,10 +44,13 @@ final class Placement {
         .forEach(each -> addApplied(all, each, newest));
     all.sort(Comparator.comparing(RowVersion::order));
     RowVersion last = all.isEmpty() ? null : all.get(all.size() - 1);
+    // The version that an undo adds is dated by the undo, and not by the change that it takes back.
     boolean endsRight =
         last != null
             && last.isLive() == live
-            && (newest.log() == Version.OUTLIVED || Ordering.isSameChange(last.version(), newest));
+            && (newest.log() == Version.OUTLIVED
+                || newest.isUndone()
+                || Ordering.isSameChange(last.version(), newest));
     given.stream()
         .filter(each -> each.order().isEmpty())
         .forEach(each -> addLate(all, each, endsRight && live ? 1 : 0));
