@@ -10,12 +10,14 @@ import dev.tidemark.table.TableFormat;
 import java.io.FileNotFoundException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
@@ -38,6 +40,8 @@ final class Orphans {
 
   private static final Pattern CACHE =
       Pattern.compile("(" + CompactionRecord.PREFIX + "|" + SavedIndex.TEMPORARY_PREFIX + ").*");
+
+  private static final Duration RACE = Duration.ofSeconds(10);
 
   private Orphans() {}
 
@@ -81,20 +85,25 @@ final class Orphans {
     TableMetadata metadata = Lake.metadata(table);
     List<String> orphans;
     try {
-      orphans = List.copyOf(TableFiles.unused(table.io(), metadata, old));
+      orphans = new ArrayList<>(TableFiles.unused(table.io(), metadata, old));
     } catch (NotFoundException e) {
       LOG.warn("No orphans of {} are removed: a manifest is gone, as in an expiry", table.name());
       return Optional.empty();
     }
-    if (!orphans.isEmpty() && sharesFolder(table, metadata, files)) {
+    if (!orphans.isEmpty() && sharesFolder(table, metadata, files, orphans::remove)) {
       LOG.warn("No orphans of {} are removed: its folder holds another table too", table.name());
       return Optional.empty();
     }
     return Optional.of(orphans);
   }
 
-  /** A renamed table keeps its folder, and a new table of the old name moves in beside it. */
-  private static boolean sharesFolder(Table table, TableMetadata metadata, List<FileInfo> files) {
+  /**
+   * A renamed table keeps its folder, and a new table of the old name moves in beside it.
+   *
+   * @param spare is given the metadata of tables that never got a row
+   */
+  private static boolean sharesFolder(
+      Table table, TableMetadata metadata, List<FileInfo> files, Consumer<String> spare) {
     Set<String> own = new HashSet<>();
     own.add(TableFiles.name(metadata.metadataFileLocation()));
     metadata.previousFiles().forEach(entry -> own.add(TableFiles.name(entry.file())));
@@ -103,9 +112,12 @@ final class Orphans {
       boolean nested = location.matches(".*/data/(.*/)?metadata/[^/]*");
       if (is(METADATA, location) && (nested || !own.contains(TableFiles.name(location)))) {
         try {
-          if (!Objects.equals(
-              metadata.uuid(), TableMetadataParser.read(table.io(), location).uuid())) {
-            return true;
+          TableMetadata other = TableMetadataParser.read(table.io(), location);
+          if (!Objects.equals(metadata.uuid(), other.uuid())) {
+            if (!isAbandoned(other, metadata)) {
+              return true;
+            }
+            spare.accept(location);
           }
         } catch (RuntimeException e) {
           if (TableFormat.unreadable(e).isPresent()) {
@@ -118,6 +130,18 @@ final class Orphans {
       }
     }
     return false;
+  }
+
+  /**
+   * A creation that is killed before the catalog hears of it, or that loses a race, leaves such a
+   * table. One that is younger than {@code own} may be writing its first rows.
+   */
+  private static boolean isAbandoned(TableMetadata other, TableMetadata own) {
+    long ownSince =
+        own.previousFiles().isEmpty()
+            ? own.lastUpdatedMillis()
+            : own.previousFiles().get(0).timestampMillis();
+    return other.snapshots().isEmpty() && other.lastUpdatedMillis() < ownSince + RACE.toMillis();
   }
 
   /** A killed writer leaves half a file. Any other failure might hide a neighbour. */

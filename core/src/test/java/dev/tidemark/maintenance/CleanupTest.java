@@ -163,6 +163,22 @@ class CleanupTest {
   }
 
   @Test
+  void aCreationThatWasKilledDoesNotPassForANeighbour(@TempDir Path elsewhere) throws IOException {
+    new UpsertTable(elsewhere);
+    UpsertTable upserts = new UpsertTable(folder);
+    upserts.put(0, 5, "a");
+    Path first = folder.resolve("metadata/00000-killed.metadata.json");
+    Files.copy(elsewhere.resolve("metadata/v1.metadata.json"), first);
+    Path orphan = create(folder, "data/lost.parquet").get(0);
+    age(folder);
+
+    assertThat(Maintenance.runNow(upserts.table).orphanFilesDeleted()).isOne();
+
+    assertThat(orphan).doesNotExist();
+    assertThat(first).as("it may be all that an empty neighbour has").exists();
+  }
+
+  @Test
   void aNeighbourInANewerFormatIsLeftAloneToo(@TempDir Path home) throws IOException {
     try (PositionJob job = new PositionJob(home, Map.of())) {
       Path root = LocalFileIo.path(job.table().location());
