@@ -46,8 +46,11 @@ class SecondSnapshotIT {
   @Test
   @Tag("slow")
   void aRunningJobWaitsForEveryPartitionAndThenFollowsTheAnswer() {
+    long loaded;
     try (Running job = shop.start("--accept", "whole-snapshot")) {
       shop.awaitRows("orders", "1", "2", "3", "4");
+      // The first rows can land in several commits, since each partition is read on its own.
+      loaded = shop.tool.withTable("silver.orders", t -> t.currentSnapshot().sequenceNumber());
       List<Message> second = snapshot(20, 1, 2, 4, 5);
       TestKafka.send(orders.topic, second.subList(2, 4));
       TestKafka.send(orders.topic, second.subList(0, 2));
@@ -58,6 +61,8 @@ class SecondSnapshotIT {
         "silver.orders",
         table ->
             assertThat(table.snapshots())
+                .filteredOn(each -> each.sequenceNumber() >= loaded)
+                .hasSizeGreaterThan(1)
                 .allSatisfy(each -> assertThat(Tool.rows(table, each)).hasSize(4)));
   }
 
