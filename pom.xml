@@ -25,7 +25,6 @@
     <module>databases</module>
     <module>operations</module>
     <module>flink-job</module>
-    <module>database-source</module>
     <module>launcher</module>
     <module>dist</module>
     <module>tests/integration</module>

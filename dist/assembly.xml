@@ -19,9 +19,6 @@
     <file>
       <source>../flink-job/target/tidemark-flink-${flink.line}.jar</source>
     </file>
-    <file>
-      <source>../database-source/target/tidemark-database.jar</source>
-    </file>
   </files>
 
   <fileSets>

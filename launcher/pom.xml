@@ -61,12 +61,6 @@
       <artifactId>commons-csv</artifactId>
       <version>1.14.1</version>
     </dependency>
-    <dependency>
-      <groupId>dev.tidemark</groupId>
-      <artifactId>tidemark-database-source</artifactId>
-      <version>${project.version}</version>
-      <scope>runtime</scope>
-    </dependency>
     <!-- From here on, what a Flink cluster and a broker would provide. -->
     <dependency>
       <groupId>org.apache.flink</groupId>

@@ -41,7 +41,7 @@ class ReleaseTest {
   @Test
   void everyJarThatIsNamedIsBuilt() {
     String job = builtBy("flink-job");
-    List<String> jars = new ArrayList<>(List.of(builtBy("database-source")));
+    List<String> jars = new ArrayList<>();
     Stream.of(substringsBetween(texts.get(Path.of("pom.xml")), "<flink.line>", "<"))
         .forEach(line -> jars.add(job.replace("${flink.line}", line)));
     assertOnly("tidemark-[a-z][a-z0-9.-]*\\.jar", jars);

@@ -2,6 +2,7 @@ package dev.tidemark.benchmarks;
 
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
+import dev.tidemark.dialect.Databases;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -27,7 +28,7 @@ record DatabaseSpeed(DatabaseLogin login) {
       """;
 
   void run(int changes, int rounds, PrintWriter out) throws Exception {
-    try (Database database = Database.open(login)) {
+    try (Database database = Databases.open(login)) {
       for (int round = 0; round < rounds; round++) {
         FileUtils.deleteDirectory(Bench.FOLDER.toFile());
         Files.createDirectories(Bench.FOLDER);

@@ -16,9 +16,7 @@ import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.data.SchemaBuilder;
 import org.apache.kafka.connect.json.JsonConverter;
 
-/**
- * Kafka Connect's schemas for the events that Tidemark makes itself, of plain rows and as fixes.
- */
+/** Kafka Connect's schemas for the events that Tidemark makes itself. */
 public final class ConnectSchemaWriter {
   /** The parameter of a string column that has held only nulls. */
   public static final String UNTYPED = "tidemark.untyped";
@@ -30,6 +28,10 @@ public final class ConnectSchemaWriter {
   }
 
   private ConnectSchemaWriter() {}
+
+  public static String json(Schema schema) {
+    return CONVERTER.asJsonSchema(schema).toString();
+  }
 
   public static ObjectNode key(List<NestedField> key) {
     return CONVERTER.asJsonSchema(struct(key).name("tidemark.file.Key").build());

@@ -5,14 +5,35 @@ public final class BadRecordException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
   private final RejectCause about;
+  private final String field;
 
   public BadRecordException(String reason) {
     this(RejectCause.CONTENT, reason);
   }
 
   public BadRecordException(RejectCause about, String reason) {
+    this(about, reason, "");
+  }
+
+  private BadRecordException(RejectCause about, String reason, String field) {
     super(reason, null, false, false);
     this.about = about;
+    this.field = field;
+  }
+
+  /** The same, as the fault of this field's value. */
+  public BadRecordException ofValue(String name) {
+    return new BadRecordException(RejectCause.VALUE, String.valueOf(getMessage()), name);
+  }
+
+  public BadRecordException ofSize(String name) {
+    return new BadRecordException(
+        RejectCause.SIZE, getMessage() + " It is the column " + name + " that passes it.", name);
+  }
+
+  /** The field whose value is at fault; empty if none is. */
+  public String field() {
+    return field;
   }
 
   public RejectCause rejectCause() {

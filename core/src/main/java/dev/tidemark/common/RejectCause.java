@@ -2,8 +2,12 @@ package dev.tidemark.common;
 
 /** What about a record makes it unusable. Code decides by this, and never by the reason's text. */
 public enum RejectCause {
-  /** A value, or the shape of this one record. */
+  /** The shape of this one record. */
   CONTENT,
+  /** A value does not fit its column. */
+  VALUE,
+  /** A value takes the record past a limit. */
+  SIZE,
   /** A column of the table's key is not there, or cannot be part of a key. */
   KEY,
   /** Neither the record nor the user names a key. */

@@ -1,13 +1,24 @@
 package dev.tidemark.decode;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Event.Trait;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.SourceType;
+import dev.tidemark.mirror.Mirror;
+import dev.tidemark.table.Companions;
 import dev.tidemark.table.SchemaStore;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** Decides whether an unusable record is stored as a reject, or stops the job. */
@@ -20,17 +31,22 @@ final class BadRecordPolicy {
   /** In a job with several tables, no sample has judged the start of a topic that appears later. */
   private static final int REJECTS_BEFORE_A_PAUSE = 10;
 
+  private static final int LONGEST_KEY = 100;
+
   private static final List<String> ALWAYS_REJECT = List.of("--on-bad-record", "always-reject");
 
   private final OnBadRecord onBadRecord;
   private final boolean canPause;
   private final SchemaStore store;
+  private final Supplier<Mirror> mirror;
 
   private int foreignInARow;
 
   private int rejectsInARow;
 
-  BadRecordPolicy(OnBadRecord onBadRecord, SchemaStore store, boolean canPause) {
+  BadRecordPolicy(
+      OnBadRecord onBadRecord, SchemaStore store, Supplier<Mirror> mirror, boolean canPause) {
+    this.mirror = mirror;
     this.canPause = canPause;
     this.onBadRecord = onBadRecord;
     this.store = store;
@@ -43,6 +59,11 @@ final class BadRecordPolicy {
 
   /** Returns what to store as the record's fault, or throws if the job has to stop. */
   BadRecordException judge(RawRecord record, BadRecordException found) {
+    if (record.event().has(Trait.DIRECT)
+        && !found.field().isEmpty()
+        && onBadRecord != OnBadRecord.ALWAYS_REJECT) {
+      throw pause(record, found);
+    }
     // On Kafka, only Avro that could not be read comes with its problem.
     String foreign =
         record.problem() != null && !record.origin().isFile()
@@ -75,6 +96,44 @@ final class BadRecordPolicy {
               fault.rejectCause() == RejectCause.NO_KEY ? List.of("--append-only") : ALWAYS_REJECT);
     }
     return fault;
+  }
+
+  /** A database has the value for good, so a reject would leave the table without its row. */
+  private TidemarkException pause(RawRecord record, BadRecordException fault) {
+    String column = mirror.get().columnsOf(List.of(fault.field())).get(0);
+    boolean large = fault.rejectCause() == RejectCause.SIZE;
+    return TidemarkException.failed(
+            "Stopped at %s%s. %s %s, or do without such rows by --on-bad-record always-reject."
+                .formatted(
+                    record.place(),
+                    keyOf(record.event()),
+                    fault.getMessage(),
+                    large
+                        ? "Leave the column out with alter"
+                        : "Make the column text with alter, which then holds every value"))
+        .mendedBy(
+            large
+                ? List.of("--exclude-column", column)
+                : List.of("--retype-column", column + "=string"));
+  }
+
+  private String keyOf(Event event) {
+    Image key = event.key();
+    Schema table = store.schema();
+    boolean own = table != null && key == null && !Companions.isAppendOnly(table);
+    Image row = key != null ? key : event.after();
+    List<String> parts = new ArrayList<>();
+    for (SourceType.Field field : row.fields()) {
+      String name = field.name();
+      if (key != null || (own && Companions.keyNames(requireNonNull(table)).contains(name))) {
+        String value =
+            mirror.get().isPrivate(name) || !store.unmatched().isEmpty()
+                ? "(private)"
+                : ValueCells.textToHash(row.tape(), row.member(name), field.type(), name);
+        parts.add(name + "=" + StringUtils.abbreviate(value, LONGEST_KEY));
+      }
+    }
+    return parts.isEmpty() ? "" : ", in the row with " + String.join(", ", parts);
   }
 
   /** Names the format of a value that is not JSON, where its first bytes tell. */

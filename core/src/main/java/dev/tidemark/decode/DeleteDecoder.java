@@ -101,6 +101,17 @@ final class DeleteDecoder {
     listener.accept(deleteOf(key, 0, record));
   }
 
+  /** Removes the row that a rejected change has replaced, if the change names it. */
+  void outdated(RawRecord record) {
+    try {
+      if (!images.isAppendOnly(record)) {
+        delete(record);
+      }
+    } catch (BadRecordException nameless) {
+      // The table has no row with such a key.
+    }
+  }
+
   /** The delete of the row that the event's before image shows. */
   Change deleteOf(ByteWriter key, int flags, RawRecord record) {
     Event event = record.event();

@@ -71,6 +71,7 @@ public final class EventDecoder {
         new BadRecordPolicy(
             Objects.requireNonNullElse(mirror.find(Chosen.ON_BAD_RECORD), onBadRecord),
             store,
+            images::mirror,
             spec.isOneOfSeveral());
     this.keyChangedMicros =
         Objects.requireNonNullElse(mirror.find(Committed.KEY_CHANGED), Long.MIN_VALUE);
@@ -109,11 +110,12 @@ public final class EventDecoder {
       counts.add(Kind.SKIPPED, 1);
       return;
     }
+    Operation operation = null;
     try {
       if (record.problem() != null) {
         throw new BadRecordException(record.problem());
       }
-      Operation operation = record.event().read();
+      operation = record.event().read();
       RawRecord row = inColumns(record, operation != null);
       if (operation != null) {
         change(row, row == record ? operation : requireNonNull(row.event().read()));
@@ -127,6 +129,10 @@ public final class EventDecoder {
       counts.add(Kind.REJECTED, 1);
       listener.rejected(fault.rejectCause(), reason);
       listener.accept(images.rejected(record, reason));
+      if (record.event().has(Trait.DIRECT)
+          && (operation == null || operation == Operation.UPDATE)) {
+        deletes.outdated(record);
+      }
     }
   }
 

@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Recognises what Debezium sends, in each type, for a large value that an update left alone. */
 final class Placeholders {
+  static final Placeholders MARKS = new Placeholders();
+
   private final byte[] bytes;
   private final byte[] text;
   private final byte[] uuid;
@@ -48,7 +50,19 @@ final class Placeholders {
             .toList();
   }
 
+  /** For events that mark such a value, in which a placeholder is a value like any other. */
+  private Placeholders() {
+    bytes = new byte[0];
+    text = bytes;
+    uuid = bytes;
+    strings = List.of();
+    usual = null;
+  }
+
   boolean matches(ValueTape tape, int value) {
+    if (this == MARKS) {
+      return tape.isUnchanged(value);
+    }
     return isOwn(tape, value) || (usual != null && usual.matches(tape, value));
   }
 

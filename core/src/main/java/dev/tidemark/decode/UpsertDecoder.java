@@ -52,13 +52,14 @@ final class UpsertDecoder {
     Image after = images.after();
     boolean plain = event.has(Trait.PLAIN_ROW);
     boolean read = operation == Operation.READ;
+    Placeholders unchanged = event.has(Trait.DIRECT) ? Placeholders.MARKS : placeholders;
     RowBinding binding =
         encoder.writeRow(
             after,
             new RowBinding.Reading(
                 plain,
                 plain && (!record.origin().isFile() || event.clocks().log() == Version.COLUMN),
-                plain || read ? null : placeholders),
+                plain || read ? null : unchanged),
             record);
     Version version = record.version(read, RecordImages.contentOf(encoder.row));
     if (!plain && binding.addOlderValues(encoder.row, version)) {
@@ -97,7 +98,7 @@ final class UpsertDecoder {
             : images.reject(
                 record,
                 "The source sent a placeholder for the unchanged value of "
-                    + String.join(", ", binding.unchangedColumns(after.tape(), placeholders))
+                    + String.join(", ", binding.unchangedColumns(after.tape(), unchanged))
                     + ".");
     Image before = images.before();
     boolean hasOldKey = before.isRow() && binding.writeKey(before, oldKey.clear());

@@ -16,6 +16,7 @@ import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.util.HexFormat;
 import java.util.Locale;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 
@@ -34,14 +35,15 @@ final class ValueCells {
     try {
       write(out, tape, value, source, column);
     } catch (BadRecordException e) {
-      throw new BadRecordException("In the column " + name + ", " + e.getMessage());
+      throw new BadRecordException("In the column " + name + ", " + e.getMessage()).ofValue(name);
     } catch (ArithmeticException | IllegalArgumentException | DateTimeException e) {
       throw new BadRecordException(
-          "The value of the column "
-              + name
-              + " is not valid, or not exact, as "
-              + column.type()
-              + ".");
+              "The value of the column "
+                  + name
+                  + " is not valid, or not exact, as "
+                  + column.type()
+                  + ".")
+          .ofValue(name);
     }
   }
 
@@ -49,6 +51,11 @@ final class ValueCells {
       ByteWriter out, ValueTape tape, int value, SourceType source, ColumnType column) {
     if (tape.isNull(value)) {
       out.writeByte(Cells.NULL);
+      return;
+    }
+    if (tape.isUnfit(value)) {
+      require(column.type().typeId() == Type.TypeID.STRING);
+      Cells.writeBlock(out, tape.utf8(value));
       return;
     }
     require(source.allows(tape.kind(value)) && column.form() != Form.UNTYPED);
@@ -76,7 +83,7 @@ final class ValueCells {
   /** The text of which a hashed column holds the hash. */
   static String textToHash(ValueTape tape, int value, SourceType source, String name) {
     try {
-      return ColumnHash.isMarked(tape.text(value))
+      return tape.isUnfit(value) || ColumnHash.isMarked(tape.text(value))
           ? tape.text(value)
           : text(tape, value, source, Form.PLAIN);
     } catch (ArithmeticException | IllegalArgumentException | DateTimeException e) {

@@ -83,6 +83,8 @@ public interface Event {
      * Its converter may have written defaults in place of nulls, as it has for the snapshot mark.
      */
     DEFAULTS_FOR_NULLS,
+    /** Tidemark has read it from the database itself, so it has marks and never a placeholder. */
+    DIRECT,
     /** It has no clock at all, so only its arrival tells it from another like it. */
     UNDATED
   }

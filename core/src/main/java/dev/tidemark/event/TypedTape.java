@@ -7,11 +7,14 @@ import com.fasterxml.jackson.core.io.NumberOutput;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.Hash;
+import dev.tidemark.common.Json;
 import dev.tidemark.common.Limits;
+import io.debezium.relational.RelationalDatabaseConnectorConfig;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.apache.commons.lang3.StringUtils;
@@ -33,6 +36,13 @@ public final class TypedTape extends ValueTape {
 
   /** It holds a place in {@link #names}. */
   private static final int NAME = STRING | 16;
+
+  private static final int UNCHANGED = STRING | 24;
+  private static final int UNFIT = STRING | 32;
+
+  /** How Debezium spells an unchanged value, and so how a reject does. */
+  private static final byte[] PLACEHOLDER =
+      RelationalDatabaseConnectorConfig.DEFAULT_UNAVAILABLE_VALUE_PLACEHOLDER.getBytes(UTF_8);
 
   private static final int KEPT_BYTES = 1 << 20;
 
@@ -89,17 +99,25 @@ public final class TypedTape extends ValueTape {
   /** Returns the object. Names and their values follow, and then {@link #close}. */
   public int beginObject() {
     checkDepth(++depth);
-    return add(OBJECT, 0, 0);
+    return add(OBJECT, 0, depth);
   }
 
   public int beginArray() {
     checkDepth(++depth);
-    return add(ARRAY, 0, 0);
+    return add(ARRAY, 0, depth);
   }
 
   public void close(int container) {
     entries[container + 3] = size;
     depth--;
+  }
+
+  /** Takes back the value at this position, finished or not, and all that came after it. */
+  public void rewind(int value) {
+    if (value < size && kind(value) >= ARRAY) {
+      depth = entries[value + 2] - 1;
+    }
+    size = value;
   }
 
   public TypedTape name(String name) {
@@ -156,6 +174,33 @@ public final class TypedTape extends ValueTape {
 
   public void writeBytes(byte[] bytes, int from, int to) {
     addRange(BYTES, bytes, from, to);
+  }
+
+  public void writeUnchanged() {
+    addRange(UNCHANGED, PLACEHOLDER, 0, PLACEHOLDER.length);
+  }
+
+  /** Only a column of text takes it. */
+  public void writeUnfit(String databasesText) {
+    byte[] utf8 = databasesText.getBytes(UTF_8);
+    addRange(UNFIT, utf8, 0, utf8.length);
+  }
+
+  @Override
+  public boolean isUnchanged(int value) {
+    return entries[value] == UNCHANGED;
+  }
+
+  @Override
+  public boolean isUnfit(int value) {
+    return entries[value] == UNFIT;
+  }
+
+  public boolean isSame(int value, int other) {
+    return entries[value] == entries[other]
+        && (entries[value] == LONG
+            ? bits(value) == bits(other)
+            : Arrays.equals(utf8(value), utf8(other)));
   }
 
   /** Writes a value of another tape, which has to stay valid as long as this one. */
@@ -295,6 +340,10 @@ public final class TypedTape extends ValueTape {
   public byte[] json(int value) {
     if (kind(value) != STRING) {
       return super.json(value);
+    }
+    if (isUnfit(value)) {
+      // No column would read a number or bytes out of this.
+      return Json.write(Map.of("unstorable", text(value))).getBytes(UTF_8);
     }
     ByteWriter out = new ByteWriter();
     out.writeByte('"');

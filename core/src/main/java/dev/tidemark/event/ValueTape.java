@@ -122,6 +122,16 @@ public abstract class ValueTape {
     return kind(value) == INTEGER || kind(value) == FRACTION;
   }
 
+  /** Whether it stands for a large value that an update has left alone. */
+  public boolean isUnchanged(int value) {
+    return false;
+  }
+
+  /** Whether it is the database's text of a value that its type in the event cannot hold. */
+  public boolean isUnfit(int value) {
+    return false;
+  }
+
   /** Whether the bytes from {@link #start} to {@link #end} are the string itself. */
   public final boolean isPlainString(int value) {
     return entries[value] == STRING;

@@ -9,16 +9,16 @@ import java.util.List;
  * @param sql the statements that mend it, if any do
  */
 public record Advice(boolean blocks, String text, List<String> sql) {
-  static Advice problem(String text, String... sql) {
+  public static Advice problem(String text, String... sql) {
     return new Advice(true, text, List.of(sql));
   }
 
-  static Advice note(String text, String... sql) {
+  public static Advice note(String text, String... sql) {
     return new Advice(false, text, List.of(sql));
   }
 
   /** {@code columns} names each with its type. Nothing is to be said if there are none. */
-  static List<Advice> becomeText(QualifiedName table, List<String> columns) {
+  public static List<Advice> becomeText(QualifiedName table, List<String> columns) {
     String text = "Iceberg has no type for these columns of %s, which become text: %s.";
     return columns.isEmpty()
         ? List.of()

@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.apache.commons.lang3.ArrayUtils;
@@ -28,11 +29,11 @@ public abstract class Database implements AutoCloseable {
   private static final int LOCK_WAIT_TIMEOUT = 1205;
   private static final Duration BETWEEN_TRIES = Duration.ofMillis(1500);
 
-  final DatabaseLogin login;
+  private final DatabaseLogin login;
   private final Connection connection;
 
   /** Reads one row of a result. */
-  interface Row<T> {
+  public interface Row<T> {
     T read(ResultSet row) throws SQLException;
   }
 
@@ -40,20 +41,20 @@ public abstract class Database implements AutoCloseable {
     T run() throws SQLException;
   }
 
-  Database(DatabaseLogin login) {
+  protected Database(DatabaseLogin login) {
     this.login = login;
     try {
       connection = login.connect();
       connection.setNetworkTimeout(Runnable::run, SILENCE_MILLIS);
       // A statement that waits for a lock holds up everyone who comes after it.
-      run(login.dialect().briefLocks, 0);
+      run(login.dialect().briefLocks(), 0);
     } catch (SQLException e) {
       throw new DatabaseProblem(DatabaseLogin.cannotConnect(e));
     }
   }
 
-  public static Database open(DatabaseLogin login) {
-    return login.dialect().open(login);
+  public final DatabaseLogin login() {
+    return login;
   }
 
   /** The database that the URL names. */
@@ -79,6 +80,22 @@ public abstract class Database implements AutoCloseable {
 
   /** Gives, for a position, why the log can no longer be read from there. */
   public abstract Function<Long, Optional<String>> gaps(String slot);
+
+  /** Whether this setting of Debezium's connector has its effect on a {@link ReadRequest}. */
+  public abstract boolean takesSetting(String name);
+
+  /**
+   * Has the log kept from now on, and opens a snapshot on a connection of its own.
+   *
+   * @param keyless the tables among them to which no change can be applied twice
+   */
+  public abstract SourceSnapshot openSnapshot(ReadRequest request, Set<QualifiedName> keyless);
+
+  /**
+   * Opens the log on a connection of its own, at a position and its offset. The log may use this
+   * session too.
+   */
+  public abstract ChangeLog openLog(ReadRequest request, long position, String offset);
 
   /** Debezium's settings for reaching this database, with the password as a reference. */
   public abstract Map<String, String> connectorSettings();
@@ -111,7 +128,7 @@ public abstract class Database implements AutoCloseable {
 
   /** These statements for someone to run, after one that keeps them from holding up others. */
   public final String[] impatiently(String... statements) {
-    return ArrayUtils.insert(0, statements, login.dialect().briefLocks);
+    return ArrayUtils.insert(0, statements, login.dialect().briefLocks());
   }
 
   /** The {@code wanted} tables that are not known to be empty. It needs no right to the log. */
@@ -122,10 +139,10 @@ public abstract class Database implements AutoCloseable {
         .toList();
   }
 
-  abstract List<QualifiedName> tableNames();
+  protected abstract List<QualifiedName> tableNames();
 
   /** Empty if the database refuses the query. */
-  final Optional<Boolean> hasResult(String sql, String... values) {
+  public final Optional<Boolean> hasResult(String sql, String... values) {
     try {
       return Optional.of(!text(sql, values).isEmpty());
     } catch (DatabaseProblem e) {
@@ -150,7 +167,7 @@ public abstract class Database implements AutoCloseable {
         + " PRIMARY KEY";
   }
 
-  abstract String generatedKeyClause();
+  protected abstract String generatedKeyClause();
 
   /** Whether the database keeps its log for each reader, under the name of a slot. */
   public boolean hasSlots() {
@@ -167,12 +184,7 @@ public abstract class Database implements AutoCloseable {
     return OptionalLong.empty();
   }
 
-  /** Has the log kept from now on, and clears away what an earlier snapshot has left. */
-  public void beforeSnapshot(String slot) {}
-
-  public void afterSnapshot(String slot) {}
-
-  /** Lets go of the log before this position, unless a connector is reading from the slot. */
+  /** Lets go of the log before this position, unless someone is reading from the slot. */
   public void release(String slot, long position) {}
 
   public final void execute(String sql) {
@@ -185,7 +197,7 @@ public abstract class Database implements AutoCloseable {
   }
 
   /** For a statement that takes several locks, for each of which it might wait anew. */
-  final void executeForASecond(String sql) throws SQLException {
+  public final void executeForASecond(String sql) throws SQLException {
     run(sql, 1);
   }
 
@@ -219,7 +231,7 @@ public abstract class Database implements AutoCloseable {
     }
   }
 
-  final <T> List<T> query(String sql, Row<T> reader, String... values) {
+  public final <T> List<T> query(String sql, Row<T> reader, String... values) {
     return retrying(Duration.ofMillis(SILENCE_MILLIS), () -> rows(sql, reader, values));
   }
 
@@ -239,7 +251,7 @@ public abstract class Database implements AutoCloseable {
   }
 
   /** The first value of the result; empty if there is none. */
-  final String text(String sql, String... values) {
+  public final String text(String sql, String... values) {
     return query(sql, row -> Objects.requireNonNullElse(row.getString(1), ""), values).stream()
         .findFirst()
         .orElse("");
@@ -254,7 +266,8 @@ public abstract class Database implements AutoCloseable {
     }
   }
 
-  final Map<String, String> loginSettings(String connector, String host, String port, String user) {
+  protected final Map<String, String> loginSettings(
+      String connector, String host, String port, String user) {
     Map<String, String> settings = new LinkedHashMap<>();
     settings.put("connector.class", connector);
     settings.put("database.hostname", host);
@@ -266,7 +279,7 @@ public abstract class Database implements AutoCloseable {
     return settings;
   }
 
-  private static DatabaseProblem failed(SQLException failure) {
+  public static DatabaseProblem failed(SQLException failure) {
     return new DatabaseProblem("The database answered: " + DatabaseLogin.said(failure) + ".");
   }
 

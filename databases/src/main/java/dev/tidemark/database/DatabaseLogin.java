@@ -5,6 +5,7 @@ import dev.tidemark.common.TidemarkException;
 import java.io.Serializable;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Map;
 import java.util.Properties;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +32,7 @@ public record DatabaseLogin(String url, @Nullable String user, @Nullable String 
     return Dialect.of(url);
   }
 
-  String driverUrl() {
+  public String driverUrl() {
     return dialect().driverUrl(url);
   }
 
@@ -40,6 +41,11 @@ public record DatabaseLogin(String url, @Nullable String user, @Nullable String 
   }
 
   public Connection connect() throws SQLException {
+    return connect(Map.of());
+  }
+
+  /** With further properties for the driver. Those in the URL come first. */
+  public Connection connect(Map<String, String> more) throws SQLException {
     Properties login = new Properties();
     if (user != null) {
       login.put("user", user);
@@ -48,6 +54,7 @@ public record DatabaseLogin(String url, @Nullable String user, @Nullable String 
       login.put("password", Secrets.resolve("jdbc-password", password));
     }
     login.putAll(dialect().driverSettings());
+    login.putAll(more);
     Connection connection = dialect().driver().connect(driverUrl(), login);
     if (connection == null) {
       throw new SQLException("the URL is not understood");

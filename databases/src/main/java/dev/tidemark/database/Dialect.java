@@ -5,14 +5,9 @@ import java.sql.Driver;
 import java.util.List;
 import java.util.Map;
 
-/** A kind of database: how to reach it and speak to it. {@link #open} gives a session with one. */
+/** A kind of database: how to reach it and speak to it. */
 public enum Dialect {
   POSTGRESQL(List.of("jdbc:postgresql:"), "\"", "SET lock_timeout = '500ms'") {
-    @Override
-    Database open(DatabaseLogin login) {
-      return new PostgresDatabase(login);
-    }
-
     @Override
     Driver driver() {
       return new org.postgresql.Driver();
@@ -32,11 +27,6 @@ public enum Dialect {
 
   /** MariaDB's driver serves MySQL too. */
   MYSQL(List.of("jdbc:mariadb:", "jdbc:mysql:"), "`", "SET lock_wait_timeout = 1") {
-    @Override
-    Database open(DatabaseLogin login) {
-      return new MySqlDatabase(login);
-    }
-
     @Override
     Driver driver() {
       return new org.mariadb.jdbc.Driver();
@@ -59,9 +49,7 @@ public enum Dialect {
   private final List<String> schemes;
 
   private final String quote;
-
-  /** After this, a statement gives way instead of holding up those that queue behind its lock. */
-  final String briefLocks;
+  private final String briefLocks;
 
   Dialect(List<String> schemes, String quote, String briefLocks) {
     this.schemes = schemes;
@@ -80,7 +68,10 @@ public enum Dialect {
             + " jdbc:postgresql://localhost:5432/shop.");
   }
 
-  abstract Database open(DatabaseLogin login);
+  /** After this, a statement gives way instead of holding up those that queue behind its lock. */
+  public String briefLocks() {
+    return briefLocks;
+  }
 
   /** DriverManager would not see drivers in the job jar from under Flink's class loader. */
   abstract Driver driver();

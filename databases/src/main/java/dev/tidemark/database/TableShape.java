@@ -41,7 +41,7 @@ public record TableShape(Map<String, Boolean> parts, String storage, String revi
     return left.isEmpty();
   }
 
-  static String columnNamed(String name) {
+  public static String columnNamed(String name) {
     return "column " + name;
   }
 

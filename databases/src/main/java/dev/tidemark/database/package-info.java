@@ -1,2 +1,2 @@
-/** What Tidemark asks of a PostgreSQL or MySQL database over JDBC. */
+/** What Tidemark asks of a source database, whatever its kind. */
 package dev.tidemark.database;

@@ -5,6 +5,7 @@ import dev.tidemark.common.Remedies;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.QualifiedName;
+import dev.tidemark.dialect.Databases;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.feed.TableNames;
 import dev.tidemark.print.OutputFile;
@@ -57,7 +58,7 @@ final class InitCommand extends BaseCommand {
   @Override
   public Integer call() {
     DatabaseLogin login = database.login();
-    try (Database source = Database.open(login);
+    try (Database source = Databases.open(login);
         Lake lake = openLake()) {
       String schema = source.defaultSchema();
       if (sourceTables.tables.isEmpty()) {

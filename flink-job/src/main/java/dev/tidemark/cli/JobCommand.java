@@ -6,6 +6,7 @@ import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
+import dev.tidemark.dialect.Databases;
 import dev.tidemark.engine.ClusterEngine;
 import dev.tidemark.engine.Engine;
 import dev.tidemark.engine.RunOptions;
@@ -156,7 +157,7 @@ abstract class JobCommand extends BaseCommand {
       throw TidemarkException.refused(
           "Name the tables to mirror with --source-table, as in --source-table 'public.*'.");
     }
-    try (Database database = Database.open(login);
+    try (Database database = Databases.open(login);
         Lake lake = openLake()) {
       databaseName = database.name();
       String schema = database.defaultSchema();

@@ -6,6 +6,7 @@ import dev.tidemark.common.Json;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.QualifiedName;
+import dev.tidemark.dialect.Databases;
 import dev.tidemark.settings.ConfigFile;
 import java.util.Collection;
 import java.util.HashSet;
@@ -29,7 +30,7 @@ record UnmirroredTables(DatabaseLogin login, ConfigFile config, List<String> sou
    * @param prefixes what the mirrors' topics have before the source table's name
    */
   List<AllTables.Line> lines(Collection<String> mirrored, Set<String> prefixes) {
-    try (Database database = Database.open(login)) {
+    try (Database database = Databases.open(login)) {
       String schema = database.defaultSchema();
       Set<QualifiedName> known = new HashSet<>();
       mirrored.forEach(name -> known.add(qualified(name, schema)));

@@ -2,17 +2,11 @@ package dev.tidemark.engine;
 
 import dev.tidemark.job.Totals;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.source.database.Connector;
-import java.net.URI;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.DeploymentOptions;
-import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.runtime.client.JobCancellationException;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -29,9 +23,6 @@ public final class ClusterEngine implements Engine {
   @Override
   public Outcome run(
       JobPlan plan, Configuration jobSettings, Consumer<StreamExecutionEnvironment> pipeline) {
-    if (plan.readsDatabase()) {
-      addDatabaseJar(jobSettings);
-    }
     StreamExecutionEnvironment env =
         StreamExecutionEnvironment.getExecutionEnvironment(jobSettings);
     pipeline.accept(env);
@@ -55,21 +46,4 @@ public final class ClusterEngine implements Engine {
 
   @Override
   public void close() {}
-
-  /** Ships the second jar with the job, if it lies beside the first. */
-  private void addDatabaseJar(Configuration jobSettings) {
-    List<String> jars =
-        Configuration.fromMap(settings()).getOptional(PipelineOptions.JARS).orElse(List.of());
-    jars.stream()
-        .map(URI::create)
-        .filter(jar -> "file".equals(jar.getScheme()))
-        .map(jar -> Path.of(jar).resolveSibling(Connector.JAR))
-        .filter(Files::exists)
-        .findFirst()
-        .ifPresent(
-            second ->
-                jobSettings.set(
-                    PipelineOptions.JARS,
-                    Stream.concat(jars.stream(), Stream.of(second.toUri().toString())).toList()));
-  }
 }

@@ -9,6 +9,7 @@ import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.dialect.Databases;
 import dev.tidemark.engine.Outcome;
 import dev.tidemark.feed.FeedTables;
 import dev.tidemark.feed.Resumption;
@@ -59,12 +60,13 @@ public record DatabaseRun(
 
   public Outcome run(Session session, JobPlan.Mode mode) {
     routing.checkNamed();
-    ConnectorSettings.check(debezium);
+    ConnectorSettings settings = new ConnectorSettings(debezium);
     DatabaseInput input;
     List<TableSpec> specs;
     String removal;
     Map<String, String> toLoad = new HashMap<>();
-    try (Database database = Database.open(login)) {
+    try (Database database = Databases.open(login)) {
+      settings.check(database);
       List<String> problems =
           database.advice().stream().filter(Advice::blocks).map(Advice::inOneLine).toList();
       if (!problems.isEmpty()) {
@@ -78,7 +80,7 @@ public record DatabaseRun(
       input =
           new DatabaseInput(
               login,
-              debezium,
+              settings,
               chosen,
               mode == JobPlan.Mode.STREAM ? 0 : database.markEnd(),
               LeftOutTables.keptFrom(session, database, routing, chosen),
@@ -190,9 +192,9 @@ public record DatabaseRun(
     }
   }
 
-  /** The job has committed after its connector stopped, so the slot has not heard of that. */
+  /** The job has committed after its reader stopped, so the slot has not heard of that. */
   private void release(Session session, DatabaseInput input, List<TableSpec> specs) {
-    try (Database database = Database.open(login)) {
+    try (Database database = Databases.open(login)) {
       FeedTables names = new FeedTables(session.lake(), routing);
       Stream.concat(
               specs.stream(),

@@ -8,7 +8,6 @@ import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.QualifiedName;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.print.Figures;
-import dev.tidemark.source.database.ConnectorSettings;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -16,6 +15,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 
 /**
@@ -140,15 +140,14 @@ public record Inspection(
     settings.put(
         "table.include.list",
         StringUtils.defaultIfEmpty(
-            ConnectorSettings.include(
+            include(
                 tables.stream()
                     .filter(table -> database.unfitForConnector(table).isEmpty())
                     .map(DatabaseTable::name)
                     .toList()),
             NO_TABLE));
     settings.compute(
-        "column.exclude.list",
-        (name, none) -> StringUtils.defaultIfEmpty(ConnectorSettings.unlogged(tables), null));
+        "column.exclude.list", (name, none) -> StringUtils.defaultIfEmpty(unlogged(tables), null));
     settings.putAll(database.settingsOnKafka(slot, prefix));
     settings.put("heartbeat.interval.ms", "10000");
     settings.put("topic.creation.default.partitions", "3");
@@ -159,5 +158,34 @@ public record Inspection(
       settings.put(side + ".converter.replace.null.with.default", "false");
     }
     return Json.MAPPER.valueToTree(settings).toPrettyString();
+  }
+
+  /** As {@code table.include.list} takes them. */
+  private static String include(List<QualifiedName> tables) {
+    return tables.stream()
+        .map(table -> exactly(table.schema() + "." + table.table()))
+        .collect(Collectors.joining(","));
+  }
+
+  /** As {@code column.exclude.list} takes them. */
+  private static String unlogged(List<DatabaseTable> tables) {
+    List<String> columns = new ArrayList<>();
+    for (DatabaseTable table : tables) {
+      String name = table.name().schema() + "." + table.name().table() + ".";
+      table.unlogged().forEach(column -> columns.add(exactly(name + column)));
+    }
+    return String.join(",", columns);
+  }
+
+  private static String exactly(String name) {
+    return name.codePoints()
+        .mapToObj(
+            c ->
+                c == '.'
+                    ? "[.]"
+                    : c == '_' || Character.isLetterOrDigit(c)
+                        ? Character.toString(c)
+                        : "\\x{" + Integer.toHexString(c) + "}")
+        .collect(Collectors.joining());
   }
 }

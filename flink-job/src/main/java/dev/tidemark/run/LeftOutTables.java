@@ -25,7 +25,7 @@ final class LeftOutTables {
     }
     Map<String, DatabaseTable> others =
         database.tables(name -> isLeftOut(routing, name.feed()), slot).stream()
-            .filter(table -> table.publishing().isAnyPublished())
+            .filter(table -> table.layout().isAnyPublished())
             .collect(Collectors.toMap(table -> table.name().toString(), table -> table));
     if (others.isEmpty()) {
       return Long.MAX_VALUE;

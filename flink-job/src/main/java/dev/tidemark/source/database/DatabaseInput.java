@@ -1,11 +1,12 @@
 package dev.tidemark.source.database;
 
 import dev.tidemark.database.DatabaseLogin;
+import dev.tidemark.database.ReadRequest;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeSource;
 import java.io.Serializable;
-import java.util.Map;
+import java.util.List;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -13,7 +14,6 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 /**
  * A database as a job's source.
  *
- * @param debezium the user's own settings for the connector, with secrets unresolved
  * @param slot names PostgreSQL's replication slot and publication
  * @param end for a bounded run, the position to stop at
  * @param keptFrom the slot is not moved past this position, which tables outside the job need
@@ -22,7 +22,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
  */
 public record DatabaseInput(
     DatabaseLogin login,
-    Map<String, String> debezium,
+    ConnectorSettings settings,
     String slot,
     long end,
     long keptFrom,
@@ -39,6 +39,11 @@ public record DatabaseInput(
         .setParallelism(1)
         .setMaxParallelism(1)
         .uid("tidemark-read-database");
+  }
+
+  ReadRequest request(List<FollowedTable> tables) {
+    return new ReadRequest(
+        tables.stream().map(FollowedTable::source).toList(), slot, settings.ofDialect());
   }
 
   @Override

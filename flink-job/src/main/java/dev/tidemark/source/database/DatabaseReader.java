@@ -3,6 +3,7 @@ package dev.tidemark.source.database;
 import dev.tidemark.common.Pause;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
+import dev.tidemark.dialect.Databases;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ReadCounters;
 import dev.tidemark.supervisor.Ended;
@@ -35,7 +36,7 @@ import org.slf4j.LoggerFactory;
  */
 final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
   private static final Logger LOG = LoggerFactory.getLogger(DatabaseReader.class);
-  private static final Duration TICK = Duration.ofMillis(250);
+  private static final Duration TICK = Duration.ofMillis(50);
   private static final Duration LOOK_EVERY = Duration.ofSeconds(3);
   private static final Duration MOMENT = Duration.ofMillis(10);
   private static final Duration RETRY = Duration.ofSeconds(2);
@@ -55,7 +56,6 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
   /** The tables with changes since the last checkpoint. They all end it at one position. */
   private final Set<FollowedTable> changed = new HashSet<>();
 
-  private volatile CompletableFuture<Void> available = CompletableFuture.completedFuture(null);
   private Consumer<byte[]> out = batch -> {};
   private @Nullable Database database;
   private @Nullable LogReading log;
@@ -79,7 +79,6 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
   @Override
   public InputStatus pollNext(ReaderOutput<byte[]> output) throws InterruptedException {
     out = output::collect;
-    available = new CompletableFuture<>();
     for (Ended each = ended.poll(); each != null; each = ended.poll()) {
       tables.ended(each);
     }
@@ -87,7 +86,7 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
       return InputStatus.NOTHING_AVAILABLE;
     }
     try {
-      database = database == null ? Database.open(input.login()) : database;
+      database = database == null ? Databases.open(input.login()) : database;
       InputStatus status = step(database);
       while (tables.isAnyHalfway()) {
         Pause.of(status == InputStatus.NOTHING_AVAILABLE ? MOMENT : Duration.ZERO);
@@ -150,16 +149,14 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
     return Math.max(input.end(), table.wholeFrom());
   }
 
-  private void snapshot(Database session, List<FollowedTable> unread) throws InterruptedException {
+  private void snapshot(Database session, List<FollowedTable> unread) {
     closeLog();
-    session.beforeSnapshot(input.slot());
     halfway = true;
     Instant began = Instant.now();
-    SourceSnapshot.take(session, input, unread);
+    TableLoads.take(session, input, unread);
     Instant rested = Instant.now().plus(Duration.between(began, Instant.now()).multipliedBy(2));
     unread.forEach(table -> table.restUntil(rested));
     halfway = false;
-    session.afterSnapshot(input.slot());
   }
 
   private InputStatus read(Database session) throws InterruptedException {
@@ -170,20 +167,21 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
     if (following.isEmpty()) {
       return InputStatus.MORE_AVAILABLE;
     }
-    LogReading open =
-        log == null
-            ? LogReading.open(session, input, following, changed, () -> available.complete(null))
-            : log;
+    LogReading open = log == null ? new LogReading(session, input, following, changed) : log;
     log = open;
     long end =
         plan.mode() == JobPlan.Mode.STREAM
             ? Long.MAX_VALUE
             : following.stream().mapToLong(this::end).max().orElseThrow();
-    boolean any = false;
-    do {
-      any |= open.read(end);
+    boolean any;
+    try {
+      any = open.read(end);
+    } catch (DatabaseProblem e) {
       halfway = open.isInTransaction();
-    } while (halfway);
+      confirm(open);
+      throw e;
+    }
+    confirm(open);
     changed.forEach(FollowedTable::report);
     if (any) {
       tell(null);
@@ -191,16 +189,21 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
     if (plan.mode() == JobPlan.Mode.STREAM && Instant.now().isAfter(nextRelease)) {
       release(session, open, following, any);
     }
-    if (open.isOver()) {
-      closeLog();
-    }
     return any ? InputStatus.MORE_AVAILABLE : InputStatus.NOTHING_AVAILABLE;
+  }
+
+  /** Until that is done, what has been passed on must not be committed. */
+  private void confirm(LogReading open) {
+    if (!halfway) {
+      halfway = true;
+      open.confirm();
+      halfway = false;
+    }
   }
 
   /** The slot is told only of what the catalog says that every table has committed. */
   private void release(
-      Database session, LogReading open, List<FollowedTable> following, boolean busy)
-      throws InterruptedException {
+      Database session, LogReading open, List<FollowedTable> following, boolean busy) {
     OptionalLong committed = tables.committed();
     following.forEach(FollowedTable::report);
     open.acknowledge(Math.min(committed.orElse(Long.MAX_VALUE), open.position()));
@@ -240,7 +243,8 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
 
   @Override
   public CompletableFuture<Void> isAvailable() {
-    return available.completeOnTimeout(null, TICK.toMillis(), TimeUnit.MILLISECONDS);
+    return new CompletableFuture<Void>()
+        .completeOnTimeout(null, TICK.toMillis(), TimeUnit.MILLISECONDS);
   }
 
   @Override

@@ -8,6 +8,7 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.database.SourceRow;
 import dev.tidemark.database.TableShape;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
@@ -21,15 +22,16 @@ import dev.tidemark.supervisor.Supervisor;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.supervisor.TableFailure;
 import dev.tidemark.table.FencingToken;
+import io.debezium.data.Envelope.Operation;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.iceberg.Table;
-import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,13 +48,15 @@ final class FollowedTable {
   }
 
   private final JobPlan plan;
+  private final DatabaseInput input;
   private final Supervisor supervisor;
   private final Consumer<byte[]> out;
   private final String feed;
   private final String mirror;
   private State state = State.IDLE;
   private DatabaseTable source;
-  private EventWriter events;
+  private Predicate<String> leftOut = column -> false;
+  private @Nullable TableEvents events;
   private @Nullable ChangeBatcher batcher;
   private String token = "";
   private String logId = "";
@@ -63,8 +67,13 @@ final class FollowedTable {
   private long position;
   private long reported;
   private long since = -1;
+
+  /** That of its last change, what a reject calls it, and how many changes it has had. */
+  private TableEvents.@Nullable Occasion occasion;
+
   private @Nullable Origin origin;
-  private long originAfter;
+  private long index;
+
   private boolean ownKey;
   private boolean appendOnly;
 
@@ -83,14 +92,19 @@ final class FollowedTable {
   /** Whether the slot has to keep the log from its committed position. */
   private boolean holdsLog = true;
 
-  FollowedTable(JobPlan plan, Supervisor supervisor, DatabaseTable source, Consumer<byte[]> out) {
+  FollowedTable(
+      JobPlan plan,
+      DatabaseInput input,
+      Supervisor supervisor,
+      DatabaseTable source,
+      Consumer<byte[]> out) {
     this.plan = plan;
     this.supervisor = supervisor;
     this.out = out;
     this.source = source;
     this.feed = source.name().feed();
     this.mirror = supervisor.tableOf(feed);
-    this.events = new EventWriter(source, this::noteColumn);
+    this.input = input;
   }
 
   String feed() {
@@ -109,11 +123,6 @@ final class FollowedTable {
     return position;
   }
 
-  /** The position of its last snapshot. */
-  long since() {
-    return since;
-  }
-
   String offset() {
     return entries.getOrDefault(LogPosition.OFFSET, "");
   }
@@ -121,7 +130,7 @@ final class FollowedTable {
   /** Takes what the database says of it now. */
   void describe(DatabaseTable now) {
     source = now;
-    events = new EventWriter(now, this::noteColumn);
+    events = null;
     if (state == State.FOLLOWING && !now.shape().followsFrom(shape())) {
       needSnapshot(DatabaseFeed.RESHAPED);
     } else if (state == State.FOLLOWING) {
@@ -155,12 +164,14 @@ final class FollowedTable {
   }
 
   /**
-   * The transaction after this position changes its rows in a way that the log does not show. That
-   * may happen all the time, so the database gets a rest between the snapshots where it can.
+   * A transaction changes its rows in a way that the log does not show. That may happen all the
+   * time, so the database gets a rest between the snapshots where it can.
+   *
+   * @param begun whether a part of that transaction may have been passed on
    */
-  void missChanges(long after, String reason) {
+  void missChanges(boolean begun, String reason) {
     needSnapshot(reason);
-    if (origin != null && originAfter == after) {
+    if (begun) {
       wholeFrom = Long.MAX_VALUE;
     } else if (plan.mode() == JobPlan.Mode.STREAM) {
       snapshotDue = restedAt;
@@ -227,6 +238,8 @@ final class FollowedTable {
     DatabaseFeed.check(start.from(), source);
     ownKey = DatabaseFeed.hasOwnKey(start.from(), source);
     appendOnly = DatabaseFeed.isAppendOnly(start.from(), source);
+    leftOut = start.from().mirror()::isLeftOut;
+    events = null;
     batcher = new ChangeBatcher(plan, supervisor.attempt(feed), 0, counters);
     if (stored == null) {
       needSnapshot(start.splits().reason());
@@ -252,29 +265,49 @@ final class FollowedTable {
     DatabaseFeed.check(supervisor.resumption(feed), source);
     List<Advice> steps = database.preparation(source, slot, ownKey);
     DatabaseFeed.refuseProblems(steps);
-    if (state == State.FOLLOWING && source.publishing().hasLoggedTooLittle(ownKey)) {
+    if (state == State.FOLLOWING && source.layout().hasLoggedTooLittle(ownKey)) {
       needSnapshot("the database has not logged all of its changes");
     }
     return steps;
   }
 
-  void decode(SourceRecord record, EventWriter.Place place) {
-    decode(events.write(record, origin(place), place));
+  @SuppressWarnings("ReferenceEquality")
+  boolean hasChangesOf(TableEvents.Occasion other) {
+    return occasion == other;
   }
 
-  /** A reject is named by its transaction and its number in that. */
-  private Origin origin(EventWriter.Place place) {
-    if (origin == null || originAfter != place.after() || place.index() == 0) {
-      originAfter = place.after();
-      origin = Origin.log(feed, logId, place.after(), state != State.FOLLOWING);
+  /** A change of the primary key becomes a delete and an insert, as it does on Kafka. */
+  void change(
+      Operation operation,
+      @Nullable SourceRow before,
+      @Nullable SourceRow after,
+      TableEvents.Occasion now,
+      long place) {
+    if (!hasChangesOf(now)) {
+      occasion = now;
+      origin = Origin.log(feed, logId, now.position(), now.snapshot());
+      index = 0;
     }
-    return origin;
+    if (events == null) {
+      events = new TableEvents(source, input.settings(), leftOut, this::noteColumn);
+    }
+    if (before != null && after != null && events.isMoved(before, after)) {
+      decode(events.of(Operation.DELETE, before, null, now, place, index));
+      decode(events.of(Operation.CREATE, null, after, now, place, index));
+    } else {
+      decode(events.of(operation, before, after, now, place, index));
+    }
   }
 
-  private void decode(RawRecord record) {
-    ChangeBatcher open = requireNonNull(batcher);
+  private void decode(DirectEvent event) {
+    ChangeBatcher open = batcher;
+    if (open == null) {
+      return;
+    }
     try {
-      open.decode(record);
+      open.decode(
+          new RawRecord(
+              requireNonNull(origin), index, index++, event.clocks().sourceMicros(), event));
       if (open.isFull()) {
         open.flush(null, out);
       }
@@ -288,16 +321,16 @@ final class FollowedTable {
    *
    * @param end the snapshot may hold some of the changes before this position too
    */
-  void endSnapshot(EventWriter.Place place, String startOffset, long end, String slot) {
+  void endSnapshot(TableEvents.Occasion snapshot, String startOffset, long end, String slot) {
     if (!token.equals(FencingToken.EMPTY) || reported != 0) {
-      decode(events.endOfSnapshot(origin(place), place));
+      // This removes the rows that the snapshot has not read.
+      change(Operation.TRUNCATE, null, null, snapshot, snapshot.position());
     }
     if (state == State.NEEDS_SNAPSHOT) {
-      since = place.after();
+      since = snapshot.position();
       wholeFrom = end;
       missedChanges = false;
       holdsLog = true;
-      origin = null;
       entries.put(LogPosition.TABLE, source.name().toString());
       entries.put(LogPosition.SLOT, slot);
       entries.put(LogPosition.SHAPE, source.shape().encode());
@@ -356,7 +389,7 @@ final class FollowedTable {
   }
 
   boolean isUnprepared() {
-    return !source.publishing().isPrepared(ownKey);
+    return !source.layout().isPrepared(ownKey);
   }
 
   /** Has every task forget the attempt. */
@@ -370,7 +403,7 @@ final class FollowedTable {
     state = State.IDLE;
     undescribed = false;
     batcher = null;
-    origin = null;
+    occasion = null;
     reported = 0;
   }
 

@@ -7,7 +7,7 @@ import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
-import dev.tidemark.database.QualifiedName;
+import dev.tidemark.database.TableLayout;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ReadCounters;
 import dev.tidemark.supervisor.Ended;
@@ -95,7 +95,7 @@ final class FollowedTables {
    * the log has to be read for other tables than before.
    */
   boolean look(Database database) {
-    Set<QualifiedName> read = loggedNames();
+    Map<String, TableLayout> read = layouts();
     describe(database);
     List<FollowedTable> relieved =
         byFeed.values().stream()
@@ -128,18 +128,17 @@ final class FollowedTables {
     if (changed) {
       describe(database);
     }
-    return !due.isEmpty() || !read.containsAll(loggedNames());
+    return !due.isEmpty() || !read.entrySet().containsAll(layouts().entrySet());
   }
 
-  private Set<QualifiedName> loggedNames() {
+  private Map<String, TableLayout> layouts() {
     return in(FollowedTable.State.FOLLOWING).stream()
-        .flatMap(table -> table.source().loggedAs().stream())
-        .collect(Collectors.toSet());
+        .collect(Collectors.toMap(FollowedTable::feed, table -> table.source().layout()));
   }
 
   /**
-   * Before each reading of the log. Debezium would make a slot that is missing, and PostgreSQL
-   * would start later than it is asked to, both without a word.
+   * Before each reading of the log. PostgreSQL would start later than it is asked to, without a
+   * word.
    */
   void checkLog(Database database) {
     DatabaseFeed.Log log = DatabaseFeed.Log.of(input, plan.runId(), database);
@@ -178,7 +177,7 @@ final class FollowedTables {
                     + " --exclude-topic."));
       }
       byFeed
-          .computeIfAbsent(feed, unused -> new FollowedTable(plan, supervisor, source, out))
+          .computeIfAbsent(feed, unused -> new FollowedTable(plan, input, supervisor, source, out))
           .describe(source);
     }
   }

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tidemark.commit.LogPosition;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseTable;
-import dev.tidemark.database.Publishing;
 import dev.tidemark.database.QualifiedName;
+import dev.tidemark.database.TableLayout;
 import dev.tidemark.database.TableShape;
 import dev.tidemark.feed.Feed;
 import dev.tidemark.feed.Resumption;
@@ -84,7 +84,8 @@ class DatabaseFeedTest {
       @Nullable String gap) {
     DatabaseFeed.Log log =
         new DatabaseFeed.Log(
-            new DatabaseInput(LOGIN, Map.of(), slot, 0, 0, resnapshotBy != null, false),
+            new DatabaseInput(
+                LOGIN, new ConnectorSettings(Map.of()), slot, 0, 0, resnapshotBy != null, false),
             String.valueOf(resnapshotBy),
             logId,
             true,
@@ -109,8 +110,10 @@ class DatabaseFeedTest {
     Routing otherKey = Routing.of("public.orders", TableSpec.named(TABLE).withKey(List.of("name")));
     JobPlan plan = Plans.of(mirrors.lake, otherKey, JobPlan.Mode.STREAM);
     DatabaseTable source = source(List.of("id"), new TableShape(SHAPE.parts(), storage, storage));
-    FollowedTable table = new FollowedTable(plan, plan.supervisor(false), source, batch -> {});
-    DatabaseInput input = new DatabaseInput(LOGIN, Map.of(), "slot", 0, 0, false, false);
+    DatabaseInput input =
+        new DatabaseInput(LOGIN, new ConnectorSettings(Map.of()), "slot", 0, 0, false, false);
+    FollowedTable table =
+        new FollowedTable(plan, input, plan.supervisor(false), source, batch -> {});
     DatabaseFeed.Log log =
         new DatabaseFeed.Log(input, "run", "log", true, position -> Optional.empty());
 
@@ -149,11 +152,8 @@ class DatabaseFeedTest {
         List.of("id"),
         key,
         List.of(),
-        List.of(),
-        Map.of(),
         shape,
         List.of(),
-        new Publishing(null, List.of(), true, false, false, false),
-        List.of());
+        new TableLayout() {});
   }
 }

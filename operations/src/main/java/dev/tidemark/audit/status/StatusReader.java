@@ -11,6 +11,7 @@ import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseProblem;
+import dev.tidemark.dialect.Databases;
 import dev.tidemark.erase.Erase;
 import dev.tidemark.kafka.KafkaProblem;
 import dev.tidemark.kafka.KafkaSettings;
@@ -182,7 +183,7 @@ public final class StatusReader implements AutoCloseable {
       return Lag.unknown(unreachable);
     }
     try {
-      database = database == null ? Database.open(login) : database;
+      database = database == null ? Databases.open(login) : database;
       return new Lag(List.of(), null, null, LogLag.of(database, bookmark));
     } catch (DatabaseProblem e) {
       unreachable = TidemarkException.failed(String.valueOf(e.getMessage()));

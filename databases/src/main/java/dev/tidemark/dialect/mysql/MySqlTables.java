@@ -1,5 +1,10 @@
-package dev.tidemark.database;
+package dev.tidemark.dialect.mysql;
 
+import dev.tidemark.database.Advice;
+import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.database.QualifiedName;
+import dev.tidemark.database.TableLayout;
+import dev.tidemark.database.TableShape;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -132,7 +137,7 @@ final class MySqlTables {
       advice.add(
           Advice.problem(
               "The user may not read " + name + ".",
-              "GRANT SELECT ON " + name.inSql(database.login) + " TO " + database.user()));
+              "GRANT SELECT ON " + name.inSql(database.login()) + " TO " + database.user()));
     }
     if (!"InnoDB".equals(columns.get(0).engine())) {
       advice.add(
@@ -141,7 +146,7 @@ final class MySqlTables {
                   + " has no transactions, so a snapshot of it would not meet the log. To change"
                   + " that locks it while it is rewritten.",
               database.impatiently(
-                  "ALTER TABLE " + name.inSql(database.login) + " ENGINE = InnoDB")));
+                  "ALTER TABLE " + name.inSql(database.login()) + " ENGINE = InnoDB")));
     }
     advice.addAll(cascadeAdvice(name, all, cascades));
     List<String> text =
@@ -156,16 +161,9 @@ final class MySqlTables {
         names,
         columns.stream().filter(Column::inKey).map(Column::name).toList(),
         List.of(),
-        names,
-        columns.stream()
-            .filter(column -> CONVERSIONS.containsKey(column.type()))
-            .collect(
-                Collectors.toMap(
-                    Column::name, column -> CONVERSIONS.getOrDefault(column.type(), ""))),
         new TableShape(parts, "", ""),
         advice,
-        Publishing.ALWAYS,
-        cascades);
+        new TableLayout() {});
   }
 
   private List<Advice> cascadeAdvice(
@@ -178,7 +176,7 @@ final class MySqlTables {
         advice.add(
             Advice.problem(
                 "Changes of " + parent + " cascade to " + name + ", and the user may not read it.",
-                "GRANT SELECT ON " + parent.inSql(database.login) + " TO " + database.user()));
+                "GRANT SELECT ON " + parent.inSql(database.login()) + " TO " + database.user()));
       }
     }
     if (!parents.isEmpty()) {

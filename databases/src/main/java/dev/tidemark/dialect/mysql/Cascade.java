@@ -1,5 +1,6 @@
-package dev.tidemark.database;
+package dev.tidemark.dialect.mysql;
 
+import dev.tidemark.database.QualifiedName;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;

@@ -1,9 +1,17 @@
-package dev.tidemark.database;
+package dev.tidemark.dialect.postgres;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.database.Advice;
+import dev.tidemark.database.ChangeLog;
+import dev.tidemark.database.Database;
+import dev.tidemark.database.DatabaseLogin;
+import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.database.QualifiedName;
+import dev.tidemark.database.ReadRequest;
+import dev.tidemark.database.SourceSnapshot;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Properties;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -26,7 +35,7 @@ public final class PostgresDatabase extends Database {
 
   private record Slot(long confirmed, boolean lost) {}
 
-  PostgresDatabase(DatabaseLogin login) {
+  public PostgresDatabase(DatabaseLogin login) {
     super(login);
   }
 
@@ -46,6 +55,21 @@ public final class PostgresDatabase extends Database {
   public String removal(String slot) {
     return "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name IN ('%s', '%s'); DROP PUBLICATION IF EXISTS \"%s\";"
         .formatted(slot, snapshotSlot(slot), slot);
+  }
+
+  @Override
+  public boolean takesSetting(String name) {
+    return false;
+  }
+
+  @Override
+  public SourceSnapshot openSnapshot(ReadRequest request, Set<QualifiedName> keyless) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public ChangeLog openLog(ReadRequest request, long position, String offset) {
+    throw new UnsupportedOperationException();
   }
 
   @Override
@@ -126,7 +150,7 @@ public final class PostgresDatabase extends Database {
   }
 
   @Override
-  List<QualifiedName> tableNames() {
+  protected List<QualifiedName> tableNames() {
     return query(
         PostgresTables.NAMES, row -> new QualifiedName(row.getString(1), row.getString(2)));
   }
@@ -146,9 +170,8 @@ public final class PostgresDatabase extends Database {
     return List.of(
         new PostgresPublication(this, slot, table)
             .removal(
-                table.publishing().relations().stream()
-                    .filter(Publishing.Relation::listed)
-                    .toList()));
+                ((Publishing) table.layout())
+                    .relations().stream().filter(Publishing.Relation::listed).toList()));
   }
 
   @Override
@@ -220,8 +243,7 @@ public final class PostgresDatabase extends Database {
         .max();
   }
 
-  @Override
-  public void beforeSnapshot(String name) {
+  void beforeSnapshot(String name) {
     afterSnapshot(name);
     Slot slot = slot(name);
     if (slot != null && slot.lost()) {
@@ -233,14 +255,13 @@ public final class PostgresDatabase extends Database {
       try {
         text("SELECT pg_create_logical_replication_slot(?, 'pgoutput')", name);
       } finally {
-        execute(login.dialect().briefLocks);
+        execute(login().dialect().briefLocks());
       }
     }
   }
 
   /** The server needs a moment to see that the slot's reader has gone. */
-  @Override
-  public void afterSnapshot(String slot) {
+  void afterSnapshot(String slot) {
     String own = " FROM pg_replication_slots WHERE slot_name = ? AND database = current_database()";
     Patience.every(Duration.ofMillis(50))
         .atMost(100)
@@ -262,7 +283,7 @@ public final class PostgresDatabase extends Database {
 
   @Override
   public Map<String, String> connectorSettings() {
-    Properties url = requireNonNull(org.postgresql.Driver.parseURL(login.url(), null));
+    Properties url = requireNonNull(org.postgresql.Driver.parseURL(login().url(), null));
     if (url.getProperty("PGHOST").contains(",")) {
       throw TidemarkException.refused(
           "A replication slot is on one server. Name only the primary in --jdbc-url.");
@@ -294,7 +315,7 @@ public final class PostgresDatabase extends Database {
 
   @Override
   public Optional<Advice> unfitForConnector(DatabaseTable table) {
-    return !table.publishing().byPartition()
+    return !((Publishing) table.layout()).byPartition()
         ? Optional.empty()
         : Optional.of(
             Advice.note(
@@ -306,7 +327,7 @@ public final class PostgresDatabase extends Database {
   }
 
   @Override
-  String generatedKeyClause() {
+  protected String generatedKeyClause() {
     return "GENERATED ALWAYS AS IDENTITY";
   }
 

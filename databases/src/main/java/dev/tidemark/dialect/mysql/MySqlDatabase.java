@@ -1,5 +1,14 @@
-package dev.tidemark.database;
+package dev.tidemark.dialect.mysql;
 
+import dev.tidemark.database.Advice;
+import dev.tidemark.database.ChangeLog;
+import dev.tidemark.database.Database;
+import dev.tidemark.database.DatabaseLogin;
+import dev.tidemark.database.DatabaseProblem;
+import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.database.QualifiedName;
+import dev.tidemark.database.ReadRequest;
+import dev.tidemark.database.SourceSnapshot;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -26,12 +35,27 @@ public final class MySqlDatabase extends Database {
 
   private record LogFile(String name, long size) {}
 
-  MySqlDatabase(DatabaseLogin login) {
+  public MySqlDatabase(DatabaseLogin login) {
     super(login);
   }
 
   public static long position(String file, long offset) {
     return Long.parseLong(StringUtils.substringAfterLast(file, '.')) << OFFSET_BITS | offset;
+  }
+
+  @Override
+  public boolean takesSetting(String name) {
+    return false;
+  }
+
+  @Override
+  public SourceSnapshot openSnapshot(ReadRequest request, Set<QualifiedName> keyless) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public ChangeLog openLog(ReadRequest request, long position, String offset) {
+    throw new UnsupportedOperationException();
   }
 
   @Override
@@ -137,13 +161,13 @@ public final class MySqlDatabase extends Database {
 
   String user() {
     String account = text("SELECT current_user()");
-    return login.quote(StringUtils.substringBeforeLast(account, "@"))
+    return login().quote(StringUtils.substringBeforeLast(account, "@"))
         + "@"
-        + login.quote(StringUtils.substringAfterLast(account, '@'));
+        + login().quote(StringUtils.substringAfterLast(account, '@'));
   }
 
   @Override
-  List<QualifiedName> tableNames() {
+  protected List<QualifiedName> tableNames() {
     return new MySqlTables(this).names();
   }
 
@@ -165,11 +189,11 @@ public final class MySqlDatabase extends Database {
 
   /** The statement that lets a snapshot lock a busy table for a moment. */
   public String allowingLock(QualifiedName table) {
-    return "GRANT LOCK TABLES ON " + login.quote(table.schema()) + ".* TO " + user();
+    return "GRANT LOCK TABLES ON " + login().quote(table.schema()) + ".* TO " + user();
   }
 
   @Override
-  String generatedKeyClause() {
+  protected String generatedKeyClause() {
     return "AUTO_INCREMENT";
   }
 
@@ -248,7 +272,7 @@ public final class MySqlDatabase extends Database {
   public Map<String, String> connectorSettings() {
     org.mariadb.jdbc.Configuration url;
     try {
-      url = org.mariadb.jdbc.Configuration.parse(login.driverUrl());
+      url = org.mariadb.jdbc.Configuration.parse(login().driverUrl());
     } catch (SQLException e) {
       throw new DatabaseProblem(DatabaseLogin.cannotConnect(e));
     }

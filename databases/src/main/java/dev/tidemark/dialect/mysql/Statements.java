@@ -1,4 +1,4 @@
-package dev.tidemark.source.database;
+package dev.tidemark.dialect.mysql;
 
 import dev.tidemark.database.QualifiedName;
 import java.util.regex.Pattern;

@@ -1,5 +1,7 @@
-package dev.tidemark.database;
+package dev.tidemark.dialect.postgres;
 
+import dev.tidemark.database.Advice;
+import dev.tidemark.database.DatabaseTable;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +42,7 @@ final class PostgresPublication {
     this.database = database;
     this.name = name;
     this.table = table;
-    this.now = table.publishing();
+    this.now = ((Publishing) table.layout());
   }
 
   /** The steps, or else the problems that forbid them. */
@@ -63,7 +65,7 @@ final class PostgresPublication {
           Advice.note(
               "The job needs the publication " + name + ".",
               "CREATE PUBLICATION "
-                  + database.login.quote(name)
+                  + database.login().quote(name)
                   + " WITH (publish_via_partition_root = true"
                   + (database.version() < GENERATED_SINCE
                       ? ")"
@@ -129,7 +131,7 @@ final class PostgresPublication {
         "PostgreSQL would refuse every update and delete of "
             + table.name()
             + " once it is published, because it has a virtual generated column and ";
-    String quoted = table.name().inSql(database.login);
+    String quoted = table.name().inSql(database.login());
     return why == null
         ? Advice.problem(
             refusal + "REPLICA IDENTITY FULL. Its mirror does not need that identity.",
@@ -174,7 +176,7 @@ final class PostgresPublication {
                       + " publication can take them, and add them.",
                   withGenerated(other));
         },
-        table.name().inSql(database.login),
+        table.name().inSql(database.login()),
         name);
   }
 
@@ -183,12 +185,12 @@ final class PostgresPublication {
   }
 
   private String alter(String publication) {
-    return "ALTER PUBLICATION " + database.login.quote(publication);
+    return "ALTER PUBLICATION " + database.login().quote(publication);
   }
 
   private String[] statements(List<Publishing.Relation> relations, String before, String after) {
     return relations.stream()
-        .map(each -> before + each.name().inSql(database.login) + after)
+        .map(each -> before + each.name().inSql(database.login()) + after)
         .toArray(String[]::new);
   }
 }

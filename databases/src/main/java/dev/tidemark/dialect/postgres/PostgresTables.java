@@ -1,5 +1,9 @@
-package dev.tidemark.database;
+package dev.tidemark.dialect.postgres;
 
+import dev.tidemark.database.Advice;
+import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.database.QualifiedName;
+import dev.tidemark.database.TableShape;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -244,10 +248,6 @@ final class PostgresTables {
         names(columns, column -> true),
         key,
         names(columns, Column::generated),
-        names(columns, Column::bytes),
-        columns.stream()
-            .filter(column -> !column.conversion().isEmpty())
-            .collect(Collectors.toMap(Column::name, Column::conversion)),
         new TableShape(
             parts,
             row.getString("relfilenode"),
@@ -259,8 +259,7 @@ final class PostgresTables {
             published,
             byPartition,
             row.getBoolean("withheld"),
-            row.getBoolean("has_virtual")),
-        List.of());
+            row.getBoolean("has_virtual")));
   }
 
   private List<Advice> advice(
@@ -271,13 +270,13 @@ final class PostgresTables {
       String slot,
       String user)
       throws SQLException {
-    String table = name.inSql(database.login);
+    String table = name.inSql(database.login());
     List<Advice> advice = new ArrayList<>();
     if (!row.getBoolean("readable")) {
       advice.add(
           Advice.problem(
               "The user may not read " + name + ".",
-              "GRANT USAGE ON SCHEMA " + database.login.quote(name.schema()) + " TO " + user,
+              "GRANT USAGE ON SCHEMA " + database.login().quote(name.schema()) + " TO " + user,
               "GRANT SELECT ON " + table + " TO " + user));
     }
     if (row.getBoolean("filtered")) {
@@ -294,7 +293,7 @@ final class PostgresTables {
                     + " is unlogged, so its changes are not in the log. To change that locks it"
                     + " while it is rewritten.",
                 database.impatiently(
-                    "ALTER TABLE " + relation.name().inSql(database.login) + " SET LOGGED")));
+                    "ALTER TABLE " + relation.name().inSql(database.login()) + " SET LOGGED")));
       }
     }
     if (row.getBoolean("inherited")) {
@@ -313,7 +312,7 @@ final class PostgresTables {
                   + " leaves out changes of "
                   + name
                   + ". Drop it, and the job makes its own.",
-              "DROP PUBLICATION " + database.login.quote(slot)));
+              "DROP PUBLICATION " + database.login().quote(slot)));
     }
     List<String> generated = names(columns, Column::generated);
     if (!generated.isEmpty()) {

@@ -1,7 +1,9 @@
-package dev.tidemark.database;
+package dev.tidemark.dialect.mysql;
 
 import dev.tidemark.common.Patience;
 import dev.tidemark.common.Pause;
+import dev.tidemark.database.DatabaseProblem;
+import dev.tidemark.database.QualifiedName;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
@@ -92,7 +94,7 @@ final class MySqlSnapshots {
     try {
       database.executeForASecond(
           keyless.stream()
-              .map(table -> table.inSql(database.login) + " READ")
+              .map(table -> table.inSql(database.login()) + " READ")
               .collect(Collectors.joining(", ", "LOCK TABLES ", "")));
     } catch (SQLException e) {
       mayLock = !ACCESS_DENIED.equals(e.getSQLState());

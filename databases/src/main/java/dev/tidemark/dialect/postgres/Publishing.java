@@ -1,5 +1,7 @@
-package dev.tidemark.database;
+package dev.tidemark.dialect.postgres;
 
+import dev.tidemark.database.QualifiedName;
+import dev.tidemark.database.TableLayout;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -20,10 +22,8 @@ public record Publishing(
     boolean published,
     boolean byPartition,
     boolean withholdsGenerated,
-    boolean hasVirtual) {
-  /** For a database that logs every table. */
-  static final Publishing ALWAYS = new Publishing(null, List.of(), true, false, false, false);
-
+    boolean hasVirtual)
+    implements TableLayout {
   /**
    * A table or a partition.
    *

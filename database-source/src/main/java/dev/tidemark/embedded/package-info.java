@@ -1,2 +1,0 @@
-/** Debezium's embedded engine, which ships in a jar of its own. */
-package dev.tidemark.embedded;

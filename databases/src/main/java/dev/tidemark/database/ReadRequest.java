@@ -1,0 +1,19 @@
+package dev.tidemark.database;
+
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Which tables a job reads, and how.
+ *
+ * @param slot names PostgreSQL's replication slot and publication
+ * @param settings those of the settings file's {@code debezium} section that {@link
+ *     Database#takesSetting} takes, with their secrets resolved
+ */
+public record ReadRequest(List<DatabaseTable> tables, String slot, Map<String, String> settings) {
+  /** Shows no secret. */
+  @Override
+  public String toString() {
+    return slot;
+  }
+}

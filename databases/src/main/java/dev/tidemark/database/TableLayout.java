@@ -1,0 +1,22 @@
+package dev.tidemark.database;
+
+/**
+ * What a dialect has to know of a table to read it. The log is opened anew when a table's layout is
+ * no longer equal to the one that it was opened with.
+ */
+public interface TableLayout {
+  /** Whether the database logs all that a mirror needs. */
+  default boolean isPrepared(boolean hasOwnKey) {
+    return true;
+  }
+
+  /** Whether the log has had changes without the old values that the mirror needs. */
+  default boolean hasLoggedTooLittle(boolean hasOwnKey) {
+    return false;
+  }
+
+  /** Whether the database logs any of the table's rows for the job. */
+  default boolean isAnyPublished() {
+    return true;
+  }
+}

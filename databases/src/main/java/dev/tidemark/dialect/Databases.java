@@ -1,0 +1,18 @@
+package dev.tidemark.dialect;
+
+import dev.tidemark.database.Database;
+import dev.tidemark.database.DatabaseLogin;
+import dev.tidemark.dialect.mysql.MySqlDatabase;
+import dev.tidemark.dialect.postgres.PostgresDatabase;
+
+/** The databases that Tidemark reads by itself. */
+public final class Databases {
+  private Databases() {}
+
+  public static Database open(DatabaseLogin login) {
+    return switch (login.dialect()) {
+      case POSTGRESQL -> new PostgresDatabase(login);
+      case MYSQL -> new MySqlDatabase(login);
+    };
+  }
+}

@@ -1,0 +1,82 @@
+package dev.tidemark.source.database;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tidemark.common.BadRecordException;
+import dev.tidemark.common.Json;
+import dev.tidemark.database.QualifiedName;
+import dev.tidemark.debezium.DebeziumEvent;
+import dev.tidemark.event.Clocks;
+import dev.tidemark.event.Event;
+import dev.tidemark.event.Image;
+import dev.tidemark.event.Printed;
+import io.debezium.data.Envelope.Operation;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A change that the job has read from a database itself.
+ *
+ * @param shape null for a truncate
+ * @param problem why its rows could not be read
+ */
+record DirectEvent(
+    QualifiedName table,
+    Operation operation,
+    Clocks clocks,
+    @Nullable RowShape shape,
+    @Nullable Image key,
+    Image before,
+    Image after,
+    @Nullable BadRecordException problem)
+    implements Event {
+  @Override
+  public Operation read() {
+    if (problem != null) {
+      throw problem;
+    }
+    return operation;
+  }
+
+  @Override
+  public boolean has(Trait trait) {
+    return trait == Trait.DIRECT;
+  }
+
+  @Override
+  public Printed print(UnaryOperator<Image> step) {
+    DebeziumEvent printed = new DebeziumEvent().of(print());
+    printed.read();
+    return printed.print(step);
+  }
+
+  @Override
+  public Printed print() {
+    String envelope =
+        ("{\"before\":%s,\"after\":%s,\"op\":\"%s\",\"ts_ns\":%s,\"source\":{\"snapshot\":\"%s\","
+                + "\"ts_us\":%s,\"sequence\":\"[%s,%s]\",\"row\":%s,\"schema\":%s,\"table\":%s}}")
+            .formatted(
+                json(before),
+                json(after),
+                operation.code(),
+                clocks.emissionNanos(),
+                clocks.saysSnapshot(),
+                clocks.sourceMicros(),
+                clocks.position1(),
+                clocks.position2(),
+                clocks.row() - 1,
+                Json.write(table.schema()),
+                Json.write(table.table()));
+    return new Printed(
+        key == null || shape == null ? null : behind(shape.keySchema, json(key)),
+        shape == null ? envelope.getBytes(UTF_8) : behind(shape.envelopeSchema, envelope));
+  }
+
+  private static String json(Image image) {
+    return new String(image.json(), UTF_8);
+  }
+
+  private static byte[] behind(String schema, String payload) {
+    return ("{\"schema\":" + schema + ",\"payload\":" + payload + "}").getBytes(UTF_8);
+  }
+}
