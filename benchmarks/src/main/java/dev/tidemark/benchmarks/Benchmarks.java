@@ -113,12 +113,14 @@ public final class Benchmarks {
   void database(
       @Parameters(
               paramLabel = "JDBC_URL",
-              description = "A scratch PostgreSQL database that asks for no password.")
+              description = "A scratch database that asks for no password.")
           String url,
       @Option(names = "--user", defaultValue = "postgres") String user,
+      @Option(names = "--beside", required = true, description = "The other checkout.") Path beside,
       @Option(names = "--changes", defaultValue = "2000000") int changes,
       @Option(names = "--rounds", defaultValue = "3") int rounds)
       throws Exception {
-    new DatabaseSpeed(new DatabaseLogin(url, user, null)).run(changes, rounds, out);
+    new DatabaseSpeed(new DatabaseLogin(url, user, null), beside.toAbsolutePath())
+        .run(changes, rounds, out);
   }
 }

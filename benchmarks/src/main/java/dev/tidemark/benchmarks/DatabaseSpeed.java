@@ -2,30 +2,32 @@ package dev.tidemark.benchmarks;
 
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
+import dev.tidemark.database.Dialect;
 import dev.tidemark.dialect.Databases;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.LocalDateTime;
 import java.util.Collections;
+import java.util.List;
 import java.util.Locale;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.commons.io.FileUtils;
 
 /**
- * The job and an idle consumer each read the same changes from a slot of their own. Each also reads
- * a single change, which gives the time that it takes to start and stop.
+ * The jobs of two checkouts read the same changes, one after the other. Each also reads a single
+ * transaction, which gives the time that it takes to start and stop.
  */
-record DatabaseSpeed(DatabaseLogin login) {
-  static final String TABLE = "tidemark_benchmark";
-  private static final String JOB = TABLE + "_job";
-  private static final String IDLE = TABLE + "_idle";
-  private static final int TRANSACTION = 100;
-
-  private static final String ROWS =
-      """
-      INSERT INTO %s SELECT i, 'S' || i %% 4000, 'PRODUCT ' || md5((i %% 4000)::text), 1 + i %% 12,
-        timestamp '2011-01-01' + i * interval '1 second', i %% 900 / 100.0, 12000 + i %% 4000, 'United Kingdom'
-      FROM generate_series(%s) i\
-      """;
+record DatabaseSpeed(DatabaseLogin login, Path beside) {
+  private static final String TABLE = "tidemark_benchmark";
+  private static final int INSERTS = 50;
+  private static final List<String> JOBS = List.of("own", "beside");
 
   void run(int changes, int rounds, PrintWriter out) throws Exception {
     try (Database database = Databases.open(login)) {
@@ -33,75 +35,90 @@ record DatabaseSpeed(DatabaseLogin login) {
         FileUtils.deleteDirectory(Bench.FOLDER.toFile());
         Files.createDirectories(Bench.FOLDER);
         database.execute(
-            "CREATE TABLE "
-                + TABLE
-                + " (\"InvoiceNo\" int PRIMARY KEY, \"StockCode\" text, \"Description\" text,"
-                + " \"Quantity\" int, \"InvoiceDate\" timestamp, \"UnitPrice\" float8,"
-                + " \"CustomerID\" float8, \"Country\" text)");
+            ("CREATE TABLE %s (invoice int PRIMARY KEY, stock_code text, description text,"
+                    + " quantity int, sold %s, price float8, customer float8, country text)")
+                .formatted(TABLE, login.dialect() == Dialect.MYSQL ? "datetime" : "timestamp"));
         try {
-          database.execute(ROWS.formatted(TABLE, "-1, -1"));
-          database.execute("CREATE PUBLICATION " + IDLE + " FOR TABLE " + TABLE);
-          tidemark("run", "--once", "--no-maintenance", "--slot", JOB);
-          double[] starts = both(database, ROWS.formatted(TABLE, "-2, -2"), 1);
-          double[] all = both(database, mixed(changes), changes);
-          tidemark("verify", "--table", "silver." + TABLE);
-          double job = changes / (all[0] - starts[0]);
-          double idle = changes / (all[1] - starts[1]);
+          both(0, 1);
+          double[] starts = both(1, 2);
+          double[] all = both(2, 2 + changes / INSERTS / 2);
+          tidemark("own", "verify", "--table", "silver." + TABLE);
+          double own = changes / (all[0] - starts[0]);
+          double other = changes / (all[1] - starts[1]);
           out.printf(
               Locale.ROOT,
-              "Changes a second: the job %,.0f, the idle consumer %,.0f, which is %.0f%%%n",
-              job,
-              idle,
-              100 * job / idle);
+              "Changes a second: %,.0f, and %,.0f in the other checkout, so %.2f times as many."
+                  + " With start and stop, %.1f s and %.1f s.%n",
+              own,
+              other,
+              own / other,
+              all[0],
+              all[1]);
         } finally {
-          database.execute(database.removal(JOB) + database.removal(IDLE) + "DROP TABLE " + TABLE);
+          JOBS.stream()
+              .filter(job -> database.hasSlots())
+              .forEach(job -> database.execute(database.removal(TABLE + job)));
+          database.execute("DROP TABLE " + TABLE);
         }
       }
     }
     FileUtils.deleteDirectory(Bench.FOLDER.toFile());
   }
 
-  /** Each transaction inserts some rows, and updates as many earlier ones. */
-  private static String mixed(int changes) {
-    int half = TRANSACTION / 2;
-    return "DO $$ DECLARE k int; BEGIN FOR t IN 0..%d LOOP %s; k := floor(random() * (t + 1)) * %d; UPDATE %s SET \"Quantity\" = \"Quantity\" + 1 WHERE \"InvoiceNo\" BETWEEN k AND k + %d; COMMIT; END LOOP; END $$"
+  /** The seconds that each job takes for these transactions. */
+  private double[] both(int from, int to) throws IOException, InterruptedException, SQLException {
+    Random random = new Random(from);
+    try (Connection connection = login.connect();
+        Statement statement = connection.createStatement()) {
+      connection.setAutoCommit(false);
+      // Each transaction inserts some rows, and updates as many earlier ones.
+      for (int first = from * INSERTS; first < to * INSERTS; first += INSERTS) {
+        statement.execute(
+            IntStream.range(first, first + INSERTS)
+                .mapToObj(DatabaseSpeed::row)
+                .collect(Collectors.joining(",", "INSERT INTO " + TABLE + " VALUES ", "")));
+        int updated = random.nextInt(first + 1);
+        statement.execute(
+            "UPDATE %s SET quantity = quantity + 1 WHERE invoice BETWEEN %s AND %s"
+                .formatted(TABLE, updated, updated + INSERTS - 1));
+        connection.commit();
+      }
+      if (login.dialect() == Dialect.POSTGRESQL) {
+        connection.setAutoCommit(true);
+        statement.execute("VACUUM ANALYZE " + TABLE);
+        statement.execute("CHECKPOINT");
+      }
+    }
+    double[] seconds = new double[JOBS.size()];
+    for (int i = 0; i < seconds.length; i++) {
+      String job = JOBS.get(i);
+      seconds[i] = tidemark(job, "run", "--once", "--no-maintenance", "--slot", TABLE + job);
+    }
+    return seconds;
+  }
+
+  private static String row(int i) {
+    return "(%s, 'S%s', 'PRODUCT %s WITH A NAME OF SOME LENGTH', %s, '%s', %s, %s, 'United Kingdom')"
         .formatted(
-            changes / TRANSACTION - 1,
-            ROWS.formatted(TABLE, "t * %d, t * %1$d + %d".formatted(half, half - 1)),
-            half,
-            TABLE,
-            half - 1);
+            i,
+            i % 4000,
+            i % 4000,
+            1 + i % 12,
+            LocalDateTime.of(2011, 1, 1, 0, 0).plusSeconds(i),
+            i % 900 / 100.0,
+            12_000 + i % 4000);
   }
 
-  /** The seconds that the job and the idle consumer take for the changes of a statement. */
-  private double[] both(Database database, String statement, int changes)
+  private double tidemark(String job, String... arguments)
       throws IOException, InterruptedException {
-    database.execute(
-        "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = '"
-            + IDLE
-            + "'");
-    database.execute("SELECT pg_create_logical_replication_slot('" + IDLE + "', 'pgoutput')");
-    long start = database.markEnd();
-    database.execute(statement);
-    database.execute("VACUUM " + TABLE);
-    database.execute("CHECKPOINT");
-    ProcessBuilder idle =
-        Contender.java(
-            IdleConsumer.class,
-            login.url(),
-            String.valueOf(login.user()),
-            IDLE,
-            Long.toString(start),
-            Integer.toString(changes));
-    return new double[] {tidemark("run", "--once", "--no-maintenance"), Cost.of(idle).seconds()};
-  }
-
-  private double tidemark(String... arguments) throws IOException, InterruptedException {
-    ProcessBuilder command =
-        Contender.launcher("-Xms4g -Xmx4g", Bench.FOLDER.resolve("home"), arguments);
-    Collections.addAll(
-        command.command(), "--jdbc-url", login.url(), "--jdbc-user", String.valueOf(login.user()));
-    Collections.addAll(command.command(), "--source-table", "public." + TABLE);
-    return Cost.of(command).seconds();
+    ProcessBuilder process =
+        Contender.launcher("-Xms4g -Xmx4g", Bench.FOLDER.resolve(job), arguments);
+    List<String> command = process.command();
+    if (job.equals("beside")) {
+      command.set(0, beside.resolve("tidemark").toString());
+    }
+    Collections.addAll(command, "--jdbc-url", login.url(), "--source-table", TABLE);
+    Collections.addAll(command, "--jdbc-user", String.valueOf(login.user()));
+    return Cost.of(process).seconds();
   }
 }
