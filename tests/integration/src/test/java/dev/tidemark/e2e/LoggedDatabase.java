@@ -16,7 +16,6 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.commons.lang3.ArrayUtils;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A new, empty database whose log can be read. The tests of a JVM share one server of each kind.
@@ -39,34 +38,53 @@ public final class LoggedDatabase {
       new Once<>(() -> PostgresServer.start18(USER, PASSWORD, LOGICAL));
   private static final Once<AtomicReference<MySqlServer>> MYSQL =
       new Once<>(() -> new AtomicReference<>(MySqlServer.start()));
+  private static final Once<MySqlServer> MARIADB =
+      new Once<>(() -> MySqlServer.startMariaDb("America/St_Johns"));
 
-  public final String name = "shop" + NAMES.incrementAndGet();
+  public final String name;
   private final Kind kind;
   private final int port;
   public final Path passwordFile = Workspace.write("password", PASSWORD);
 
   public LoggedDatabase(Kind kind) throws Exception {
-    this(kind == Kind.POSTGRES ? POSTGRES.get().get() : null);
+    this(kind, kind == Kind.POSTGRES ? POSTGRES.get().get().port() : MYSQL.get().get().port());
   }
 
   static LoggedDatabase onPostgres18() throws Exception {
-    return new LoggedDatabase(POSTGRES_18.get());
+    return new LoggedDatabase(Kind.POSTGRES, POSTGRES_18.get().port());
   }
 
-  private LoggedDatabase(@Nullable PostgresServer postgres) throws Exception {
-    this.kind = postgres != null ? Kind.POSTGRES : Kind.MYSQL;
-    if (postgres != null) {
-      port = postgres.port();
-      postgres.client("createdb").args(name).run().exits(0);
-    } else {
-      port = MYSQL.get().get().port();
-      try (Connection connection = MySqlServer.connect(port, "");
-          Statement statement = connection.createStatement()) {
+  static LoggedDatabase onMariaDb() throws Exception {
+    return on(MARIADB.get());
+  }
+
+  static LoggedDatabase on(MySqlServer server) throws Exception {
+    return new LoggedDatabase(Kind.MYSQL, server.port());
+  }
+
+  private LoggedDatabase(Kind kind, int port) throws Exception {
+    this(kind, port, "shop" + NAMES.incrementAndGet());
+  }
+
+  LoggedDatabase(Kind kind, int port, String name) throws Exception {
+    this.kind = kind;
+    this.port = port;
+    this.name = name;
+    try (Connection connection = connectToServer();
+        Statement statement = connection.createStatement()) {
+      statement.execute("CREATE DATABASE " + name);
+      if (!isPostgres()) {
         statement.execute(
-            "CREATE DATABASE %s; CREATE USER IF NOT EXISTS %s IDENTIFIED BY '%s'; GRANT SELECT, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %2$s"
-                .formatted(name, USER, PASSWORD));
+            "CREATE USER IF NOT EXISTS %s IDENTIFIED BY '%s'; GRANT SELECT, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %1$s"
+                .formatted(USER, PASSWORD));
       }
     }
+  }
+
+  private Connection connectToServer() throws SQLException {
+    return isPostgres()
+        ? DriverManager.getConnection(url().replace(name, "postgres"), USER, PASSWORD)
+        : MySqlServer.connect(port, "");
   }
 
   public boolean isPostgres() {
@@ -147,8 +165,7 @@ public final class LoggedDatabase {
       execute("DROP DATABASE " + name);
       return;
     }
-    try (Connection connection =
-            DriverManager.getConnection(url().replace(name, "postgres"), USER, PASSWORD);
+    try (Connection connection = connectToServer();
         Statement statement = connection.createStatement()) {
       // PostgreSQL refuses until it has seen a slot's reader leave.
       Workspace.await(name + " is dropped")
