@@ -14,6 +14,7 @@ import com.tngtech.archunit.core.importer.ImportOption;
 import dev.tidemark.change.Change;
 import dev.tidemark.change.Ordering;
 import dev.tidemark.change.Version;
+import dev.tidemark.database.SourceRow;
 import dev.tidemark.mirror.Mirror;
 import java.util.List;
 import org.apache.iceberg.Table;
@@ -60,13 +61,23 @@ class ArchitectureTest {
   void verifyDoesNotReuseTheJobsLogic() {
     forbid(
         List.of("audit.verify"),
-        named(List.of("decode", "json", "debezium", "merge", "write", "job")));
+        named(
+            List.of(
+                "decode",
+                "json",
+                "debezium",
+                "merge",
+                "write",
+                "job",
+                "dialect.postgres",
+                "dialect.mysql",
+                "dialect")));
     noClasses()
         .that()
         .resideInAnyPackage(named(List.of("audit.verify")))
         .should()
         .dependOnClassesThat()
-        .belongToAnyOf(Change.class, Version.class, Ordering.class)
+        .belongToAnyOf(Change.class, Version.class, Ordering.class, SourceRow.class)
         .check(PRODUCT);
   }
 

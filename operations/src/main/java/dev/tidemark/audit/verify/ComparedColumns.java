@@ -17,6 +17,7 @@ import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.types.Types;
@@ -37,6 +38,8 @@ record ComparedColumns(
     boolean appendOnly,
     @Nullable ColumnHash hash,
     @Nullable DocumentEvents documents) {
+  /** No column has this name. In an expected row, it holds the columns' other right spellings. */
+  private static final String OTHERS = "";
 
   static ComparedColumns of(Table table, Mirror mirror) {
     List<Types.NestedField> key = UserColumns.key(table.schema());
@@ -90,6 +93,20 @@ record ComparedColumns(
         : value;
   }
 
+  /** Gives an expected row a value of the source, which may have several right spellings. */
+  void expect(ObjectNode row, Types.NestedField column, List<JsonNode> spellings, Spelling usual) {
+    if (spellings.stream().allMatch(spellings.get(0)::equals)) {
+      row.set(column.name(), stored(column, spellings.get(0)));
+      return;
+    }
+    List<JsonNode> stored = spellings.stream().map(each -> stored(column, each)).toList();
+    JsonNode chosen = usual.among(stored);
+    row.set(column.name(), chosen);
+    row.withObjectProperty(OTHERS)
+        .putArray(column.name())
+        .addAll(stored.stream().distinct().filter(each -> !each.equals(chosen)).toList());
+  }
+
   boolean hasKey(JsonNode row) {
     return key.stream().allMatch(column -> row.hasNonNull(column.name()));
   }
@@ -110,11 +127,27 @@ record ComparedColumns(
   List<String> differing(JsonNode expected, JsonNode actual) {
     List<String> names = new ArrayList<>();
     for (Map.Entry<String, JsonNode> column : expected.properties()) {
-      if (!likenessOf(column.getKey()).same(column.getValue(), value(actual, column.getKey()))) {
-        names.add(column.getKey());
+      String name = column.getKey();
+      Predicate<JsonNode> isHeld = right -> likenessOf(name).same(right, value(actual, name));
+      if (!name.equals(OTHERS)
+          && !isHeld.test(column.getValue())
+          && expected.path(OTHERS).path(name).valueStream().noneMatch(isHeld)) {
+        names.add(name);
       }
     }
     return names;
+  }
+
+  /** The row that mends {@code actual}. What is right there keeps its spelling. */
+  ObjectNode mended(ObjectNode expected, ObjectNode actual) {
+    ObjectNode row = expected.deepCopy();
+    List<String> wrong = differing(expected, actual);
+    for (Map.Entry<String, JsonNode> column : actual.properties()) {
+      if (row.has(column.getKey()) && !wrong.contains(column.getKey())) {
+        row.set(column.getKey(), column.getValue());
+      }
+    }
+    return row;
   }
 
   private Equivalence likenessOf(String column) {

@@ -57,8 +57,8 @@ final class ConnectValues {
             element -> list.add(value(ColumnType.of(type.asListType().elementType()), element)));
         yield require(spelled.isArray(), list);
       }
-      case MAP -> map(type.asMapType(), spelled);
-      case STRUCT -> row(type.asStructType().fields(), spelled);
+      case MAP -> map(type.asMapType(), require(spelled.isObject(), spelled));
+      case STRUCT -> row(type.asStructType().fields(), require(spelled.isObject(), spelled));
       default ->
           switch (column.form()) {
             case TIME, TIME_MILLIS -> NODES.numberNode(Timestamps.nanosOfClock(text) / 1_000);
@@ -86,7 +86,7 @@ final class ConnectValues {
     return pairs;
   }
 
-  private static JsonNode require(boolean fits, JsonNode value) {
+  static JsonNode require(boolean fits, JsonNode value) {
     if (!fits) {
       throw new IllegalArgumentException("The value does not fit its column");
     }

@@ -59,7 +59,7 @@ final class DatabaseCheck {
     this.table = table;
     this.source = source;
     this.findings = findings;
-    this.plan = source.plan(ComparedColumns.of(table, mirror), TableRows.masked(table), findings);
+    this.plan = source.plan(table, ComparedColumns.of(table, mirror), findings);
     this.shape = plan.shape();
   }
 
@@ -113,6 +113,7 @@ final class DatabaseCheck {
       Fixes.ReadAt readAt =
           source.read(
               plan,
+              table,
               row -> {
                 findings.sourceRows++;
                 keep(row, earlier, wanted);

@@ -2,8 +2,16 @@ package dev.tidemark.audit.verify;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
+import com.fasterxml.jackson.databind.node.DecimalNode;
+import com.fasterxml.jackson.databind.node.FloatNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import java.math.BigDecimal;
+import java.time.DateTimeException;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 
 /** When two values of a column count as the same. */
 enum Equivalence {
@@ -13,49 +21,72 @@ enum Equivalence {
   /** A number of single precision, which the table may hold as a double. */
   FLOAT,
   /** Text that holds JSON: spaces, the order of fields and trailing zeros do not count. */
-  JSON;
+  JSON,
+  /** Bits of varying length as bytes, which a connector pads to the longest. */
+  BITS,
+  /** A range, whose instants a connector prints in the time zone of its machine. */
+  INSTANTS;
+
+  private static final Pattern INSTANT =
+      Pattern.compile("\"(\\d{4}-\\d\\d-\\d\\d) ([\\d:.]+)([+-][\\d:]+)\"");
 
   boolean same(JsonNode a, JsonNode b) {
-    if (this == JSON && a.isTextual() && b.isTextual() && !a.equals(b)) {
-      try {
-        return Trees.EXACT
-            .readTree(a.asText())
-            .equals(Equivalence::byValue, Trees.EXACT.readTree(b.asText()));
-      } catch (JsonProcessingException e) {
-        return false;
-      }
-    }
-    if (this == FLOAT && a.isNumber() && b.isNumber()) {
-      return a.floatValue() == b.floatValue();
-    }
-    if (a.isArray() && b.isArray() && a.size() == b.size()) {
-      for (int i = 0; i < a.size(); i++) {
-        if (!same(a.get(i), b.get(i))) {
-          return false;
-        }
-      }
-      return true;
-    }
-    return normal(a).equals(Equivalence::byValue, normal(b));
+    return a.equals(b) || normal(a).equals(Equivalence::byValue, normal(b));
   }
 
-  /** One spelling for all the values of a key column that are the same. */
+  /** One spelling for all the values that are the same. */
   JsonNode normal(JsonNode value) {
-    if (this != NUMBER || !value.isTextual()) {
+    if (this == EXACT) {
       return value;
     }
-    try {
-      return TextNode.valueOf(new BigDecimal(value.asText()).stripTrailingZeros().toString());
-    } catch (NumberFormatException e) {
-      // Debezium writes NAN and POSITIVE_INFINITY where PostgreSQL writes NaN and Infinity.
-      return TextNode.valueOf(
-          value
-              .asText()
-              .replace("NAN", "NaN")
-              .replace("POSITIVE_", "")
-              .replace("NEGATIVE_", "-")
-              .replace("INFINITY", "Infinity"));
+    if (value.isArray() || (value.isObject() && this == FLOAT)) {
+      return SqlColumn.each(value, this::normal);
     }
+    if (this == FLOAT && value.isDouble()) {
+      return FloatNode.valueOf(value.floatValue());
+    }
+    return value.isTextual() ? TextNode.valueOf(normal(value.asText())) : value;
+  }
+
+  private String normal(String text) {
+    try {
+      return switch (this) {
+        case NUMBER -> number(text);
+        case JSON ->
+            Trees.EXACT
+                .writer()
+                .with(JsonNodeFeature.WRITE_PROPERTIES_SORTED)
+                .writeValueAsString(withoutZeros(Trees.EXACT.readTree(text)));
+        case BITS -> StringUtils.stripStart(text, "0");
+        case INSTANTS ->
+            INSTANT
+                .matcher(text)
+                .replaceAll(
+                    time ->
+                        LocalDateTime.parse(time.group(1) + "T" + time.group(2))
+                            .toInstant(ZoneOffset.of(time.group(3)))
+                            .toString());
+        default -> text;
+      };
+    } catch (JsonProcessingException | NumberFormatException | DateTimeException e) {
+      return text;
+    }
+  }
+
+  private static String number(String text) {
+    // Debezium writes NAN and POSITIVE_INFINITY where PostgreSQL writes NaN and Infinity.
+    return switch (text) {
+      case "NAN" -> "NaN";
+      case "POSITIVE_INFINITY" -> "Infinity";
+      case "NEGATIVE_INFINITY" -> "-Infinity";
+      default -> new BigDecimal(text).stripTrailingZeros().toString();
+    };
+  }
+
+  private static JsonNode withoutZeros(JsonNode json) {
+    return json.isNumber()
+        ? DecimalNode.valueOf(json.decimalValue().stripTrailingZeros())
+        : json.isContainerNode() ? SqlColumn.each(json, Equivalence::withoutZeros) : json;
   }
 
   private static int byValue(JsonNode a, JsonNode b) {

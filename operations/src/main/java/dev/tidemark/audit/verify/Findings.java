@@ -140,7 +140,8 @@ final class Findings {
       if (readAt == null || source.count() > 1 || shape.appendOnly()) {
         fixes.leaveOut();
       } else {
-        fixes.write(shape, key, wanted, readAt);
+        ObjectNode row = wanted == null || held == null ? wanted : shape.mended(wanted, held);
+        fixes.write(shape, row == null ? key : shape.keyOf(row), row, readAt);
       }
     }
   }

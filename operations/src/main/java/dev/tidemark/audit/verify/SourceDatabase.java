@@ -1,14 +1,13 @@
 package dev.tidemark.audit.verify;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.tidemark.commit.LogPosition;
 import dev.tidemark.common.Nearest;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.QualifiedName;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.ResultSet;
-import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Instant;
@@ -17,11 +16,11 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import org.apache.iceberg.Table;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
@@ -30,16 +29,14 @@ public final class SourceDatabase {
   private static final int FETCH_ROWS = 1_000;
 
   private final DatabaseLogin login;
-  private final SqlReading reading;
   private final String name;
   private final String quotedName;
 
   /** The columns that both sides have, and how to read each. */
-  record Plan(ComparedColumns shape, List<SqlColumn> columns) {}
+  record Plan(ComparedColumns shape, List<SqlColumn> columns, SqlReading reading, String from) {}
 
   public SourceDatabase(DatabaseLogin login, String table) {
     this.login = login;
-    this.reading = SqlReading.of(login.dialect());
     this.name = table;
     this.quotedName = QualifiedName.parse(table).inSql(login);
   }
@@ -49,9 +46,12 @@ public final class SourceDatabase {
   }
 
   /** Matches the source's columns with the table's, and notes those that cannot be compared. */
-  Plan plan(ComparedColumns shape, Set<String> masked, Findings findings) {
+  Plan plan(Table table, ComparedColumns shape, Findings findings) {
     List<String> notes = findings.notes;
-    Map<String, String> types = columnTypes();
+    Set<String> masked = TableRows.masked(table);
+    SqlReading reading = SqlReading.of(login.dialect(), LogPosition.of(table).isPresent());
+    SqlReading.Described described = describe(reading);
+    Map<String, SqlReading.SqlType> types = new LinkedHashMap<>(described.columns());
     List<String> all = List.copyOf(types.keySet());
     List<SqlColumn> columns = new ArrayList<>();
     Map<String, Equivalence> likeness = new HashMap<>();
@@ -70,35 +70,24 @@ public final class SourceDatabase {
         notes.add("Column " + column.name() + " was not read: the connector masks it.");
         continue;
       }
-      String type = source == null ? null : types.remove(source);
-      SqlColumn sql =
-          source == null || type == null
-              ? null
-              : SqlColumn.of(column, login.quote(source), type, reading);
-      if (sql != null) {
+      SqlReading.SqlType type = types.remove(source);
+      if (source != null && type != null) {
+        SqlColumn sql = new SqlColumn(column, login.quote(source), type);
         columns.add(sql);
         likeness.put(column.name(), sql.likeness());
-      } else if (!shape.key().contains(column)) {
-        String why =
-            type == null
-                ? "the source does not have it"
-                : "verify cannot read the source's " + type + " as " + column.type();
-        notes.add("Column " + column.name() + " was not compared: " + why + ".");
-      } else if (type == null) {
+      } else if (shape.key().contains(column)) {
         throw TidemarkException.refused(
             "%s has no column %s, which is part of the table's key. Check --source-table.%s"
                 .formatted(name, column.name(), Nearest.hint(column.name(), all)));
       } else {
-        throw TidemarkException.refused(
-            ("The key column %s is %s in %s and %s in the table, which cannot be compared. A table"
-                    + " that is read from Kafka can be compared with its topic instead.")
-                .formatted(column.name(), type, name, column.type()));
+        notes.add("Column " + column.name() + " was not compared: the source does not have it.");
       }
     }
     types
         .keySet()
         .removeIf(column -> shape.mirror().isLeftOut(column) || shape.mirror().isPrivate(column));
-    List<String> generated = types.isEmpty() ? List.of() : generatedAmong(types.keySet());
+    List<String> generated =
+        types.keySet().stream().filter(described.unlogged()::contains).toList();
     for (String column : generated) {
       types.remove(column);
       notes.add("Column " + column + " was not compared: it is generated, and so not mirrored.");
@@ -120,19 +109,30 @@ public final class SourceDatabase {
                     .filter(column -> likeness.containsKey(column.name()))
                     .toList())
             : compared,
-        columns);
+        columns,
+        reading,
+        described.from());
   }
 
   /** Gives every row of one consistent reading, and returns a time just before that. */
-  Fixes.ReadAt read(Plan plan, Consumer<ObjectNode> rows) {
+  Fixes.ReadAt read(Plan plan, Table table, Consumer<ObjectNode> rows) {
     String select =
         plan.columns.stream()
-            .map(SqlColumn::expression)
-            .collect(Collectors.joining(", ", "SELECT ", " FROM " + quotedName));
+            .map(column -> column.expression)
+            .collect(Collectors.joining(", ", "SELECT ", " FROM " + plan.from));
+    List<Spelling> spellings =
+        plan.columns.stream()
+            .map(each -> new Spelling(table, each.field, plan.shape.key().contains(each.field)))
+            .toList();
     try (Connection connection = connect();
         Statement statement = connection.createStatement()) {
+      for (String sql : plan.reading.settings()) {
+        statement.execute(sql);
+      }
+      // PostgreSQL's driver streams only inside a transaction.
+      connection.setAutoCommit(false);
       Instant here = Instant.now();
-      Fixes.ReadAt readAt = new Fixes.ReadAt(now(statement), here);
+      Fixes.ReadAt readAt = new Fixes.ReadAt(now(statement, plan.reading), here);
       statement.setEscapeProcessing(false);
       statement.setFetchSize(FETCH_ROWS);
       try (ResultSet result = statement.executeQuery(select)) {
@@ -140,11 +140,12 @@ public final class SourceDatabase {
           ObjectNode row = Trees.object();
           for (int i = 0; i < plan.columns.size(); i++) {
             SqlColumn column = plan.columns.get(i);
-            row.set(
-                column.name(),
-                plan.shape.stored(
-                    plan.shape.schema().asStruct().field(column.name()),
-                    column.read(result, i + 1)));
+            byte[] selected = result.getBytes(i + 1);
+            if (selected == null) {
+              row.putNull(column.field.name());
+            } else {
+              plan.shape.expect(row, column.field, column.spellings(selected), spellings.get(i));
+            }
           }
           rows.accept(row);
         }
@@ -156,42 +157,13 @@ public final class SourceDatabase {
     }
   }
 
-  private List<String> generatedAmong(Set<String> columns) {
-    List<String> generated = new ArrayList<>();
-    if (reading.unmirrored() != null) {
-      try (Connection connection = connect();
-          PreparedStatement query = connection.prepareStatement(reading.unmirrored())) {
-        query.setString(1, quotedName);
-        try (ResultSet result = query.executeQuery()) {
-          while (result.next()) {
-            generated.add(result.getString(1));
-          }
-        }
-      } catch (SQLException e) {
-        throw TidemarkException.failed(
-            "Reading " + name + " failed: " + DatabaseLogin.said(e) + ". Try again.");
-      }
-    }
-    generated.retainAll(columns);
-    return generated;
-  }
-
-  private Map<String, String> columnTypes() {
+  private SqlReading.Described describe(SqlReading reading) {
     try (Connection connection = connect();
         Statement statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);
-      try (ResultSet none =
-          statement.executeQuery("SELECT * FROM " + quotedName + " WHERE 1 = 0")) {
-        ResultSetMetaData columns = none.getMetaData();
-        Map<String, String> types = new LinkedHashMap<>();
-        for (int i = 1; i <= columns.getColumnCount(); i++) {
-          types.put(
-              columns.getColumnLabel(i),
-              SqlReading.typeName(
-                  columns.getColumnTypeName(i).toLowerCase(Locale.ROOT), columns.getColumnType(i)));
-        }
-        return types;
-      }
+      // The catalog also answers a user who may not read the table.
+      statement.execute("SELECT * FROM " + quotedName + " WHERE 1 = 0");
+      return reading.describe(connection, quotedName);
     } catch (SQLException e) {
       throw TidemarkException.refused(
           "Cannot read "
@@ -202,7 +174,7 @@ public final class SourceDatabase {
     }
   }
 
-  private Instant now(Statement statement) throws SQLException {
+  private static Instant now(Statement statement, SqlReading reading) throws SQLException {
     try (ResultSet result = statement.executeQuery(reading.now())) {
       result.next();
       return Instant.EPOCH.plus(result.getLong(1), ChronoUnit.MICROS);
@@ -211,18 +183,7 @@ public final class SourceDatabase {
 
   private Connection connect() {
     try {
-      Connection connection = login.connect();
-      try (Statement statement = connection.createStatement()) {
-        for (String sql : reading.session()) {
-          statement.execute(sql);
-        }
-        // PostgreSQL's driver streams only inside a transaction.
-        connection.setAutoCommit(false);
-        return connection;
-      } catch (SQLException e) {
-        connection.close();
-        throw e;
-      }
+      return login.connect();
     } catch (SQLException e) {
       throw TidemarkException.failed(DatabaseLogin.cannotConnect(e));
     }

@@ -1,182 +1,183 @@
 package dev.tidemark.audit.verify;
 
+import static dev.tidemark.audit.verify.ConnectValues.require;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.StreamWriteFeature;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.BinaryNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import dev.tidemark.audit.verify.SqlReading.SqlType;
 import dev.tidemark.change.ColumnType;
-import dev.tidemark.change.ColumnType.Form;
+import dev.tidemark.query.RowJson;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.math.BigDecimal;
-import java.math.BigInteger;
-import java.sql.Array;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.time.DateTimeException;
-import java.time.LocalDate;
-import java.time.LocalDateTime;
-import java.time.OffsetDateTime;
-import java.time.OffsetTime;
-import java.time.ZoneOffset;
-import java.time.format.DateTimeFormatter;
-import java.util.Base64;
-import java.util.Set;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.function.UnaryOperator;
 import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
-import org.jspecify.annotations.Nullable;
 
-/**
- * Reads one column of the source as the table's column should hold it. A value that the table's
- * type cannot hold is kept as the database's text, and so differs from whatever the table has.
- */
-record SqlColumn(String name, String expression, Kind kind, ColumnType column) {
-  private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
-  private static final JsonNode NO_SCHEMA = NODES.missingNode();
-  private static final Set<String> NUMBERS =
-      Set.of("INTEGER", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "BOOLEAN", "STRING");
+/** Says how the table's column may hold a value of the source's. */
+final class SqlColumn {
+  private static final ObjectMapper SHORTEST =
+      JsonMapper.builder().enable(StreamWriteFeature.USE_FAST_DOUBLE_WRITER).build();
 
-  enum Kind {
-    TEXT,
-    JSON,
-    NUMBER,
-    FLOAT,
-    BOOLEAN,
-    /** MySQL's BIT, which the driver gives with its highest byte first. */
-    BITS,
-    BYTES,
-    DATE,
-    TIME,
-    ZONED_TIME,
-    TIMESTAMP,
-    ZONED_TIMESTAMP,
-    /** MySQL's dates and times, read as text so that no time zone touches them. */
-    MYSQL_MOMENT
-  }
+  final Types.NestedField field;
+  final String expression;
+  private final SqlType source;
+  private final ColumnType column;
 
-  /** Null if values of this type cannot be compared with the column's. */
-  static @Nullable SqlColumn of(
-      Types.NestedField field, String quoted, String sqlType, SqlReading reading) {
-    boolean array = sqlType.startsWith("_");
-    Kind kind = reading.kinds().get(array ? sqlType.substring(1) : sqlType);
-    ColumnType column = ColumnType.of(field);
-    if (column.form() == ColumnType.Form.UNTYPED) {
-      return new SqlColumn(field.name(), quoted, Kind.TEXT, column);
-    }
-    if (column.form() == Form.HASHED) {
-      // Only these are sure to be spelled here as in the events, of whose text the hash was taken.
-      boolean whole = kind == Kind.NUMBER && !sqlType.matches("money|float8|double");
-      boolean day = sqlType.equals("date");
-      return !array && (kind == Kind.TEXT || whole || day)
-          ? new SqlColumn(
-              field.name(), day ? "CAST(" + quoted + " AS CHAR(10))" : quoted, Kind.TEXT, column)
-          : null;
-    }
-    if (kind == null
-        || array != field.type().isListType()
-        || !fits(kind, array ? element(column) : column)) {
-      return null;
-    }
-    String expression = reading.exactly().getOrDefault(sqlType, "?").replace("?", quoted);
-    return new SqlColumn(field.name(), expression, kind, column);
+  /** Whether it is text, or has text in it. */
+  private final boolean holdsText;
+
+  SqlColumn(Types.NestedField field, String quoted, SqlType source) {
+    this.field = field;
+    this.expression = source.select().replace("?", quoted);
+    this.source = source;
+    this.column = ColumnType.of(field);
+    this.holdsText =
+        !column.form().isHex()
+            && TypeUtil.indexById(Types.StructType.of(field)).values().stream()
+                .anyMatch(part -> part.type().typeId() == Type.TypeID.STRING);
   }
 
   Equivalence likeness() {
-    return switch (kind) {
-      case JSON -> Equivalence.JSON;
-      case NUMBER -> Equivalence.NUMBER;
-      case FLOAT -> Equivalence.FLOAT;
-      default -> Equivalence.EXACT;
-    };
+    boolean digits = source.likeness() == Equivalence.BITS && !column.form().isBits();
+    return digits || ComparedColumns.isHashed(field) ? Equivalence.EXACT : source.likeness();
   }
 
-  JsonNode read(ResultSet result, int index) throws SQLException {
-    if (!column.type().isListType()) {
-      return read(column, result, index);
-    }
-    Array array = result.getArray(index);
-    if (array == null) {
-      return NODES.nullNode();
-    }
-    ArrayNode list = NODES.arrayNode();
-    try (ResultSet elements = array.getResultSet()) {
-      while (elements.next()) {
-        list.add(read(element(column), elements, 2));
+  /**
+   * Every right spelling of what {@link #expression} has selected, before any hashing. A value that
+   * the column cannot hold is the database's text, and so differs from whatever the table has.
+   */
+  List<JsonNode> spellings(byte[] selected) {
+    SqlValue value = source.read().apply(selected, column);
+    boolean text = holdsText && column.type().isPrimitiveType();
+    List<JsonNode> spellings = new ArrayList<>();
+    for (JsonNode form : value.forms()) {
+      try {
+        spellings.add(held(column, form));
+      } catch (IllegalArgumentException | ArithmeticException | DateTimeException misfit) {
+        continue;
+      }
+      if (!holdsText && form.equals(value.forms().get(0)) && !isBitsAsSent(value)) {
+        return spellings;
+      }
+      if (text && form.isContainerNode()) {
+        spellings.add(TextNode.valueOf(asSent(form)));
       }
     }
-    return list;
+    if (text || spellings.isEmpty()) {
+      // Debezium sends a type that it does not know as the bytes of its text.
+      spellings.add(
+          TextNode.valueOf(
+              isBytes(column)
+                  ? HexFormat.of().formatHex(value.text().getBytes(UTF_8))
+                  : value.text()));
+    }
+    return spellings;
   }
 
-  private JsonNode read(ColumnType as, ResultSet result, int index) throws SQLException {
-    String text =
-        kind == Kind.BYTES || kind == Kind.BITS
-            ? base64(result.getBytes(index), as)
-            : result.getString(index);
-    // Debezium sends MySQL's zero dates as null.
-    if (text == null
-        || (kind == Kind.MYSQL_MOMENT && text.matches("0000-.*|\\d{4}-00.*|\\d{4}-\\d\\d-00.*"))) {
-      return NODES.nullNode();
-    }
+  /** Such a column holds bits with or without their highest zero bytes, as they were sent. */
+  private static boolean isBitsAsSent(SqlValue value) {
+    return value.forms().size() > 1 && value.forms().get(1).isBinary();
+  }
+
+  /** As an event spells it, which is the text that is hashed. */
+  static String asSent(JsonNode form) {
     try {
-      return switch (kind) {
-        case BOOLEAN ->
-            EventValues.read(as, NODES.booleanNode(result.getBoolean(index)), NO_SCHEMA);
-        case DATE -> moment(as, text, result.getObject(index, LocalDate.class));
-        case TIMESTAMP -> moment(as, text, result.getObject(index, LocalDateTime.class));
-        case ZONED_TIMESTAMP -> moment(as, text, result.getObject(index, OffsetDateTime.class));
-        case TIME -> NODES.textNode(Timestamps.clock(Timestamps.nanosOfClock(text)));
-        case ZONED_TIME ->
-            NODES.textNode(
-                DateTimeFormatter.ISO_OFFSET_TIME.format(
-                    result
-                        .getObject(index, OffsetTime.class)
-                        .withOffsetSameInstant(ZoneOffset.UTC)));
-        case NUMBER, FLOAT -> number(as, text);
-        default -> EventValues.read(as, NODES.textNode(text), NO_SCHEMA);
-      };
-    } catch (IllegalArgumentException | ArithmeticException | DateTimeException | SQLException e) {
-      return NODES.textNode(text);
+      return form.isTextual() ? form.asText() : SHORTEST.writeValueAsString(form);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 
-  private static JsonNode number(ColumnType as, String text) {
-    if (text.matches("NaN|-?Infinity") || as.type().typeId() == Type.TypeID.STRING) {
-      return NODES.textNode(text);
+  /** The form as {@link RowJson} spells it for such a column. Throws if it does not fit. */
+  private static JsonNode held(ColumnType column, JsonNode form) {
+    Type type = column.type();
+    if (form.isNull()) {
+      return form;
     }
-    return EventValues.read(as, NODES.numberNode(new BigDecimal(text)), NO_SCHEMA);
-  }
-
-  private static JsonNode moment(ColumnType as, String text, Object value) {
-    return EventValues.read(
-        as, NODES.textNode(text.endsWith("infinity") ? text : value.toString()), NO_SCHEMA);
-  }
-
-  private @Nullable String base64(byte @Nullable [] bytes, ColumnType as) {
-    if (bytes == null) {
-      return null;
+    if (isBytes(column)) {
+      return require(form.isBinary(), inHex(form));
     }
-    if (kind == Kind.BITS && as.type().typeId() == Type.TypeID.BOOLEAN) {
-      return new BigInteger(1, bytes).toString();
-    }
-    byte[] sent = bytes.clone();
-    for (int i = 0; kind == Kind.BITS && i < bytes.length; i++) {
-      sent[i] = bytes[bytes.length - 1 - i];
-    }
-    return Base64.getEncoder().encodeToString(sent);
-  }
-
-  private static ColumnType element(ColumnType list) {
-    return ColumnType.of(list.type().asListType().elementType());
-  }
-
-  private static boolean fits(Kind kind, ColumnType column) {
-    String type = column.type().typeId().name();
-    return switch (kind) {
-      case TEXT -> column.type().isPrimitiveType();
-      case JSON, TIME, ZONED_TIME -> type.equals("STRING");
-      case NUMBER, FLOAT -> NUMBERS.contains(type);
-      case BOOLEAN -> type.equals("BOOLEAN");
-      case BITS -> type.equals("BOOLEAN") || type.equals("BINARY") || column.form().isHex();
-      case BYTES -> type.equals("BINARY") || type.equals("FIXED") || column.form().isHex();
-      case DATE, TIMESTAMP, ZONED_TIMESTAMP, MYSQL_MOMENT ->
-          type.equals("DATE") || type.equals("TIMESTAMP");
+    return switch (type.typeId()) {
+      case LIST ->
+          each(
+              require(form.isArray(), form),
+              part -> held(ColumnType.of(type.asListType().elementType()), part));
+      case MAP ->
+          each(
+              require(form.isObject(), form),
+              part -> held(ColumnType.of(type.asMapType().valueType()), part));
+      case STRUCT -> struct(type.asStructType(), form);
+      case INTEGER, LONG -> RowJson.value(type, new BigDecimal(digits(form)).longValueExact());
+      case FLOAT -> RowJson.value(type, Float.parseFloat(digits(form)));
+      case DOUBLE -> RowJson.value(type, Double.parseDouble(digits(form)));
+      case DECIMAL ->
+          RowJson.value(
+              type, new BigDecimal(digits(form)).setScale(((Types.DecimalType) type).scale()));
+      case DATE ->
+          asEvent(
+              column,
+              require(
+                  Timestamps.text(Timestamps.instant(form.asText())).endsWith("T00:00:00.000000"),
+                  form));
+      case TIMESTAMP -> asEvent(column, require(form.isTextual(), form));
+      case BOOLEAN -> asEvent(column, form);
+      default ->
+          form.isTextual() ? asEvent(column, form) : TextNode.valueOf(RowJson.text(inHex(form)));
     };
+  }
+
+  private static JsonNode asEvent(ColumnType column, JsonNode form) {
+    return EventValues.read(column, form, MissingNode.getInstance());
+  }
+
+  private static JsonNode struct(Types.StructType type, JsonNode form) {
+    ObjectNode struct = Trees.object();
+    for (Types.NestedField field : type.fields()) {
+      struct.set(field.name(), held(ColumnType.of(field), form.required(field.name())));
+    }
+    return require(struct.size() == form.size(), struct);
+  }
+
+  private static boolean isBytes(ColumnType column) {
+    Type.TypeID type = column.type().typeId();
+    return type == Type.TypeID.BINARY || type == Type.TypeID.FIXED || column.form().isHex();
+  }
+
+  private static String digits(JsonNode form) {
+    return require(form.isNumber() || form.isTextual(), form).asText().strip();
+  }
+
+  private static JsonNode inHex(JsonNode form) {
+    return form instanceof BinaryNode bytes
+        ? TextNode.valueOf(HexFormat.of().formatHex(bytes.binaryValue()))
+        : form.isContainerNode() ? each(form, SqlColumn::inHex) : form;
+  }
+
+  /** An array or an object, with each of its values changed. */
+  static JsonNode each(JsonNode container, UnaryOperator<JsonNode> change) {
+    ObjectNode object = Trees.object();
+    if (container.isObject()) {
+      container
+          .properties()
+          .forEach(entry -> object.set(entry.getKey(), change.apply(entry.getValue())));
+      return object;
+    }
+    ArrayNode list = object.arrayNode();
+    container.forEach(element -> list.add(change.apply(element)));
+    return list;
   }
 }
