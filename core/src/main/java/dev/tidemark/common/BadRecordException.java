@@ -26,9 +26,19 @@ public final class BadRecordException extends RuntimeException {
     return new BadRecordException(RejectCause.VALUE, String.valueOf(getMessage()), name);
   }
 
+  /** A value that no type of column could hold. */
+  public static BadRecordException unreadable(String field, String reason) {
+    return new BadRecordException(RejectCause.CONTENT, reason, field);
+  }
+
+  /** The same, as the fault of this field's size, unless it names a field already. */
   public BadRecordException ofSize(String name) {
-    return new BadRecordException(
-        RejectCause.SIZE, getMessage() + " It is the column " + name + " that passes it.", name);
+    return !field.isEmpty()
+        ? this
+        : new BadRecordException(
+            RejectCause.SIZE,
+            getMessage() + " It is the column " + name + " that passes it.",
+            name);
   }
 
   /** The field whose value is at fault; empty if none is. */

@@ -101,18 +101,18 @@ final class BadRecordPolicy {
   /** A database has the value for good, so a reject would leave the table without its row. */
   private TidemarkException pause(RawRecord record, BadRecordException fault) {
     String column = mirror.get().columnsOf(List.of(fault.field())).get(0);
-    boolean large = fault.rejectCause() == RejectCause.SIZE;
+    boolean fitsNoType = fault.rejectCause() != RejectCause.VALUE;
     return TidemarkException.failed(
             "Stopped at %s%s. %s %s, or do without such rows by --on-bad-record always-reject."
                 .formatted(
                     record.place(),
                     keyOf(record.event()),
                     fault.getMessage(),
-                    large
+                    fitsNoType
                         ? "Leave the column out with alter"
                         : "Make the column text with alter, which then holds every value"))
         .mendedBy(
-            large
+            fitsNoType
                 ? List.of("--exclude-column", column)
                 : List.of("--retype-column", column + "=string"));
   }

@@ -42,9 +42,14 @@ public abstract class Database implements AutoCloseable {
   }
 
   protected Database(DatabaseLogin login) {
+    this(login, Map.of());
+  }
+
+  /** With further properties for the driver. */
+  protected Database(DatabaseLogin login, Map<String, String> properties) {
     this.login = login;
     try {
-      connection = login.connect();
+      connection = login.connect(properties);
       connection.setNetworkTimeout(Runnable::run, SILENCE_MILLIS);
       // A statement that waits for a lock holds up everyone who comes after it.
       run(login.dialect().briefLocks(), 0);
@@ -55,6 +60,10 @@ public abstract class Database implements AutoCloseable {
 
   public final DatabaseLogin login() {
     return login;
+  }
+
+  protected final Connection connection() {
+    return connection;
   }
 
   /** The database that the URL names. */

@@ -21,8 +21,11 @@ public interface SourceSnapshot extends AutoCloseable {
   /**
    * Passes on each row, for as long as {@code rows} returns true. What is wrong with this table
    * alone is a {@code TidemarkException}, after which the others can still be read.
+   *
+   * @return false, with no row passed on, if a statement since the snapshot opened keeps it from
+   *     showing the table, which then needs a newer one
    */
-  void read(DatabaseTable table, Predicate<SourceRow> rows);
+  boolean read(DatabaseTable table, Predicate<SourceRow> rows);
 
   @Override
   void close();

@@ -2,6 +2,7 @@ package dev.tidemark.dialect.postgres;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tidemark.common.Json;
 import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
@@ -12,6 +13,7 @@ import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.database.SourceSnapshot;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,6 +26,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
 import org.postgresql.replication.LogSequenceNumber;
 
 /**
@@ -33,10 +36,73 @@ import org.postgresql.replication.LogSequenceNumber;
 public final class PostgresDatabase extends Database {
   private static final int OLDEST_VERSION = 13;
 
+  private static final String OWN_SLOT =
+      " FROM pg_replication_slots WHERE slot_name = ? AND database = current_database()";
+
+  /** A load, or a wait for one, can be long. To compile a query of the catalog never pays. */
+  private static final Map<String, String> UNLIMITED =
+      Map.of(
+          "idle_in_transaction_session_timeout", "0",
+          "idle_session_timeout", "0",
+          "transaction_timeout", "0",
+          "jit", "off");
+
+  private final PostgresTypes types = new PostgresTypes(this);
+  private final ServerEncoding encoding;
+
   private record Slot(long confirmed, boolean lost) {}
 
   public PostgresDatabase(DatabaseLogin login) {
-    super(login);
+    this(login, Map.of());
+  }
+
+  PostgresDatabase(DatabaseLogin login, Map<String, String> properties) {
+    super(login, properties);
+    execute("SET statement_timeout = 0");
+    set(UNLIMITED);
+    encoding = new ServerEncoding(text("SHOW server_encoding"), this::character);
+  }
+
+  /** Sets for this session those that the server's version has. */
+  void set(Map<String, String> settings) {
+    text(
+        "SELECT set_config(name, value, false) FROM json_each_text(?::json) JOIN pg_settings ON"
+            + " name = key",
+        Json.write(settings));
+  }
+
+  private Optional<String> character(String hex) {
+    String sql = "SELECT convert_from(decode(?, 'hex'), getdatabaseencoding())";
+    return hasResult(sql, hex).map(convertible -> text(sql, hex));
+  }
+
+  PostgresTypes types() {
+    return types;
+  }
+
+  ServerEncoding encoding() {
+    return encoding;
+  }
+
+  PGConnection driver() {
+    return (PGConnection) connection();
+  }
+
+  void waitWithoutLimit() {
+    try {
+      connection().setNetworkTimeout(Runnable::run, 0);
+    } catch (SQLException e) {
+      throw failed(e);
+    }
+  }
+
+  /** Ends the statement that is running, if any is. */
+  void cancel() {
+    try {
+      driver().cancelQuery();
+    } catch (SQLException e) {
+      throw failed(e);
+    }
   }
 
   /**
@@ -59,17 +125,17 @@ public final class PostgresDatabase extends Database {
 
   @Override
   public boolean takesSetting(String name) {
-    return false;
+    return ReadSettings.takes(name);
   }
 
   @Override
   public SourceSnapshot openSnapshot(ReadRequest request, Set<QualifiedName> keyless) {
-    throw new UnsupportedOperationException();
+    return new PostgresSnapshot(this, request);
   }
 
   @Override
   public ChangeLog openLog(ReadRequest request, long position, String offset) {
-    throw new UnsupportedOperationException();
+    return new PostgresLog(this, request, position);
   }
 
   @Override
@@ -151,8 +217,7 @@ public final class PostgresDatabase extends Database {
 
   @Override
   protected List<QualifiedName> tableNames() {
-    return query(
-        PostgresTables.NAMES, row -> new QualifiedName(row.getString(1), row.getString(2)));
+    return List.copyOf(new PostgresTables(this).names().values());
   }
 
   @Override
@@ -170,8 +235,9 @@ public final class PostgresDatabase extends Database {
     return List.of(
         new PostgresPublication(this, slot, table)
             .removal(
-                ((Publishing) table.layout())
-                    .relations().stream().filter(Publishing.Relation::listed).toList()));
+                Publishing.of(table).relations().stream()
+                    .filter(Publishing.Relation::listed)
+                    .toList()));
   }
 
   @Override
@@ -221,8 +287,7 @@ public final class PostgresDatabase extends Database {
 
   private @Nullable Slot slot(String name) {
     return query(
-            "SELECT coalesce(confirmed_flush_lsn, '0/0'), wal_status = 'lost' FROM"
-                + " pg_replication_slots WHERE slot_name = ? AND database = current_database()",
+            "SELECT coalesce(confirmed_flush_lsn, '0/0'), wal_status = 'lost'" + OWN_SLOT,
             row -> new Slot(position(row.getString(1)), row.getBoolean(2)),
             name)
         .stream()
@@ -243,30 +308,35 @@ public final class PostgresDatabase extends Database {
         .max();
   }
 
-  void beforeSnapshot(String name) {
-    afterSnapshot(name);
+  /** The position before which the slot keeps no log. */
+  long confirmed(String name) {
+    Slot slot = slot(name);
+    return slot == null ? 0 : slot.confirmed();
+  }
+
+  /**
+   * Drops a snapshot's slot that an earlier release has left, and the job's own if it has lost its
+   * log. Returns whether the job has none.
+   */
+  boolean clearSlots(String name) {
+    drop(snapshotSlot(name));
     Slot slot = slot(name);
     if (slot != null && slot.lost()) {
-      text("SELECT pg_drop_replication_slot(?)", name);
+      drop(name);
     }
-    if (slot == null || slot.lost()) {
-      // This waits for the open transactions, and nobody waits behind it.
-      execute("SET lock_timeout = 0");
-      try {
-        text("SELECT pg_create_logical_replication_slot(?, 'pgoutput')", name);
-      } finally {
-        execute(login().dialect().briefLocks());
-      }
-    }
+    return slot == null || slot.lost();
+  }
+
+  private void drop(String slot) {
+    awaitFree(slot);
+    text("SELECT pg_drop_replication_slot(slot_name)" + OWN_SLOT, slot);
   }
 
   /** The server needs a moment to see that the slot's reader has gone. */
-  void afterSnapshot(String slot) {
-    String own = " FROM pg_replication_slots WHERE slot_name = ? AND database = current_database()";
+  void awaitFree(String slot) {
     Patience.every(Duration.ofMillis(50))
-        .atMost(100)
-        .until(() -> text("SELECT 1" + own + " AND active", snapshotSlot(slot)).isEmpty());
-    text("SELECT pg_drop_replication_slot(slot_name)" + own, snapshotSlot(slot));
+        .within(Duration.ofSeconds(15))
+        .until(() -> text("SELECT 1" + OWN_SLOT + " AND active", slot).isEmpty());
   }
 
   @Override
@@ -315,15 +385,8 @@ public final class PostgresDatabase extends Database {
 
   @Override
   public Optional<Advice> unfitForConnector(DatabaseTable table) {
-    return !((Publishing) table.layout()).byPartition()
-        ? Optional.empty()
-        : Optional.of(
-            Advice.note(
-                "A new partition of "
-                    + table.name()
-                    + " would refuse updates if it were published before it is prepared. The job"
-                    + " sees to that. A connector on Kafka cannot, so connector.json leaves the"
-                    + " table out until it has a primary key that is not deferrable."));
+    return new PostgresPublication(this, Publishing.of(table).publication(), table)
+        .unfitForConnector();
   }
 
   @Override
@@ -331,7 +394,7 @@ public final class PostgresDatabase extends Database {
     return "GENERATED ALWAYS AS IDENTITY";
   }
 
-  private static long position(String lsn) {
+  static long position(String lsn) {
     return LogSequenceNumber.valueOf(lsn).asLong();
   }
 }

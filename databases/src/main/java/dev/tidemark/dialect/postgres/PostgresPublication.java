@@ -4,6 +4,7 @@ import dev.tidemark.database.Advice;
 import dev.tidemark.database.DatabaseTable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,7 +43,7 @@ final class PostgresPublication {
     this.database = database;
     this.name = name;
     this.table = table;
-    this.now = ((Publishing) table.layout());
+    this.now = Publishing.of(table);
   }
 
   /** The steps, or else the problems that forbid them. */
@@ -95,6 +96,37 @@ final class PostgresPublication {
               removal(now.relations().subList(0, 1))));
     }
     return steps;
+  }
+
+  Optional<Advice> unfitForConnector() {
+    if (now.byPartition()) {
+      return Optional.of(
+          Advice.note(
+              "A new partition of "
+                  + table.name()
+                  + " would refuse updates if it were published before it is prepared. The job"
+                  + " sees to that. A connector on Kafka cannot, so connector.json leaves the"
+                  + " table out until it has a primary key that is not deferrable."));
+    }
+    List<Publishing.Relation> partial = now.toMakeFull(true);
+    if (now.lackPlaceholder().isEmpty() || partial.isEmpty() || now.needsWholeRows() != null) {
+      return Optional.empty();
+    }
+    String text =
+        "A connector on Kafka would lose a large value of %s that an update of %s leaves alone. The job does not. So connector.json leaves the table out until it has REPLICA IDENTITY FULL"
+            .formatted(String.join(", ", now.lackPlaceholder()), table.name());
+    boolean harms =
+        now.hasVirtual() || now.lacksGenerated(true) || !narrowerPublications("").isEmpty();
+    return Optional.of(
+        harms
+            ? Advice.note(
+                text
+                    + ", under which PostgreSQL refuses its updates while a publication lacks any"
+                    + " of its columns.")
+            : Advice.note(
+                text + ".",
+                database.impatiently(
+                    statements(partial, "ALTER TABLE ", " REPLICA IDENTITY FULL"))));
   }
 
   /** What ends a state in which the publication makes PostgreSQL refuse the table's updates. */

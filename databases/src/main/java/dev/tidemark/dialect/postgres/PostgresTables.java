@@ -10,24 +10,31 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the tables from PostgreSQL's catalog. */
+/**
+ * Reads the tables from PostgreSQL's catalog. Names are selected as bytes, since the server fails a
+ * whole query for one that it cannot convert.
+ */
 final class PostgresTables {
-  static final String NAMES =
+  private static final String NAMES =
       """
-      SELECT n.nspname, c.relname, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+      SELECT convert_to(n.nspname, getdatabaseencoding()) AS nspname, convert_to(c.relname, getdatabaseencoding()) AS relname, c.oid
+      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
       WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> 't'
         AND n.nspname NOT IN ('pg_catalog', 'information_schema')
       """;
 
   private static final String TABLES =
       """
-      SELECT n.nspname, c.relname, c.oid, c.relfilenode, c.relkind = 'p' AS partitioned,
+      SELECT convert_to(n.nspname, getdatabaseencoding()) AS nspname, convert_to(c.relname, getdatabaseencoding()) AS relname,
+        c.oid, c.relfilenode, c.relkind = 'p' AS partitioned,
+        coalesce(to_jsonb(p) ->> 'pubgencols' = 's', p.oid IS NULL AND current_setting('server_version_num')::int >= 180000) AS logs_stored,
         has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AS readable,
         row_security_active(c.oid) AS filtered,
         c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS inherited,
@@ -45,19 +52,18 @@ final class PostgresTables {
       CROSS JOIN LATERAL (SELECT c.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)) AS members) tree
       LEFT JOIN pg_publication p ON p.pubname = ?
       LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid
-      WHERE c.oid = ANY (?::oid[]) ORDER BY 1, 2
+      WHERE c.oid = ANY (?::oid[]) ORDER BY n.nspname, c.relname
       """;
 
   private static final String COLUMNS =
       """
-      SELECT a.attrelid, a.attname, concat_ws(' ', a.attnum, a.atttypid, a.atttypmod, a.attgenerated = '') AS definition,
-        a.xmin::text AS revision, a.attgenerated <> '' AS generated,
+      SELECT a.attrelid, convert_to(a.attname, getdatabaseencoding()) AS attname, a.atttypid, a.atttypmod,
+        concat_ws(' ', a.attnum, a.atttypid, a.atttypmod, a.attgenerated = '') AS definition,
+        a.xmin::text AS revision, a.attgenerated <> '' AS generated, a.attgenerated = 's' AS stored,
         a.atthasmissing OR a.atthasdef OR a.attnotnull OR EXISTS (SELECT FROM pg_partition_tree(a.attrelid) tree
           JOIN pg_attribute p ON p.attrelid = tree.relid AND p.attname = a.attname AND p.atthasmissing) AS fills,
-        CASE WHEN t.typsend::text IN ('date_send', 'timestamp_send', 'timestamptz_send') THEN '?::text'
-          WHEN t.typsend::text = 'cash_send' THEN '?::numeric' ELSE '' END AS conversion,
         EXISTS (SELECT FROM pg_index WHERE indrelid = a.attrelid AND indisprimary AND a.attnum = ANY (indkey)) AS in_key,
-        t.typsend = 'byteasend'::regproc AS bytes, t.typstorage <> 'p' AS large, t.typname
+        t.typstorage <> 'p' AS large, convert_to(t.typname, getdatabaseencoding()) AS typname
       FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
       WHERE a.attrelid = ANY (?::oid[]) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum
       """;
@@ -68,39 +74,37 @@ final class PostgresTables {
    */
   private static final String OTHER_PARTS =
       """
+      SELECT root, convert_to(description, getdatabaseencoding()) AS part, fills FROM (
       SELECT root, concat_ws(' ', 'partition', c.oid, c.relfilenode, i.xmin), pg_relation_size(c.oid) > 0 OR c.relfilenode <> c.oid
       FROM unnest(?::oid[]) root, pg_partition_tree(root) tree JOIN pg_class c ON c.oid = tree.relid
       JOIN pg_inherits i ON i.inhrelid = c.oid WHERE tree.isleaf
       UNION SELECT attrelid, concat_ws(' ', 'dropped', attnum), true FROM pg_attribute WHERE attrelid = ANY (?::oid[]) AND attisdropped
       UNION SELECT a.attrelid, concat_ws(' ', 'label', e.oid, e.enumlabel), true
       FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid JOIN pg_enum e ON e.enumtypid IN (t.oid, t.typelem, t.typbasetype)
-      WHERE a.attrelid = ANY (?::oid[])
+      WHERE a.attrelid = ANY (?::oid[])) parts (root, description, fills)
       """;
 
-  /** A table and its partitions. The log knows a partition that is published alone by its name. */
+  /** A table and its partitions. */
   private static final String RELATIONS =
       """
-      SELECT root, n.nspname, c.relname, c.relkind <> 'p' AS leaf, r.oid IS NOT NULL AS listed, c.relreplident = 'f' AS is_full,
+      SELECT root, c.oid, convert_to(n.nspname, getdatabaseencoding()) AS nspname, convert_to(c.relname, getdatabaseencoding()) AS relname,
+        c.relkind = 'f' AS is_foreign, c.relkind <> 'p' AS leaf, r.oid IS NOT NULL AS listed, c.relreplident = 'f' AS is_full,
         c.relreplident = 'f' OR i.indrelid IS NOT NULL AS identified, c.relpersistence = 'u' AS unlogged,
         EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '' AND attnum = ANY (i.indkey)) AS generated_key,
-        concat_ws(' ', 'published', r.oid, n.nspname, (SELECT xmin FROM pg_type WHERE oid = c.reltype)) AS part,
+        convert_to(concat_ws(' ', 'published', r.oid, n.nspname, (SELECT xmin FROM pg_type WHERE oid = c.reltype)), getdatabaseencoding()) AS part,
         CASE WHEN c.oid <> root AND r.oid IS NOT NULL THEN pg_relation_size(c.oid) > 0 OR c.relfilenode <> c.oid END AS fills
       FROM unnest(?::oid[]) root CROSS JOIN LATERAL (SELECT root AS oid UNION SELECT relid::oid FROM pg_partition_tree(root)) member
       JOIN pg_class c ON c.oid = member.oid JOIN pg_namespace n ON n.oid = c.relnamespace
       LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indimmediate AND i.indisvalid
         AND ((c.relreplident = 'd' AND i.indisprimary) OR (c.relreplident = 'i' AND i.indisreplident))
       LEFT JOIN pg_publication_rel r ON r.prrelid = c.oid AND r.prpubid = (SELECT oid FROM pg_publication WHERE pubname = ?)
-      ORDER BY c.oid <> root, 2, 3
+      ORDER BY c.oid <> root, n.nspname, c.relname
       """;
 
   /** For an unchanged large value of any other type, Debezium sends null and no placeholder. */
   private static final Pattern HAS_PLACEHOLDER =
       Pattern.compile(
           "_?(text|varchar|bpchar|jsonb?|bytea)|hstore|numeric|inet|cidr|_(int4|int8|date|uuid)");
-
-  private static final Pattern KEEPS_TYPE =
-      Pattern.compile(
-          "_?(text|varchar|bpchar|citext|name|bytea|bool|int[248]|oid|float[48]|numeric|money|date|timestamp(tz)?|bit|varbit|interval|point|geometry|geography)");
 
   private final PostgresDatabase database;
 
@@ -111,11 +115,12 @@ final class PostgresTables {
       String revision,
       boolean fills,
       boolean generated,
+      boolean stored,
       boolean inKey,
-      boolean bytes,
       boolean large,
-      String type,
-      String conversion) {}
+      long type,
+      int modifier,
+      String typeName) {}
 
   private record Part(long table, String description, boolean fills) {}
 
@@ -125,50 +130,34 @@ final class PostgresTables {
     this.database = database;
   }
 
+  /** All tables, by their OIDs. */
+  Map<Long, QualifiedName> names() {
+    return database.query(NAMES, row -> Map.entry(row.getLong("oid"), name(row))).stream()
+        .collect(
+            Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, (a, b) -> a, TreeMap::new));
+  }
+
   List<DatabaseTable> read(Predicate<QualifiedName> wanted, String slot) {
     String oids =
-        database
-            .query(
-                NAMES,
-                row ->
-                    Map.entry(
-                        new QualifiedName(row.getString(1), row.getString(2)), row.getString(3)))
-            .stream()
-            .filter(table -> wanted.test(table.getKey()))
-            .map(Map.Entry::getValue)
+        names().entrySet().stream()
+            .filter(table -> wanted.test(table.getValue()))
+            .map(table -> table.getKey().toString())
             .collect(Collectors.joining(",", "{", "}"));
     Map<Long, List<Column>> columns =
-        database
-            .query(
-                COLUMNS,
-                row ->
-                    new Column(
-                        row.getLong("attrelid"),
-                        row.getString("attname"),
-                        row.getString("definition"),
-                        row.getString("revision"),
-                        row.getBoolean("fills"),
-                        row.getBoolean("generated"),
-                        row.getBoolean("in_key"),
-                        row.getBoolean("bytes"),
-                        row.getBoolean("large"),
-                        row.getString("typname"),
-                        row.getString("conversion")),
-                oids)
-            .stream()
+        database.query(COLUMNS, this::column, oids).stream()
             .collect(Collectors.groupingBy(Column::table));
     Map<Long, List<Part>> parts =
         database
             .query(
                 OTHER_PARTS,
-                row -> new Part(row.getLong(1), row.getString(2), row.getBoolean(3)),
+                row -> new Part(row.getLong("root"), text(row, "part"), row.getBoolean("fills")),
                 oids,
                 oids,
                 oids)
             .stream()
             .collect(Collectors.groupingBy(Part::table));
     Map<Long, List<Member>> members =
-        database.query(RELATIONS, PostgresTables::member, oids, slot).stream()
+        database.query(RELATIONS, this::member, oids, slot).stream()
             .collect(Collectors.groupingBy(Member::table));
     String user = database.user();
     return database.query(
@@ -185,21 +174,47 @@ final class PostgresTables {
         oids);
   }
 
-  private static Member member(ResultSet row) throws SQLException {
+  private String text(ResultSet row, String column) throws SQLException {
+    return database.encoding().decodeName(row.getBytes(column));
+  }
+
+  private QualifiedName name(ResultSet row) throws SQLException {
+    return new QualifiedName(text(row, "nspname"), text(row, "relname"));
+  }
+
+  private Column column(ResultSet row) throws SQLException {
+    return new Column(
+        row.getLong("attrelid"),
+        text(row, "attname"),
+        row.getString("definition"),
+        row.getString("revision"),
+        row.getBoolean("fills"),
+        row.getBoolean("generated"),
+        row.getBoolean("stored"),
+        row.getBoolean("in_key"),
+        row.getBoolean("large"),
+        row.getLong("atttypid"),
+        row.getInt("atttypmod"),
+        text(row, "typname"));
+  }
+
+  private Member member(ResultSet row) throws SQLException {
     long table = row.getLong("root");
     return new Member(
         table,
         new Publishing.Relation(
-            new QualifiedName(row.getString("nspname"), row.getString("relname")),
+            row.getLong("oid"),
+            name(row),
             row.getBoolean("leaf"),
             row.getBoolean("listed"),
             row.getBoolean("is_full"),
             row.getBoolean("identified"),
             row.getBoolean("generated_key"),
-            row.getBoolean("unlogged")),
+            row.getBoolean("unlogged"),
+            row.getBoolean("is_foreign")),
         row.getObject("fills") == null
             ? null
-            : new Part(table, row.getString("part"), row.getBoolean("fills")));
+            : new Part(table, text(row, "part"), row.getBoolean("fills")));
   }
 
   private DatabaseTable table(
@@ -210,11 +225,17 @@ final class PostgresTables {
       String slot,
       String user)
       throws SQLException {
-    QualifiedName name = new QualifiedName(row.getString("nspname"), row.getString("relname"));
+    QualifiedName name = name(row);
+    boolean logsStored = row.getBoolean("logs_stored");
+    List<String> unlogged =
+        names(columns, column -> column.generated() && !(column.stored() && logsStored));
     List<String> key = names(columns, Column::inKey);
     Map<String, Boolean> parts = new HashMap<>(Map.of(row.getString("identity") + key, true));
     columns.forEach(column -> parts.put(column.definition() + " " + column.name(), column.fills()));
     columns.forEach(column -> parts.put(TableShape.columnNamed(column.name()), false));
+    // Rows that were read while the log lacked such a column are without it.
+    names(columns, column -> column.stored() && logsStored)
+        .forEach(column -> parts.put("generated " + column, true));
     others.forEach(part -> parts.put(part.description(), part.fills()));
     members.stream()
         .flatMap(member -> Stream.ofNullable(member.part()))
@@ -228,33 +249,33 @@ final class PostgresTables {
         row.getBoolean("partitioned")
             && (key.isEmpty() || row.getBoolean("deferred"))
             && (!published || relations.stream().limit(1).anyMatch(Publishing.Relation::listed));
-    List<String> unguarded =
+    List<String> lackPlaceholder =
         names(
             columns,
             column ->
                 column.large()
-                    && !column.generated()
-                    && !HAS_PLACEHOLDER.matcher(column.type()).matches());
+                    && !unlogged.contains(column.name())
+                    && !HAS_PLACEHOLDER.matcher(column.typeName()).matches());
     String needsWholeRows =
         key.isEmpty()
             ? "it has no primary key"
             : row.getBoolean("deferred") || row.getBoolean("unkeyed")
                 ? "its primary key is not what the log names a row by"
-                : unguarded.isEmpty()
-                    ? null
-                    : "an update would lose a large value of " + String.join(", ", unguarded);
+                : null;
     return new DatabaseTable(
         name,
         names(columns, column -> true),
         key,
-        names(columns, Column::generated),
+        unlogged,
         new TableShape(
             parts,
             row.getString("relfilenode"),
             columns.stream().map(Column::revision).toList().toString()),
-        advice(row, name, columns, relations, slot, user),
+        advice(row, columns, unlogged, relations, slot, user),
         new Publishing(
+            slot,
             needsWholeRows,
+            lackPlaceholder,
             relations,
             published,
             byPartition,
@@ -264,12 +285,13 @@ final class PostgresTables {
 
   private List<Advice> advice(
       ResultSet row,
-      QualifiedName name,
       List<Column> columns,
+      List<String> unlogged,
       List<Publishing.Relation> relations,
       String slot,
       String user)
       throws SQLException {
+    QualifiedName name = name(row);
     String table = name.inSql(database.login());
     List<Advice> advice = new ArrayList<>();
     if (!row.getBoolean("readable")) {
@@ -295,6 +317,15 @@ final class PostgresTables {
                 database.impatiently(
                     "ALTER TABLE " + relation.name().inSql(database.login()) + " SET LOGGED")));
       }
+      if (relation.foreign()) {
+        advice.add(
+            Advice.problem(
+                "The partition "
+                    + relation.name()
+                    + " is a foreign table, so its changes are not in the log. Detach it, or leave "
+                    + name
+                    + " out with --exclude-topic."));
+      }
     }
     if (row.getBoolean("inherited")) {
       advice.add(
@@ -314,26 +345,41 @@ final class PostgresTables {
                   + ". Drop it, and the job makes its own.",
               "DROP PUBLICATION " + database.login().quote(slot)));
     }
-    List<String> generated = names(columns, Column::generated);
-    if (!generated.isEmpty()) {
+    if (Stream.concat(
+            relations.stream().map(each -> each.name().toString()),
+            columns.stream().map(Column::name))
+        .anyMatch(each -> each.contains(ServerEncoding.UNKNOWN))) {
       advice.add(
-          Advice.note(
-              "Generated columns are not read from the log, so "
+          Advice.problem(
+              "The name of "
                   + name
-                  + " is mirrored without "
-                  + String.join(", ", generated)
-                  + "."));
+                  + ", or of a column or partition, has bytes for which Unicode has no text."
+                  + " Rename it, or leave the table out with --exclude-topic."));
     }
+    if (!unlogged.isEmpty()) {
+      String text =
+          "The log lacks generated columns, so %s is mirrored without %s."
+              .formatted(name, String.join(", ", unlogged));
+      advice.add(
+          row.getBoolean("withheld")
+              ? Advice.note(
+                  text
+                      + " It has the stored ones once the publication has publish_generated_columns"
+                      + " = stored, after which all tables are read again.")
+              : Advice.note(text));
+    }
+    TypeMapping mapping = new TypeMapping(Map.of(), () -> new MoneyFormat("1"));
     List<String> text =
         columns.stream()
+            .filter(column -> !unlogged.contains(column.name()))
             .filter(
                 column ->
-                    (!column.bytes()
-                            && !column.generated()
-                            && !KEEPS_TYPE.matcher(column.type()).matches())
-                        || (column.type().equals("numeric")
-                            && column.definition().contains(" -1 ")))
-            .map(column -> column.name() + " (" + column.type() + ")")
+                    database
+                        .types()
+                        .find(column.type(), column.modifier())
+                        .filter(mapping::becomesText)
+                        .isPresent())
+            .map(column -> column.name() + " (" + column.typeName() + ")")
             .toList();
     advice.addAll(Advice.becomeText(name, text));
     return advice;

@@ -1,5 +1,6 @@
 package dev.tidemark.dialect.postgres;
 
+import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.TableLayout;
 import java.util.List;
@@ -8,7 +9,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * How PostgreSQL logs a table for a job's publication.
  *
+ * @param publication the name of that
  * @param needsWholeRows why the log has to hold each row's old values, if it does
+ * @param lackPlaceholder the columns for whose unchanged large values a connector on Kafka sends
+ *     null
  * @param relations the table, and then its partitions
  * @param published whether the publication has the table as a whole, by name or with all others
  * @param byPartition whether it is to have only the partitions. A new partition of a published
@@ -16,8 +20,10 @@ import org.jspecify.annotations.Nullable;
  * @param withholdsGenerated whether it leaves out the table's stored generated columns, on a server
  *     that then refuses updates if those are part of what names a row
  */
-public record Publishing(
+record Publishing(
+    String publication,
     @Nullable String needsWholeRows,
+    List<String> lackPlaceholder,
     List<Relation> relations,
     boolean published,
     boolean byPartition,
@@ -34,32 +40,40 @@ public record Publishing(
    * @param generatedKey whether it names them by an index that has a generated column
    */
   record Relation(
+      long oid,
       QualifiedName name,
       boolean leaf,
       boolean listed,
       boolean full,
       boolean identified,
       boolean generatedKey,
-      boolean unlogged) {}
+      boolean unlogged,
+      boolean foreign) {}
 
-  /** The partitions under whose own names the log has the table's changes. */
-  public List<QualifiedName> partitions() {
-    return relations.stream()
-        .filter(each -> byPartition && each.leaf())
-        .map(Relation::name)
-        .toList();
+  static Publishing of(DatabaseTable table) {
+    return (Publishing) table.layout();
   }
 
-  /** Whether the log has had changes without the old values that the mirror needs. */
+  /** The table's. */
+  long oid() {
+    return relations.get(0).oid();
+  }
+
+  boolean isPartitioned() {
+    return !relations.get(0).leaf();
+  }
+
+  @Override
   public boolean hasLoggedTooLittle(boolean hasOwnKey) {
     return toMakeFull(hasOwnKey).stream().anyMatch(each -> published || each.listed());
   }
 
-  /** Whether the publication has any of the table's rows. */
+  @Override
   public boolean isAnyPublished() {
     return published || relations.stream().anyMatch(Relation::listed);
   }
 
+  @Override
   public boolean isPrepared(boolean hasOwnKey) {
     return toMakeFull(hasOwnKey).isEmpty()
         && toAdd().isEmpty()

@@ -43,13 +43,18 @@ final class TableLoads {
 
   private static void read(
       SourceSnapshot snapshot, FollowedTable table, TableEvents.Occasion occasion, String slot) {
-    snapshot.read(
-        table.source(),
-        row -> {
-          table.change(Operation.READ, null, row, occasion, occasion.position());
-          return table.is(FollowedTable.State.NEEDS_SNAPSHOT);
-        });
-    if (table.is(FollowedTable.State.NEEDS_SNAPSHOT)) {
+    boolean read =
+        snapshot.read(
+            table.source(),
+            row -> {
+              table.change(Operation.READ, null, row, occasion, occasion.position());
+              return table.is(FollowedTable.State.NEEDS_SNAPSHOT);
+            });
+    if (!read) {
+      LOG.info(
+          "{} was altered or locked after its snapshot opened, so it gets another",
+          table.source().name());
+    } else if (table.is(FollowedTable.State.NEEDS_SNAPSHOT)) {
       long end = snapshot.wholeFrom(table.source());
       if (end > occasion.position()) {
         LOG.info(

@@ -1,0 +1,206 @@
+package dev.tidemark.dialect.postgres;
+
+import dev.tidemark.common.Pause;
+import dev.tidemark.database.ChangeLog;
+import dev.tidemark.database.Database;
+import dev.tidemark.database.DatabaseProblem;
+import dev.tidemark.database.QualifiedName;
+import dev.tidemark.database.ReadRequest;
+import java.nio.ByteBuffer;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import org.apache.commons.lang3.concurrent.BasicThreadFactory;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.replication.LogSequenceNumber;
+import org.postgresql.replication.PGReplicationStream;
+import org.postgresql.replication.fluent.logical.ChainedLogicalStreamBuilder;
+
+/**
+ * A replication slot's stream. The reader's own thread reads it. A second one tells the server that
+ * the job is alive while the reader is held up, and ends the connection if the server is not.
+ */
+final class PostgresLog implements ChangeLog {
+  /** A position is all that it takes to go on. */
+  static final String OFFSET = "{}";
+
+  private static final int MESSAGES_SINCE = 14;
+  private static final int STATUS_SECONDS = 1;
+
+  /** After so long without a status, the server frees the slot of a job that has died. */
+  private static final String SENDER_TIMEOUT = "60s";
+
+  private final PostgresDatabase database;
+
+  /** The driver would close its connection if that were collected. */
+  private final PostgresDatabase replication;
+
+  private final PGReplicationStream stream;
+  private final Lock streamLock = new ReentrantLock();
+  private final PgOutput messages;
+  private final PartitionWatch partitions;
+  private final ScheduledExecutorService keeper;
+  private long acknowledged;
+
+  /** Why the second thread has ended the connection. */
+  private volatile @Nullable String lost;
+
+  @SuppressWarnings("FutureReturnValueIgnored")
+  PostgresLog(PostgresDatabase database, ReadRequest request, long position) {
+    this.database = database;
+    ReadSettings settings = new ReadSettings(database, request.settings());
+    partitions = new PartitionWatch(database, request);
+    messages =
+        new PgOutput(
+            request.tables(),
+            database.types()::find,
+            settings.mapping(),
+            database.encoding(),
+            partitions::sawTransaction);
+    database.awaitFree(request.slot());
+    acknowledged = database.confirmed(request.slot());
+    replication = settings.connectForReplication();
+    String pid;
+    try {
+      pid = replication.text("SELECT pg_backend_pid()");
+      stream = start(request.slot(), position);
+    } catch (RuntimeException e) {
+      replication.close();
+      throw e;
+    }
+    keeper =
+        Executors.newSingleThreadScheduledExecutor(
+            new BasicThreadFactory.Builder().namingPattern("log-keeper").daemon(true).build());
+    keeper.scheduleWithFixedDelay(
+        () -> keepAlive(pid), STATUS_SECONDS, STATUS_SECONDS, TimeUnit.SECONDS);
+  }
+
+  private PGReplicationStream start(String slot, long position) {
+    replication.set(Map.of("wal_sender_timeout", SENDER_TIMEOUT));
+    if (!database.encoding().name().equals("UTF8")) {
+      // The server then sends its bytes as they are.
+      replication.execute("SET client_encoding = 'SQL_ASCII'");
+    }
+    try {
+      ChainedLogicalStreamBuilder builder =
+          replication
+              .driver()
+              .getReplicationAPI()
+              .replicationStream()
+              .logical()
+              .withSlotName(database.login().quote(slot))
+              .withStartPosition(LogSequenceNumber.valueOf(position))
+              .withStatusInterval(STATUS_SECONDS, TimeUnit.SECONDS)
+              .withAutomaticFlush(false)
+              .withSlotOption("proto_version", 1)
+              .withSlotOption("publication_names", database.login().quote(slot));
+      // For the transaction of markEnd(). Older servers send a transaction even if it is empty.
+      return (database.version() < MESSAGES_SINCE
+              ? builder
+              : builder.withSlotOption("messages", true))
+          .start();
+    } catch (SQLException e) {
+      throw Database.failed(e);
+    }
+  }
+
+  @Override
+  public boolean read(Listener listener, Duration patience) {
+    ByteBuffer message;
+    long place;
+    streamLock.lock();
+    try {
+      // If nothing has come, this waits for it for a millisecond.
+      message = stream.readPending();
+      place = stream.getLastReceiveLSN().asLong();
+    } catch (SQLException e) {
+      throw failed(e);
+    } finally {
+      streamLock.unlock();
+    }
+    if (message == null) {
+      Pause.of(patience);
+      return false;
+    }
+    messages.read(message, place, listener);
+    return true;
+  }
+
+  @Override
+  public String offset(long position) {
+    return OFFSET;
+  }
+
+  @Override
+  public Map<QualifiedName, String> unseen() {
+    return partitions.unseen();
+  }
+
+  /**
+   * All other statuses name no flushed position. A server that shuts down then waits only until its
+   * log has been received, and no commit ever waits for the job as for a synchronous standby.
+   */
+  @Override
+  public void acknowledge(long position) {
+    if (position < acknowledged) {
+      return;
+    }
+    acknowledged = position;
+    streamLock.lock();
+    try {
+      stream.setFlushedLSN(LogSequenceNumber.valueOf(position));
+      stream.forceUpdateStatus();
+      stream.setFlushedLSN(LogSequenceNumber.INVALID_LSN);
+      stream.forceUpdateStatus();
+    } catch (SQLException e) {
+      throw failed(e);
+    } finally {
+      streamLock.unlock();
+    }
+  }
+
+  /**
+   * A server that shuts down ends the other session first, and would wait for a reader that is held
+   * up. One that hears nothing of this connection gives it up, which shows in the other.
+   */
+  private void keepAlive(String pid) {
+    try {
+      if (streamLock.tryLock()) {
+        try {
+          stream.forceUpdateStatus();
+        } finally {
+          streamLock.unlock();
+        }
+      }
+      if (database.text("SELECT 1 FROM pg_stat_activity WHERE pid = ?::int", pid).isEmpty()) {
+        giveUp("The database has stopped sending its log.");
+      }
+    } catch (SQLException e) {
+      giveUp(Database.failed(e).getMessage());
+    } catch (DatabaseProblem e) {
+      giveUp(e.getMessage());
+    }
+  }
+
+  private void giveUp(@Nullable String reason) {
+    lost = reason;
+    close();
+  }
+
+  private DatabaseProblem failed(SQLException failure) {
+    String reason = lost;
+    return reason == null ? Database.failed(failure) : new DatabaseProblem(reason);
+  }
+
+  /** To close the stream would wait for the end of the transaction that the server is sending. */
+  @Override
+  public void close() {
+    keeper.shutdown();
+    replication.close();
+  }
+}

@@ -1,0 +1,35 @@
+package dev.tidemark.dialect.postgres;
+
+import java.util.Collection;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/**
+ * Tells cheaply whether a table has been renamed, altered, rewritten or truncated, or has other
+ * partitions. It takes no lock of a table, and sees the catalog as the session's snapshot has it.
+ */
+final class TableDefinitions {
+  private static final String HASHES =
+      """
+      WITH RECURSIVE member (root, oid, attached) AS (
+        SELECT root, root, '' FROM unnest(?::oid[]) root
+        UNION ALL SELECT root, inhrelid, i.xmin::text FROM member JOIN pg_inherits i ON inhparent = member.oid)
+      SELECT root, hashtextextended(string_agg(concat_ws(' ', c.oid, c.relfilenode, attached, n.nspname, c.relname,
+        CASE WHEN c.oid = root THEN (SELECT string_agg(concat_ws(' ', attname, atttypid, atttypmod), ' ' ORDER BY attnum)
+          FROM pg_attribute WHERE attrelid = root AND attnum > 0) END), ' ' ORDER BY c.oid), 0)
+      FROM member JOIN pg_class c ON c.oid = member.oid JOIN pg_namespace n ON n.oid = c.relnamespace GROUP BY root
+      """;
+
+  private TableDefinitions() {}
+
+  /** A hash for each of these tables that exists, by its OID. */
+  static Map<Long, Long> of(PostgresDatabase database, Collection<Long> oids) {
+    return database
+        .query(
+            HASHES,
+            row -> Map.entry(row.getLong(1), row.getLong(2)),
+            oids.stream().map(String::valueOf).collect(Collectors.joining(",", "{", "}")))
+        .stream()
+        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+  }
+}
