@@ -41,5 +41,16 @@
       <artifactId>mariadb-java-client</artifactId>
       <version>3.5.6</version>
     </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>mysql-binlog-connector-java</artifactId>
+      <version>0.41.5</version>
+    </dependency>
+    <!-- For MySQL's compressed transactions, in the version that Kafka's client has. -->
+    <dependency>
+      <groupId>com.github.luben</groupId>
+      <artifactId>zstd-jni</artifactId>
+      <version>1.5.6-4</version>
+    </dependency>
   </dependencies>
 </project>

@@ -63,6 +63,12 @@ public record DatabaseLogin(String url, @Nullable String user, @Nullable String 
   }
 
   public static String cannotConnect(SQLException failure) {
+    if (said(failure).contains("RSA public key is not available")) {
+      return "Cannot connect to the database: MySQL takes this user's password only encrypted (RSA"
+          + " public key is not available). Add ?sslMode=trust to --jdbc-url. To be sure of the"
+          + " server too, add ?sslMode=verify-ca&serverSslCert=FILE instead, where FILE is a copy"
+          + " of the server's ca.pem. Without TLS, add ?allowPublicKeyRetrieval=true.";
+    }
     return "Cannot connect to the database: "
         + said(failure)
         + ". Check --jdbc-url, --jdbc-user and the password.";

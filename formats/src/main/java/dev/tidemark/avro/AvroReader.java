@@ -4,13 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteReader;
+import dev.tidemark.common.Utf8;
 import dev.tidemark.event.Image;
 import dev.tidemark.event.TypedTape;
 import dev.tidemark.event.TypedTape.Name;
 import dev.tidemark.event.ValueTape;
 import dev.tidemark.json.ConnectSchemaReader;
 import dev.tidemark.json.Document;
-import dev.tidemark.json.Utf8;
 import dev.tidemark.mirror.Learned;
 import java.util.Arrays;
 import java.util.HashSet;

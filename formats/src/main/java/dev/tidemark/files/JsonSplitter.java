@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Limits;
-import dev.tidemark.json.Utf8;
+import dev.tidemark.common.Utf8;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.Arrays;

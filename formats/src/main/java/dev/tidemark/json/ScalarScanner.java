@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Limits;
+import dev.tidemark.common.Utf8;
 
 /** Checks one string, number, true, false or null. */
 final class ScalarScanner {

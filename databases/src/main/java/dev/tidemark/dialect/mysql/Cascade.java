@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param column the column whose update does so; null for the delete of a row
  */
-public record Cascade(QualifiedName table, @Nullable String column) {
+record Cascade(QualifiedName table, @Nullable String column) {
   /** One column of a foreign key, with its rules as MySQL names them. */
   record Reference(
       QualifiedName child,

@@ -10,52 +10,86 @@ import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.database.SourceSnapshot;
 import java.sql.SQLException;
-import java.time.Duration;
-import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 
 /**
- * MySQL, read from its binary log. A position is a file's number and an offset in that file, and
- * covers the transactions that begin before it.
+ * MySQL or MariaDB, read from its binary log. A position is a file's number and an offset in that
+ * file, and covers the transactions that begin before it.
  */
 public final class MySqlDatabase extends Database {
-  private static final int OFFSET_BITS = 40;
-  private static final Map<String, String> WHOLE_ROWS =
-      Map.of("binlog_format", "ROW", "binlog_row_image", "FULL", "binlog_row_value_options", "");
+  private final String version;
+  private final Map<String, CharacterSet> charsets = new HashMap<>();
 
-  private record LogFile(String name, long size) {}
+  private record LogFile(String name, long size) {
+    long start() {
+      return new BinlogOffset(name, 0).position();
+    }
+  }
 
   public MySqlDatabase(DatabaseLogin login) {
     super(login);
-  }
-
-  public static long position(String file, long offset) {
-    return Long.parseLong(StringUtils.substringAfterLast(file, '.')) << OFFSET_BITS | offset;
+    try {
+      execute(MySqlConnections.PLAIN_SESSION);
+      version = text("SELECT version()");
+    } catch (DatabaseProblem e) {
+      close();
+      throw e;
+    }
   }
 
   @Override
   public boolean takesSetting(String name) {
-    return false;
+    return MySqlConnections.takes(name);
   }
 
   @Override
   public SourceSnapshot openSnapshot(ReadRequest request, Set<QualifiedName> keyless) {
-    throw new UnsupportedOperationException();
+    return new MySqlLoad(this, request, keyless);
   }
 
   @Override
   public ChangeLog openLog(ReadRequest request, long position, String offset) {
-    throw new UnsupportedOperationException();
+    MySqlConnections connections = new MySqlConnections(this, request.settings());
+    return new MySqlLog(
+        this,
+        request.tables(),
+        () -> new BinlogStream(connections.forLog(), BinlogOffset.parse(offset)));
+  }
+
+  String version() {
+    return version;
+  }
+
+  boolean isMariaDb() {
+    return version.contains("MariaDB");
+  }
+
+  MySqlConverter[] converters(MySqlTable table) {
+    return table.columns().stream()
+        .map(column -> new MySqlConverter(column, this::charset))
+        .toArray(MySqlConverter[]::new);
+  }
+
+  CharacterSet charset(String name) {
+    return name.isEmpty()
+        ? CharacterSet.UTF8
+        : charsets.computeIfAbsent(name, unused -> CharacterSet.of(name, this));
+  }
+
+  /** Null if the server does not list the collation. */
+  @Nullable CharacterSet charsetOfCollation(int id) {
+    String name =
+        text("SELECT character_set_name FROM information_schema.collations WHERE id = " + id);
+    return name.isEmpty() ? null : charset(name);
   }
 
   @Override
@@ -70,93 +104,23 @@ public final class MySqlDatabase extends Database {
 
   @Override
   public String logId() {
-    return text("SELECT @@server_uuid");
+    return text(logIdQuery());
+  }
+
+  /** MariaDB has no id but the number that it is set up with. */
+  String logIdQuery() {
+    return isMariaDb() ? "SELECT concat('mariadb-', @@server_id)" : "SELECT @@server_uuid";
   }
 
   @Override
   public List<Advice> advice() {
-    String version = text("SELECT version()");
-    if (!isSupported()) {
-      return List.of(
-          Advice.problem(
-              "Reading the database itself needs MySQL 8 or newer, and this is "
-                  + version
-                  + ". Go through Kafka, with Debezium's connector for it."));
-    }
-    List<Advice> advice = new ArrayList<>();
-    if (!text("SELECT @@log_bin").equals("1")) {
-      advice.add(Advice.problem("The binary log is off. Start MySQL without skip-log-bin."));
-    }
-    advice.addAll(formatProblems());
-    List<String> grants =
-        query("SHOW GRANTS", row -> row.getString(1)).stream()
-            .filter(grant -> grant.contains(" ON *.* "))
-            .toList();
-    List<String> lacking =
-        Stream.of("SHOW DATABASES", "REPLICATION SLAVE", "REPLICATION CLIENT")
-            .filter(
-                right ->
-                    grants.stream()
-                        .noneMatch(
-                            grant -> grant.contains(right) || grant.contains("ALL PRIVILEGES")))
-            .toList();
-    if (!lacking.isEmpty()) {
-      advice.add(
-          Advice.problem(
-              "The user may not read the log and take a snapshot.",
-              "GRANT " + String.join(", ", lacking) + " ON *.* TO " + user()));
-    }
-    if (lacking.isEmpty() && text("SELECT @@log_bin").equals("1") && isFiltered()) {
-      advice.add(
-          Advice.problem(
-              "The server leaves some databases out of its log, which can also hide changes to"
-                  + " others. Start it without binlog-do-db and binlog-ignore-db."));
-    }
-    long kept = Long.parseLong(text("SELECT @@binlog_expire_logs_seconds"));
-    if (kept > 0 && kept < Duration.ofDays(1).toSeconds()) {
-      advice.add(
-          Advice.note(
-              "The log is kept for less than a day. A job that is stopped for longer needs a new"
-                  + " snapshot.",
-              "SET PERSIST binlog_expire_logs_seconds = 604800"));
-    }
-    return advice;
-  }
-
-  private boolean isSupported() {
-    return !text("SELECT version()").matches("5\\..*|.*MariaDB.*");
-  }
-
-  private List<Advice> formatProblems() {
-    List<Advice> problems = new ArrayList<>();
-    for (String setting : new TreeSet<>(WHOLE_ROWS.keySet())) {
-      String needed = WHOLE_ROWS.get(setting);
-      if (!text("SELECT @@global." + setting).equals(needed)) {
-        problems.add(
-            Advice.problem(
-                "With its present "
-                    + setting
-                    + ", the log does not hold whole rows. Sessions that are open keep the old"
-                    + " value.",
-                "SET PERSIST " + setting + " = '" + needed + "'"));
-      }
-    }
-    return problems;
+    return new MySqlAdvice(this).all();
   }
 
   String statusStatement() {
-    return text("SELECT version()").matches("8\\.[01]\\..*")
+    return isMariaDb() || version.matches("8\\.[01]\\..*")
         ? "SHOW MASTER STATUS"
         : "SHOW BINARY LOG STATUS";
-  }
-
-  private boolean isFiltered() {
-    return query(
-            statusStatement(),
-            row ->
-                !row.getString("Binlog_Do_DB").isEmpty()
-                    || !row.getString("Binlog_Ignore_DB").isEmpty())
-        .contains(true);
   }
 
   String user() {
@@ -173,22 +137,11 @@ public final class MySqlDatabase extends Database {
 
   @Override
   public List<DatabaseTable> tables(Predicate<QualifiedName> wanted, String slot) {
-    return new MySqlTables(this).read(wanted, isSupported() ? formatProblems() : List.of());
-  }
-
-  /**
-   * Has a snapshot opened, and finds where it meets the log.
-   *
-   * @param keyless the tables among them to which no change can be applied twice
-   * @param open opens the snapshot, and gives up any that it has opened before
-   */
-  public SnapshotStart openSnapshot(
-      Set<QualifiedName> tables, Set<QualifiedName> keyless, Runnable open) {
-    return new MySqlSnapshots(this, tables, open).start(keyless);
+    return new MySqlTables(this).read(wanted, new MySqlAdvice(this).unloggedChanges());
   }
 
   /** The statement that lets a snapshot lock a busy table for a moment. */
-  public String allowingLock(QualifiedName table) {
+  String allowingLock(QualifiedName table) {
     return "GRANT LOCK TABLES ON " + login().quote(table.schema()) + ".* TO " + user();
   }
 
@@ -226,20 +179,34 @@ public final class MySqlDatabase extends Database {
     return query("SHOW BINARY LOGS", row -> new LogFile(row.getString(1), row.getLong(2)));
   }
 
+  /** The size of an encrypted file would be more. */
+  BinlogOffset end() {
+    return query(statusStatement(), row -> new BinlogOffset(row.getString(1), row.getLong(2)))
+        .get(0);
+  }
+
   @Override
   public long markEnd() {
-    return files().stream()
-        .mapToLong(file -> position(file.name(), file.size()))
-        .max()
-        .orElseThrow();
+    return end().position();
+  }
+
+  /** Empty if the server refuses the query. */
+  <T> Optional<List<T>> unlessRefused(String sql, Row<T> reader) {
+    try {
+      return Optional.of(query(sql, reader));
+    } catch (DatabaseProblem e) {
+      if (!isConnected()) {
+        throw e;
+      }
+      return Optional.empty();
+    }
   }
 
   @Override
   public long bytesAfter(long position) {
     return files().stream()
         .mapToLong(
-            file ->
-                Math.max(0, Math.min(file.size(), position(file.name(), file.size()) - position)))
+            file -> Math.max(0, Math.min(file.size(), file.start() + file.size() - position)))
         .sum();
   }
 
@@ -247,7 +214,7 @@ public final class MySqlDatabase extends Database {
   public Function<Long, Optional<String>> gaps(String slot) {
     List<LogFile> files = files();
     return position ->
-        files.stream().anyMatch(file -> holds(file, position - position(file.name(), 0)))
+        files.stream().anyMatch(file -> holds(file, position - file.start()))
             ? Optional.empty()
             : Optional.of(
                 "The binary log no longer has the table's position: it has expired, or was purged"
@@ -278,22 +245,23 @@ public final class MySqlDatabase extends Database {
     }
     Map<String, String> settings =
         loginSettings(
-            "io.debezium.connector.mysql.MySqlConnector",
+            isMariaDb()
+                ? "io.debezium.connector.mariadb.MariaDbConnector"
+                : "io.debezium.connector.mysql.MySqlConnector",
             url.addresses().get(0).host,
             Integer.toString(url.addresses().get(0).port),
             StringUtils.substringBeforeLast(text("SELECT user()"), "@"));
     settings.put(
         "database.ssl.mode",
-        switch (url.sslMode()) {
-          case DISABLE -> "preferred";
-          case TRUST -> "required";
-          case VERIFY_CA -> "verify_ca";
-          case VERIFY_FULL -> "verify_identity";
-        });
-    // Of two readers with one id, the server drops the first.
-    settings.put(
-        "database.server.id",
-        Integer.toString(ThreadLocalRandom.current().nextInt(1 << 24, Integer.MAX_VALUE)));
+        isMariaDb()
+            ? url.sslMode().getValue()
+            : switch (url.sslMode()) {
+              case DISABLE -> "preferred";
+              case TRUST -> "required";
+              case VERIFY_CA -> "verify_ca";
+              case VERIFY_FULL -> "verify_identity";
+            });
+    settings.put("database.server.id", Long.toString(MySqlConnections.newServerId()));
     settings.put("bigint.unsigned.handling.mode", "precise");
     settings.put("enable.time.adjuster", "false");
     // Any other mode stops all writes to the server until its slowest query has ended.

@@ -10,10 +10,8 @@ import java.time.Instant;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 
@@ -40,15 +38,8 @@ final class MySqlSnapshots {
   private final MySqlDatabase database;
   private final Runnable open;
   private final Set<QualifiedName> tables;
-  private final String status;
   private final boolean commitsInOrder;
   private boolean mayLock = true;
-
-  private record End(String file, long offset, String gtids) {
-    long position() {
-      return MySqlDatabase.position(file, offset);
-    }
-  }
 
   private record Event(long start, long end, String type, String info) {}
 
@@ -57,7 +48,6 @@ final class MySqlSnapshots {
     this.database = database;
     this.tables = tables;
     this.open = open;
-    this.status = database.statusStatement();
     this.commitsInOrder = database.text("SELECT @@binlog_order_commits").equals("1");
   }
 
@@ -106,7 +96,7 @@ final class MySqlSnapshots {
               start -> {
                 Set<QualifiedName> others = new HashSet<>(start.overlapping());
                 others.removeAll(keyless);
-                return new SnapshotStart(start.position(), start.offset(), start.end(), others);
+                return new SnapshotStart(start.offset(), start.end(), others);
               });
     } finally {
       database.execute("UNLOCK TABLES");
@@ -115,30 +105,24 @@ final class MySqlSnapshots {
 
   /** Empty if the commits that are under way do not finish in time. */
   private Optional<SnapshotStart> attempt(Duration patience) {
-    End before = end();
+    BinlogOffset before = database.end();
     if (!Patience.every(BETWEEN_LOOKS).within(patience).until(() -> isVisible(before))) {
       return Optional.empty();
     }
     open.run();
-    End after = end();
-    Map<String, Object> offset =
-        new TreeMap<>(Map.of("file", before.file(), "pos", before.offset()));
-    if (!before.gtids().isEmpty()) {
-      offset.put("gtids", before.gtids());
-    }
-    return Optional.of(
-        new SnapshotStart(before.position(), offset, after.position(), changed(before, after)));
+    BinlogOffset after = database.end();
+    return Optional.of(new SnapshotStart(before, after.position(), changed(before, after)));
   }
 
   /**
    * A commit is in the log before it is visible. Commits finish in the log's order, so if no more
    * are unfinished than have come after a position, none of them is before it.
    */
-  private boolean isVisible(End position) {
+  private boolean isVisible(BinlogOffset position) {
     if (unfinished() == 0) {
       return true;
     }
-    End now = end();
+    BinlogOffset now = database.end();
     if (!now.file().equals(position.file())) {
       // MySQL finishes all commits before it begins a new file.
       return true;
@@ -159,7 +143,7 @@ final class MySqlSnapshots {
   }
 
   /** It errs towards more tables. */
-  private Set<QualifiedName> changed(End from, End to) {
+  private Set<QualifiedName> changed(BinlogOffset from, BinlogOffset to) {
     if (from.position() == to.position()) {
       return Set.of();
     }
@@ -188,7 +172,7 @@ final class MySqlSnapshots {
         && !event.info().matches("(?s)BEGIN|COMMIT|SAVEPOINT .*");
   }
 
-  private List<Event> events(End from, End to) {
+  private List<Event> events(BinlogOffset from, BinlogOffset to) {
     return from.offset() == to.offset()
         ? List.of()
         : database
@@ -204,17 +188,5 @@ final class MySqlSnapshots {
             .stream()
             .filter(event -> event.start() < to.offset())
             .toList();
-  }
-
-  private End end() {
-    return database
-        .query(
-            status,
-            row ->
-                new End(
-                    row.getString("File"),
-                    row.getLong("Position"),
-                    StringUtils.deleteWhitespace(row.getString("Executed_Gtid_Set"))))
-        .get(0);
   }
 }

@@ -1,9 +1,11 @@
 package dev.tidemark.dialect.mysql;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidemark.database.Advice;
+import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.QualifiedName;
-import dev.tidemark.database.TableLayout;
 import dev.tidemark.database.TableShape;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -11,22 +13,39 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 
 /** Describes MySQL's tables from its information schema. */
 final class MySqlTables {
   private static final Set<String> OWN_SCHEMAS =
       Set.of("mysql", "sys", "information_schema", "performance_schema");
 
+  private static final String TABLES =
+      """
+      SELECT table_schema, table_name, engine, table_type = 'SYSTEM VERSIONED'
+      FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')
+      """;
+
   private static final String COLUMNS =
       """
-      SELECT c.table_schema, c.table_name, c.column_name, c.data_type, c.column_key = 'PRI', t.engine,
-        concat_ws(' ', c.ordinal_position, c.column_type, c.character_set_name, c.is_nullable, c.generation_expression),
-        c.privileges LIKE '%select%', c.numeric_precision > 38 AND c.data_type = 'decimal'
-      FROM information_schema.columns c JOIN information_schema.tables t USING (table_schema, table_name)
-      WHERE t.table_type = 'BASE TABLE' ORDER BY 1, 2, c.ordinal_position
+      SELECT table_schema, table_name, privileges LIKE '%%select%%', column_name, data_type, column_type, character_set_name,
+        character_maximum_length, numeric_precision, coalesce(datetime_precision, numeric_scale), column_key = 'PRI',
+        concat_ws(' ', ordinal_position, column_type, character_set_name, is_nullable, generation_expression),
+        generation_expression = 'ROW END'
+      FROM information_schema.columns WHERE %s ORDER BY 1, 2, ordinal_position
+      """;
+
+  /**
+   * Each stands for a hidden column: a part of a functional index, or MariaDB's long unique key.
+   */
+  private static final String HIDDEN =
+      """
+      SELECT DISTINCT index_name, if(column_name IS NULL, seq_in_index, 0) FROM information_schema.statistics
+      WHERE table_schema = ? AND table_name = ? AND (column_name IS NULL OR index_type = 'HASH')
       """;
 
   private static final String CASCADES =
@@ -39,22 +58,11 @@ final class MySqlTables {
       WHERE delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL') ORDER BY 1, 2, 3, 4, 5, 6, 7, 8
       """;
 
-  /**
-   * The server would cut a float to six digits, and Debezium take the year 0 for 2000. In the log
-   * that year is 1900.
-   */
-  private static final Map<String, String> CONVERSIONS =
-      Map.of("float", "? + 0e0", "year", "if(? = 0, 1900, ? + 0)");
+  private static final int ICEBERG_DIGITS = 38;
 
-  private record Column(
-      QualifiedName table,
-      String name,
-      String type,
-      boolean inKey,
-      String engine,
-      String definition,
-      boolean readable,
-      boolean tooWide) {}
+  private record Storage(String engine, boolean versioned) {}
+
+  private record Column(QualifiedName table, boolean readable, MySqlColumn described) {}
 
   private final MySqlDatabase database;
 
@@ -63,14 +71,79 @@ final class MySqlTables {
   }
 
   List<QualifiedName> names() {
-    return database
+    return List.copyOf(storage().keySet());
+  }
+
+  private Map<QualifiedName, Storage> storage() {
+    Map<QualifiedName, Storage> tables = new LinkedHashMap<>();
+    database
         .query(
-            "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type ="
-                + " 'BASE TABLE'",
-            row -> new QualifiedName(row.getString(1), row.getString(2)))
+            TABLES,
+            row ->
+                Map.entry(
+                    new QualifiedName(row.getString(1), row.getString(2)),
+                    new Storage(String.valueOf(row.getString(3)), row.getBoolean(4))))
+        .forEach(table -> tables.put(table.getKey(), table.getValue()));
+    tables.keySet().removeIf(name -> OWN_SCHEMAS.contains(name.schema()));
+    return tables;
+  }
+
+  private List<Column> columnsWhere(String condition, String... values) {
+    return database.query(
+        COLUMNS.formatted(condition),
+        row ->
+            new Column(
+                new QualifiedName(row.getString(1), row.getString(2)),
+                row.getBoolean(3),
+                new MySqlColumn(
+                    row.getString(4),
+                    row.getString(5),
+                    row.getString(6),
+                    StringUtils.defaultString(row.getString(7)),
+                    row.getLong(8),
+                    row.getInt(9),
+                    row.getInt(10),
+                    row.getBoolean(11),
+                    row.getString(12),
+                    row.getBoolean(13))),
+        values);
+  }
+
+  /** One table's, as they are now. */
+  List<MySqlColumn> columns(QualifiedName table) {
+    return columnsWhere("table_schema = ? AND table_name = ?", table.schema(), table.table())
         .stream()
-        .filter(name -> !OWN_SCHEMAS.contains(name.schema()))
+        .filter(column -> column.table().equals(table))
+        .map(Column::described)
         .toList();
+  }
+
+  /** How many columns the log may have for the table's indexes, after those that are described. */
+  int indexColumns(QualifiedName table) {
+    return database.query(HIDDEN, row -> 1, table.schema(), table.table()).size();
+  }
+
+  /** An expression for the text of an enum or a set, in UTF-8. */
+  static String labelOf(MySqlColumn column, DatabaseLogin login) {
+    String name = login.quote(column.name());
+    return column.charset().matches("binary|")
+        ? "concat(" + name + ")"
+        : "convert(" + name + " USING utf8mb4)";
+  }
+
+  /** The text of the value with this number; null if no row has it. */
+  byte @Nullable [] label(QualifiedName table, MySqlColumn column, long number) {
+    String name = database.login().quote(column.name());
+    String sql =
+        "SELECT %s FROM %s WHERE %s = %s LIMIT 1"
+            .formatted(
+                labelOf(column, database.login()),
+                table.inSql(database.login()),
+                column.type().equals("set") ? "CAST(" + name + " AS SIGNED)" : name,
+                number);
+    return database.unlessRefused(sql, row -> row.getBytes(1)).orElse(List.of()).stream()
+        .findFirst()
+        .orElse(null);
   }
 
   /** {@code format} is what is wrong with the log, for every table. */
@@ -86,32 +159,21 @@ final class MySqlTables {
                     row.getString(6),
                     row.getString(7),
                     row.getString(8)));
+    Map<QualifiedName, Storage> storage = storage();
     Map<QualifiedName, List<Column>> all =
-        database
-            .query(
-                COLUMNS,
-                row ->
-                    new Column(
-                        new QualifiedName(row.getString(1), row.getString(2)),
-                        row.getString(3),
-                        row.getString(4),
-                        row.getBoolean(5),
-                        row.getString(6),
-                        row.getString(7),
-                        row.getBoolean(8),
-                        row.getBoolean(9)))
-            .stream()
-            .filter(column -> !OWN_SCHEMAS.contains(column.table().schema()))
+        columnsWhere("table_schema NOT IN ('" + String.join("', '", OWN_SCHEMAS) + "')").stream()
+            .filter(column -> storage.containsKey(column.table()))
             .collect(Collectors.groupingBy(Column::table, LinkedHashMap::new, Collectors.toList()));
     return all.keySet().stream()
         .filter(wanted)
-        .map(name -> table(name, all, Cascade.into(name, references), format))
+        .map(name -> table(name, all, storage, Cascade.into(name, references), format))
         .toList();
   }
 
   /** The log names no column, so it can be read only with the very columns that the table had. */
   private static String shape(List<Column> columns) {
     return columns.stream()
+        .map(Column::described)
         .map(column -> column.definition() + column.inKey() + column.name())
         .toList()
         .toString();
@@ -120,6 +182,7 @@ final class MySqlTables {
   private DatabaseTable table(
       QualifiedName name,
       Map<QualifiedName, List<Column>> all,
+      Map<QualifiedName, Storage> storage,
       List<Cascade> cascades,
       List<Advice> format) {
     List<Column> columns = all.getOrDefault(name, List.of());
@@ -139,7 +202,7 @@ final class MySqlTables {
               "The user may not read " + name + ".",
               "GRANT SELECT ON " + name.inSql(database.login()) + " TO " + database.user()));
     }
-    if (!"InnoDB".equals(columns.get(0).engine())) {
+    if (!requireNonNull(storage.get(name)).engine().equals("InnoDB")) {
       advice.add(
           Advice.problem(
               name
@@ -149,21 +212,39 @@ final class MySqlTables {
                   "ALTER TABLE " + name.inSql(database.login()) + " ENGINE = InnoDB")));
     }
     advice.addAll(cascadeAdvice(name, all, cascades));
+    Function<QualifiedName, MySqlTable> described =
+        some ->
+            new MySqlTable(
+                some,
+                all.getOrDefault(some, List.of()).stream().map(Column::described).toList(),
+                requireNonNull(storage.get(some)).versioned());
+    MySqlTable table = described.apply(name);
     List<String> text =
-        columns.stream()
-            .filter(column -> column.tooWide() || column.type().matches("json|enum|set|time"))
+        table.columns().stream()
+            .filter(MySqlTables::becomesText)
             .map(column -> column.name() + " (" + column.type() + ")")
             .toList();
     advice.addAll(Advice.becomeText(name, text));
-    List<String> names = columns.stream().map(Column::name).toList();
+    List<MySqlTable> parents =
+        cascades.stream()
+            .map(Cascade::table)
+            .distinct()
+            .filter(all::containsKey)
+            .map(described)
+            .toList();
     return new DatabaseTable(
         name,
-        names,
-        columns.stream().filter(Column::inKey).map(Column::name).toList(),
+        table.columns().stream().map(MySqlColumn::name).toList(),
+        table.columns().stream().filter(MySqlColumn::inKey).map(MySqlColumn::name).toList(),
         List.of(),
         new TableShape(parts, "", ""),
         advice,
-        new TableLayout() {});
+        new MySqlLayout(table, cascades, parents));
+  }
+
+  private static boolean becomesText(MySqlColumn column) {
+    return column.type().matches("json|enum|set|time|uuid|inet[46]")
+        || (column.type().equals("decimal") && column.precision() > ICEBERG_DIGITS);
   }
 
   private List<Advice> cascadeAdvice(

@@ -1,0 +1,29 @@
+package dev.tidemark.dialect.mysql;
+
+/**
+ * A column as the information schema describes it.
+ *
+ * @param type without sizes, such as {@code decimal}
+ * @param declared with them, such as {@code decimal(6,2) unsigned}
+ * @param charset empty if it holds no text
+ * @param length the most characters or bytes that it holds, or zero
+ * @param precision a decimal's digits, or the number of bits
+ * @param scale the digits after the point, also of seconds
+ * @param definition all that is said of it. Stored shapes hold its hash, so it must stay as it is.
+ * @param endsVersion whether it says until when MariaDB's versioned table had the row
+ */
+record MySqlColumn(
+    String name,
+    String type,
+    String declared,
+    String charset,
+    long length,
+    int precision,
+    int scale,
+    boolean inKey,
+    String definition,
+    boolean endsVersion) {
+  boolean isUnsigned() {
+    return declared.contains(" unsigned");
+  }
+}
