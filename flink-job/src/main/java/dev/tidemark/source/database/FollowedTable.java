@@ -292,8 +292,10 @@ final class FollowedTable {
       events = new TableEvents(source, input.settings(), leftOut, this::noteColumn);
     }
     if (before != null && after != null && events.isMoved(before, after)) {
-      decode(events.of(Operation.DELETE, before, null, now, place, index));
-      decode(events.of(Operation.CREATE, null, after, now, place, index));
+      // By their equal clocks, the insert finds its unchanged values in the deleted row.
+      long both = index;
+      decode(events.of(Operation.DELETE, before, null, now, place, both));
+      decode(events.of(Operation.CREATE, null, after, now, place, both));
     } else {
       decode(events.of(operation, before, after, now, place, index));
     }

@@ -32,7 +32,7 @@ class UnharmedApplicationIT extends DatabaseScene {
     open(
         LoggedDatabase.onPostgres18(),
         "CREATE TABLE posts (id int PRIMARY KEY, body text, " + WORDS + ")",
-        "CREATE TABLE scored (id int PRIMARY KEY, body text, scores float8[], " + WORDS + ")",
+        "CREATE TABLE scored (id int PRIMARY KEY DEFERRABLE, body text, " + WORDS + ")",
         "CREATE TABLE plain (id int PRIMARY KEY, body text, g int GENERATED ALWAYS AS (id * 2))");
     List<String> tables = List.of("posts", "scored", "plain");
     for (String table : tables) {
@@ -46,18 +46,20 @@ class UnharmedApplicationIT extends DatabaseScene {
     }
     once("*").exits(0);
 
-    for (String table : tables) {
-      assertThat(rows(table, "id", "body", "words")).containsExactly("1 c ");
-    }
+    assertThat(rows("posts", "id", "body", "words")).containsExactly("1 c 'c':1");
+    assertThat(rows("scored", "id", "body", "words")).containsExactly("1 c 'c':1");
+    assertThat(rows("plain", "id", "body", "g")).containsExactly("1 c ");
   }
 
   @Test
   void postgres18IsLeftAloneWhereWholeRowsWouldRefuseUpdates() throws Exception {
     open(
         LoggedDatabase.onPostgres18(),
-        "CREATE TABLE t (id int PRIMARY KEY, scores float8[], g int GENERATED ALWAYS AS (id * 2))",
-        "CREATE TABLE listed (id int PRIMARY KEY, scores float8[])",
-        "CREATE PUBLICATION theirs FOR TABLE listed (id)",
+        "CREATE TABLE t (id int PRIMARY KEY DEFERRABLE, g int GENERATED ALWAYS AS (id * 2))",
+        "CREATE TABLE listed (id int PRIMARY KEY, n int NOT NULL DEFAULT 0, note text)",
+        "CREATE UNIQUE INDEX both_columns ON listed (id, n)",
+        "ALTER TABLE listed REPLICA IDENTITY USING INDEX both_columns",
+        "CREATE PUBLICATION theirs FOR TABLE listed (id, n)",
         "INSERT INTO t VALUES (1); INSERT INTO listed VALUES (1)");
     String updates = "UPDATE t SET id = id + 1; UPDATE listed SET id = id + 1";
 
