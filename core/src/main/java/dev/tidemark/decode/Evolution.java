@@ -39,8 +39,6 @@ import org.jspecify.annotations.Nullable;
 /** The slow way of a row: changes the table until the row fits, or finds that it cannot. */
 final class Evolution {
 
-  private static final int ATTEMPTS = 100;
-
   private final TableSpec spec;
   private final SchemaStore store;
   private final Map<String, Type> inferred = new LinkedHashMap<>();
@@ -62,59 +60,66 @@ final class Evolution {
    * @param trial writes the image, and throws {@link BadRecordException} if it does not fit
    */
   RowBinding fit(Image image, List<String> kafkaKey, Consumer<RowBinding> trial, RawRecord record) {
+    return SchemaStore.untilFitting(
+        spec.name(), first -> tryToFit(image, kafkaKey, trial, record, first));
+  }
+
+  /** Null if it has changed the table, or has read it again. */
+  private @Nullable RowBinding tryToFit(
+      Image image,
+      List<String> kafkaKey,
+      Consumer<RowBinding> trial,
+      RawRecord record,
+      boolean first) {
     List<SourceType.Field> fields = image.fields();
     List<String> sent = image.fieldNames();
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-      Schema table = store.schema();
-      Mirror mirror = store.mirror().orElse(spec.chosen());
-      List<String> key = new KeyChoice(spec, mirror, table).of(fields, kafkaKey);
-      key.forEach(column -> refuseWrapped(image.tape(), image.member(column)));
-      Map<String, Type> guessed = new LinkedHashMap<>();
-      Schema wanted;
-      try {
-        wanted = merged(image, table, store.lastColumnId(), mirror, key, guessed);
-      } catch (SchemaMerge.IncompatibleException e) {
-        if (attempt == 0) {
-          store.reload();
-          continue;
-        }
-        // A record that contradicts its own schema is a bad record, not a change of the source.
-        Schema own = merged(image, null, 0, mirror, key, guessed);
-        trial.accept(new RowBinding(fields, own, Map.of(), mirror));
-        throw TidemarkException.failed(
-                "Cannot apply "
-                    + record.place()
-                    + " to "
-                    + spec.name()
-                    + ": "
-                    + e.getMessage()
-                    + ". Nothing of the new type was written. Either convert the stored rows with"
-                    + " alter, or keep the table's type by naming it with --column-type (values"
-                    + " that do not fit become rejects), or mirror a new snapshot of the source,"
-                    + " with no older events, and choose "
-                    + spec.anotherTable()
-                    + ".")
-            .mendedBy(List.of("--retype-column", e.retyping()));
-      } catch (ValidationException e) {
-        throw new BadRecordException("The row's column names clash with each other.");
+    Schema table = store.schema();
+    Mirror mirror = store.mirror().orElse(spec.chosen());
+    List<String> key = new KeyChoice(spec, mirror, table).of(fields, kafkaKey);
+    key.forEach(column -> refuseWrapped(image.tape(), image.member(column)));
+    Map<String, Type> guessed = new LinkedHashMap<>();
+    Schema wanted;
+    try {
+      wanted = merged(image, table, store.lastColumnId(), mirror, key, guessed);
+    } catch (SchemaMerge.IncompatibleException e) {
+      if (first) {
+        store.reload();
+        return null;
       }
-      RowBinding binding =
-          new RowBinding(
-              withTableColumns(image, wanted, mirror), wanted, spec.columnTypes(), mirror);
-      trial.accept(binding);
-      SourceKeyCheck.check(spec, mirror, table, wanted, mirror.columnsOf(kafkaKey), fields);
-      if (table != null && wanted.sameSchema(table)) {
-        remember(mirror, sent, image.hinted() ? List.of() : kafkaKey, key);
-        return binding;
-      }
-      if (table != null && !image.hinted()) {
-        checkPrivateColumns(mirror, sent, table, wanted);
-      }
-      store.change(wanted);
-      inferred.putAll(guessed);
+      // A record that contradicts its own schema is a bad record, not a change of the source.
+      Schema own = merged(image, null, 0, mirror, key, guessed);
+      trial.accept(new RowBinding(fields, own, Map.of(), mirror));
+      throw TidemarkException.failed(
+              "Cannot apply "
+                  + record.place()
+                  + " to "
+                  + spec.name()
+                  + ": "
+                  + e.getMessage()
+                  + ". Nothing of the new type was written. Either convert the stored rows with"
+                  + " alter, or keep the table's type by naming it with --column-type (values"
+                  + " that do not fit become rejects), or mirror a new snapshot of the source,"
+                  + " with no older events, and choose "
+                  + spec.anotherTable()
+                  + ".")
+          .mendedBy(List.of("--retype-column", e.retyping()));
+    } catch (ValidationException e) {
+      throw new BadRecordException("The row's column names clash with each other.");
     }
-    throw new IllegalStateException(
-        "Other commits keep getting ahead of a change to the schema of " + spec.name());
+    RowBinding binding =
+        new RowBinding(withTableColumns(image, wanted, mirror), wanted, spec.columnTypes(), mirror);
+    trial.accept(binding);
+    SourceKeyCheck.check(spec, mirror, table, wanted, mirror.columnsOf(kafkaKey), fields);
+    if (table != null && wanted.sameSchema(table)) {
+      remember(mirror, sent, image.hinted() ? List.of() : kafkaKey, key);
+      return binding;
+    }
+    if (table != null && !image.hinted()) {
+      checkPrivateColumns(mirror, sent, table, wanted);
+    }
+    store.change(wanted);
+    inferred.putAll(guessed);
+    return null;
   }
 
   /** Refuses a row whose key is wrapped. YugabyteDB's other connector calls itself PostgreSQL's. */

@@ -1,6 +1,7 @@
 package dev.tidemark.maintenance;
 
 import dev.tidemark.commit.ConcurrentCommitException;
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.history.HistoryRetention;
 import dev.tidemark.mirror.MaintenanceSettings;
@@ -10,6 +11,7 @@ import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableOpener;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -89,37 +91,43 @@ public final class Maintenance {
   }
 
   private static MaintenanceResult work(Table table, Supplier<List<RewriteTask>> plan) {
-    MaintenanceResult total = MaintenanceResult.NOTHING;
-    int failures = 0;
-    while (true) {
-      String token = FencingToken.of(table);
-      Snapshot start = table.currentSnapshot();
-      try {
-        List<RewriteTask> tasks = plan.get();
-        if (tasks.isEmpty()) {
-          return total;
-        }
+    List<MaintenanceResult> done = new ArrayList<>();
+    try {
+      return Patience.tries(ATTEMPTS)
+          .despite(ConcurrentCommitException.class::isInstance, () -> rounds(table, plan, done));
+    } catch (ConcurrentCommitException e) {
+      throw TidemarkException.failed(
+          ("Could not compact %s in %d attempts: %s. No row was changed. Try again when fewer"
+                  + " writers are at work.")
+              .formatted(table.name(), ATTEMPTS, e.getMessage()),
+          e);
+    }
+  }
+
+  /** Adds each round to {@code done}, and returns the sum of all that are there. */
+  private static MaintenanceResult rounds(
+      Table table, Supplier<List<RewriteTask>> plan, List<MaintenanceResult> done) {
+    String token = FencingToken.of(table);
+    Snapshot start = table.currentSnapshot();
+    try {
+      for (List<RewriteTask> tasks = plan.get(); !tasks.isEmpty(); tasks = plan.get()) {
         MaintenanceResult round = RoundCommit.commit(table, tasks.get(0), rewrite(table, tasks));
-        total = total.plus(round);
+        done.add(round);
         table.refresh();
+        start = table.currentSnapshot();
         // A merge can fill the next tier. But beside a writer there would always be more to do.
         if (round.didNothing() || !token.equals(FencingToken.of(table))) {
-          return total;
+          break;
         }
-      } catch (ConcurrentCommitException | NotFoundException e) {
-        table.refresh();
-        if (e instanceof NotFoundException && table.snapshot(start.snapshotId()) != null) {
-          throw e;
-        }
-        if (++failures == ATTEMPTS) {
-          throw TidemarkException.failed(
-              ("Could not compact %s in %d attempts: %s. No row was changed. Try again when fewer"
-                      + " writers are at work.")
-                  .formatted(table.name(), ATTEMPTS, e.getMessage()),
-              e);
-        }
-        LOG.info("Maintenance of {} starts over: {}", table.name(), e.getMessage());
       }
+      return done.stream().reduce(MaintenanceResult.NOTHING, MaintenanceResult::plus);
+    } catch (ConcurrentCommitException | NotFoundException e) {
+      table.refresh();
+      if (e instanceof NotFoundException && table.snapshot(start.snapshotId()) != null) {
+        throw e;
+      }
+      LOG.info("Maintenance of {} was overtaken: {}", table.name(), e.getMessage());
+      throw new ConcurrentCommitException(String.valueOf(e.getMessage()));
     }
   }
 

@@ -1,9 +1,12 @@
 package dev.tidemark.table;
 
+import dev.tidemark.common.Patience;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.MirrorEdit;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
 import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -47,5 +50,23 @@ public interface SchemaStore {
   /** Whether no row has been written yet, so that an inferred type can still be revised. */
   default boolean isDraft() {
     return false;
+  }
+
+  /**
+   * Repeats an attempt to fit a row to the table, for as long as it returns null.
+   *
+   * @param attempt is told whether it is the first. That one mostly works, so it builds no policy
+   */
+  static <T> T untilFitting(String table, Function<Boolean, @Nullable T> attempt) {
+    T fitted = attempt.apply(true);
+    if (fitted != null) {
+      return fitted;
+    }
+    return Patience.tries(100)
+        .untilPresent(() -> Optional.ofNullable(attempt.apply(false)))
+        .orElseThrow(
+            () ->
+                new IllegalStateException(
+                    "Other commits keep getting ahead of a change to the schema of " + table));
   }
 }

@@ -42,7 +42,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class DocumentColumns {
   static final String ID = "_id";
-  private static final int ATTEMPTS = 100;
 
   private final TableSpec spec;
   private final SchemaStore store;
@@ -59,48 +58,50 @@ final class DocumentColumns {
       store.expect(document.keySet());
       expected = true;
     }
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-      Schema table = store.schema();
-      Mirror mirror = store.mirror().orElse(spec.chosen());
-      List<NestedField> columns = table == null ? List.of() : table.columns();
-      List<SchemaMerge.Column> wanted = new ArrayList<>();
-      ObjectNode row = Json.MAPPER.createObjectNode();
-      document.forEach(
-          (field, value) -> {
-            String name =
-                mirror.columnOf(field, document.keySet())
-                    + (mirror.isPrivate(field) || !looksLikeSibling(field) ? "" : "_");
-            if (mirror.isLeftOut(field) && !field.equals(ID)) {
-              return;
+    return SchemaStore.untilFitting(spec.name(), first -> tryToFit(document, first));
+  }
+
+  /** Null if the table lacks a column. It is then read again at first, and changed after that. */
+  private @Nullable ObjectNode tryToFit(Map<String, DocumentValue> document, boolean first) {
+    Schema table = store.schema();
+    Mirror mirror = store.mirror().orElse(spec.chosen());
+    List<NestedField> columns = table == null ? List.of() : table.columns();
+    List<SchemaMerge.Column> wanted = new ArrayList<>();
+    ObjectNode row = Json.MAPPER.createObjectNode();
+    document.forEach(
+        (field, value) -> {
+          String name =
+              mirror.columnOf(field, document.keySet())
+                  + (mirror.isPrivate(field) || !looksLikeSibling(field) ? "" : "_");
+          if (mirror.isLeftOut(field) && !field.equals(ID)) {
+            return;
+          }
+          if (mirror.isPrivate(field)) {
+            row.set(
+                field,
+                value.kind() == Kind.NULL || value.plain().isValueNode()
+                    ? value.plain()
+                    : TextNode.valueOf(value.extended().toString()));
+            if (named(columns, name) == null) {
+              wanted.add(
+                  new SchemaMerge.Column(
+                      name, new ColumnType(Types.StringType.get(), Form.HASHED), false));
             }
-            if (mirror.isPrivate(field)) {
-              row.set(
-                  field,
-                  value.kind() == Kind.NULL || value.plain().isValueNode()
-                      ? value.plain()
-                      : TextNode.valueOf(value.extended().toString()));
-              if (named(columns, name) == null) {
-                wanted.add(
-                    new SchemaMerge.Column(
-                        name, new ColumnType(Types.StringType.get(), Form.HASHED), false));
-              }
-            } else if (field.equals(ID)) {
-              id(value, columns, mirror, row, wanted);
-            } else if (value.kind() != Kind.NULL) {
-              place(name, value, columns, row, wanted);
-            }
-          });
-      if (wanted.isEmpty()) {
-        return row;
-      }
-      if (attempt == 0) {
-        store.reload();
-      } else {
-        change(table, mirror, wanted);
-      }
+          } else if (field.equals(ID)) {
+            id(value, columns, mirror, row, wanted);
+          } else if (value.kind() != Kind.NULL) {
+            place(name, value, columns, row, wanted);
+          }
+        });
+    if (wanted.isEmpty()) {
+      return row;
     }
-    throw new IllegalStateException(
-        "Other commits keep getting ahead of a change to the schema of " + spec.name());
+    if (first) {
+      store.reload();
+    } else {
+      change(table, mirror, wanted);
+    }
+    return null;
   }
 
   private void place(
