@@ -3,23 +3,17 @@ package dev.tidemark.source.kafka;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.avro.AvroRecords;
-import dev.tidemark.commit.TopicPosition;
-import dev.tidemark.common.Counts;
-import dev.tidemark.decode.Origin;
-import dev.tidemark.decode.RawRecord;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.LogMarks;
-import dev.tidemark.kafka.Records;
-import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.plan.Failures;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeBatcher;
 import dev.tidemark.source.ReadCounters;
 import dev.tidemark.source.Signal;
+import dev.tidemark.source.kafka.TopicReading.PartitionReading;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.supervisor.TableFailure;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -30,7 +24,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.eventtime.Watermark;
 import org.apache.flink.api.connector.source.ReaderOutput;
@@ -38,7 +31,6 @@ import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SourceOutput;
 import org.apache.flink.api.connector.source.SourceReader;
 import org.apache.flink.api.connector.source.SourceReaderContext;
-import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
 import org.apache.flink.core.io.InputStatus;
 import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.apache.flink.util.IOUtils;
@@ -60,8 +52,8 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
   private final AvroRecords avro;
   private final LogMarks marks;
   private final boolean acceptsGaps;
-  private final Map<String, TableReading> tables = new HashMap<>();
-  private final Set<TableReading> touched = new LinkedHashSet<>();
+  private final Map<String, TopicReading> tables = new HashMap<>();
+  private final Set<TopicReading> touched = new LinkedHashSet<>();
   private final List<byte[]> signals = new ArrayList<>();
   private final Decoding decoding = new Decoding();
 
@@ -70,104 +62,6 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
 
   /** The connection of the reader at which {@link #marks} last met the brokers. */
   private @Nullable Object probed;
-
-  /** The partitions of one attempt that this reader has. */
-  private final class TableReading {
-    final TableAttempt attempt;
-    final Map<Integer, Reading> partitions = new HashMap<>();
-    final Set<Reading> moved = new HashSet<>();
-    final Records records = new Records(avro);
-    final Set<String> toldOfAvro = new HashSet<>();
-    @Nullable ChangeBatcher batcher;
-    String topicId = "";
-
-    TableReading(TableAttempt attempt) {
-      this.attempt = attempt;
-    }
-
-    void flush(Consumer<byte[]> out) {
-      if (batcher == null) {
-        return;
-      }
-      Map<Integer, Long> offsets = new HashMap<>();
-      Map<Integer, TopicPosition.Mark> last = new HashMap<>();
-      for (Reading reading : moved) {
-        offsets.put(reading.split.partition(), reading.next);
-        if (reading.mark != null) {
-          last.put(reading.split.partition(), reading.mark);
-        }
-      }
-      moved.clear();
-      batcher.flush(
-          new TopicPosition(
-              topicId,
-              offsets,
-              last,
-              batcher.hasSeenFlattened(),
-              batcher.hasSeenEnvelopes(),
-              List.of()),
-          out);
-    }
-
-    void drop() {
-      stale |= !partitions.isEmpty();
-      partitions.clear();
-      batcher = null;
-    }
-
-    void fail(TableFailure failure) {
-      drop();
-      signal(new Signal.Failed(failure));
-    }
-
-    void signal(Signal signal) {
-      signals.add(ChangeBatch.of(attempt, signal, subtask % plan.shards()));
-    }
-  }
-
-  private static final class Reading {
-    final TableReading table;
-    final ChangeBatcher batcher;
-    final PartitionSplit split;
-    final Origin origin;
-    final long keyedFrom;
-    long next;
-    boolean ended;
-
-    /** Of the record before {@link #next}, and the connection over which that came. */
-    TopicPosition.@Nullable Mark mark;
-
-    @Nullable Object connection;
-
-    Reading(TableReading table, ChangeBatcher batcher, PartitionSplit split) {
-      this.table = table;
-      this.batcher = batcher;
-      this.split = split;
-      this.origin =
-          Origin.partition(
-              split.attempt().feed(),
-              split.topicId(),
-              split.partition(),
-              split.cleanup().isCompacted(),
-              split.cleanup() == TopicLayout.Cleanup.UNKNOWN);
-      this.keyedFrom = split.known() == null ? 0 : split.known().keyedFrom(split.partition());
-      this.next = split.start();
-      TopicPosition.Mark stored =
-          split.known() == null ? null : split.known().marks().get(split.partition());
-      this.mark = stored != null && stored.offset() + 1 == next ? stored : null;
-    }
-
-    TopicPartition partition() {
-      return new TopicPartition(origin.name(), origin.partition());
-    }
-
-    KafkaPartitionSplit rest() {
-      return new KafkaPartitionSplit(
-          partition(),
-          next,
-          split.stop() < 0 ? KafkaPartitionSplit.NO_STOPPING_OFFSET : split.stop());
-    }
-  }
 
   TopicReader(JobPlan plan, KafkaInput input, SourceReaderContext context) {
     KafkaSettings settings = input.kafka();
@@ -209,7 +103,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
           tables.values().stream()
               .flatMap(table -> table.partitions.values().stream())
               .filter(reading -> !reading.ended)
-              .map(Reading::rest)
+              .map(PartitionReading::rest)
               .toList());
       return InputStatus.MORE_AVAILABLE;
     }
@@ -237,15 +131,16 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     topics.stream()
         .map(tables::get)
         .filter(Objects::nonNull)
-        .forEach(table -> table.fail(plan.isolate(table.attempt, failure, false)));
+        .forEach(table -> fail(table, plan.isolate(table.attempt, failure, false)));
   }
 
   /** The table may not have committed the lost records, so that no later attempt could tell. */
   private void failForLostTail(TopicPartition partition, long next) {
-    TableReading table = tables.get(partition.topic());
+    TopicReading table = tables.get(partition.topic());
     if (table != null) {
       String what = StartOffsets.regrown(partition.topic(), partition.partition(), next);
-      table.fail(
+      fail(
+          table,
           plan.isolate(
               table.attempt,
               acceptsGaps ? new IllegalStateException(what) : StartOffsets.gapUntilAccepted(what),
@@ -255,7 +150,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
 
   /** Whether the log that has just answered still has the record that was read last. */
   @SuppressWarnings("ReferenceEquality")
-  private boolean continues(Reading reading) {
+  private boolean continues(PartitionReading reading) {
     if (reading.connection != reader.connection()) {
       if (probed != reader.connection()) {
         marks.close();
@@ -273,65 +168,71 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
 
   @Override
   public void addSplits(List<PartitionSplit> splits) {
-    List<Reading> added = new ArrayList<>();
+    List<PartitionReading> added = new ArrayList<>();
     for (PartitionSplit split : splits) {
-      TableReading table = tables.get(split.attempt().feed());
+      TopicReading table = tables.get(split.attempt().feed());
       boolean begins = table == null || !table.attempt.equals(split.attempt());
       if (table != null && begins) {
-        table.drop();
+        drop(table);
       }
-      table = table == null || begins ? new TableReading(split.attempt()) : table;
+      table = table == null || begins ? new TopicReading(split.attempt(), avro) : table;
       tables.put(split.attempt().feed(), table);
       try {
         if (begins) {
           table.batcher = new ChangeBatcher(plan, split.attempt(), subtask, counters);
         }
       } catch (RuntimeException e) {
-        table.fail(plan.isolate(table.attempt, e, false));
+        fail(table, plan.isolate(table.attempt, e, false));
       }
       if (table.batcher != null) {
-        added.add(begin(new Reading(table, table.batcher, split)));
+        PartitionReading reading = table.begin(split, table.batcher);
+        advance(reading);
+        added.add(reading);
       }
     }
     if (!stale) {
-      reader.add(added.stream().filter(reading -> !reading.ended).map(Reading::rest).toList());
+      reader.add(
+          added.stream().filter(reading -> !reading.ended).map(PartitionReading::rest).toList());
     }
     reader.wake();
   }
 
-  private Reading begin(Reading reading) {
-    PartitionSplit split = reading.split;
-    reading.table.topicId = split.topicId();
-    reading.batcher.start(split.token());
-    if (split.known() != null) {
-      reading.batcher.assume(split.known().flattened(), split.known().enveloped());
-    }
-    reading.table.partitions.put(split.partition(), reading);
-    advance(reading);
-    return reading;
+  private void drop(TopicReading table) {
+    stale |= !table.partitions.isEmpty();
+    table.partitions.clear();
+    table.batcher = null;
   }
 
-  private void advance(Reading reading) {
-    reading.table.moved.add(reading);
+  private void fail(TopicReading table, TableFailure failure) {
+    drop(table);
+    signal(table, new Signal.Failed(failure));
+  }
+
+  private void signal(TopicReading table, Signal signal) {
+    signals.add(ChangeBatch.of(table.attempt, signal, subtask % plan.shards()));
+  }
+
+  private void advance(PartitionReading reading) {
+    reading.table.moved(reading);
     touched.add(reading.table);
     if (reading.split.stop() >= 0 && reading.next >= reading.split.stop()) {
       end(reading, null);
     }
   }
 
-  private void end(Reading reading, @Nullable TableFailure failure) {
+  private void end(PartitionReading reading, @Nullable TableFailure failure) {
     if (!reading.ended) {
       reading.ended = true;
-      reading.table.signal(new Signal.SplitEnd(reading.split.partitions(), failure));
+      signal(reading.table, new Signal.SplitEnd(reading.split.partitions(), failure));
     }
   }
 
   @Override
   public void handleSourceEvents(SourceEvent event) {
     TableAttempt over = ((TopicEnumerator.Drop) event).attempt();
-    TableReading table = tables.get(over.feed());
+    TopicReading table = tables.get(over.feed());
     if (table != null && table.attempt.number() <= over.number()) {
-      table.drop();
+      drop(table);
       IntStream.range(0, plan.shards())
           .forEach(shard -> signals.add(ChangeBatch.of(over, new Signal.Over(), shard)));
       reader.wake();
@@ -366,13 +267,13 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
 
   /** Records come in long runs from one partition, so that is looked up once a run. */
   private final class Decoding implements ReaderOutput<ConsumerRecord<?, ?>> {
-    private @Nullable Reading current;
+    private @Nullable PartitionReading current;
     private @Nullable ConsumerRecord<?, ?> last;
 
     @Override
     @SuppressWarnings("ReferenceEquality")
     public void collect(ConsumerRecord<?, ?> record) {
-      Reading reading = current;
+      PartitionReading reading = current;
       if (reading == null
           || reading.connection != reader.connection()
           || reading.origin.partition() != record.partition()
@@ -387,22 +288,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
         if (!continues(reading)) {
           return;
         }
-        RawRecord raw = reading.table.records.raw(reading.origin, record);
-        if (raw.offset() < reading.keyedFrom) {
-          reading.batcher.leaveOut(Counts.Kind.SKIPPED);
-        } else {
-          reading.batcher.decode(raw);
-        }
-        for (Map.Entry<String, String> file : Records.filesEndedBy(record).entrySet()) {
-          reading.batcher.noteTime(file.getKey(), file.getValue());
-        }
-        if (!reading.table.toldOfAvro.containsAll(avro.seen())) {
-          reading.table.toldOfAvro.addAll(avro.seen());
-          for (String property : avro.seen()) {
-            reading.batcher.noteTime(property, Instant.now().toString());
-          }
-        }
-        reading.next = record.offset() + 1;
+        reading.decode(record);
         last = record;
       } catch (SuppressRestartsException e) {
         throw e;
@@ -412,13 +298,13 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
         if (failure.sort() == TableFailure.Sort.RECORD && reading.split.stop() >= 0) {
           end(reading, failure);
         } else {
-          reading.table.fail(failure);
+          fail(reading.table, failure);
         }
       }
     }
 
     boolean isFull() {
-      return current != null && current.batcher.isFull();
+      return current != null && current.isFull();
     }
 
     void settle() {
