@@ -6,6 +6,7 @@ import dev.tidemark.common.Json;
 import dev.tidemark.common.Pause;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Sender;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.Lake;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -135,8 +136,8 @@ final class MaintenanceScenario {
         "| %d | %,d | %d | %d | %s | %s |%n",
         minute,
         sample.updates(),
-        Rewrites.figure(aged, SnapshotSummary.TOTAL_DATA_FILES_PROP),
-        Rewrites.figure(aged, SnapshotSummary.TOTAL_DELETE_FILES_PROP),
+        Summary.figure(aged, SnapshotSummary.TOTAL_DATA_FILES_PROP),
+        Summary.figure(aged, SnapshotSummary.TOTAL_DELETE_FILES_PROP),
         Scans.compare(
             () -> Scans.byIceberg(table, aged), () -> Scans.byIceberg(copy, fresh), totals),
         Scans.compare(

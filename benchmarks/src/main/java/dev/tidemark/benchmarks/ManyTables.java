@@ -1,10 +1,10 @@
 package dev.tidemark.benchmarks;
 
 import dev.tidemark.common.Pause;
+import dev.tidemark.feed.TableNames;
 import dev.tidemark.kafka.Sender;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.LocalFileIo;
-import dev.tidemark.table.TableSpec;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -73,7 +73,7 @@ final class ManyTables {
     out.printf(Locale.ROOT, "; at most %d threads%n", threads);
     idle(job, out);
     for (Map.Entry<String, Workload> table : workloads.entrySet()) {
-      table.getValue().contents().check(home, TableSpec.nameFor(table.getKey()));
+      table.getValue().contents().check(home, TableNames.of(TableNames.DEFAULT, table.getKey()));
     }
     bench.stop();
     if (busyEvents > 0) {
@@ -115,7 +115,7 @@ final class ManyTables {
         bench.warm(topic);
         held.release(0);
         Process job = start(folder, (alone ? "" : "many[.].*|") + Pattern.quote(topic));
-        String table = TableSpec.nameFor(topic);
+        String table = TableNames.of(TableNames.DEFAULT, topic);
         await(job, () -> held.isIn(lake.find(table), 0));
         Pause.of(Duration.ofSeconds(20));
         held.release(1);
@@ -164,7 +164,8 @@ final class ManyTables {
 
   private boolean isCaughtUp(Lake lake, String topic) {
     return Objects.equals(
-        Bench.offsets(lake.find(TableSpec.nameFor(topic)), topic).get(0), sent.get(topic));
+        Bench.offsets(lake.find(TableNames.of(TableNames.DEFAULT, topic)), topic).get(0),
+        sent.get(topic));
   }
 
   /** Returns the seconds that it took. */

@@ -28,19 +28,15 @@ final class Rewrites {
       }
       if (FencingToken.isMaintenance(snapshot)) {
         rounds += snapshot.summary().containsKey(Summary.MAINTENANCE.name()) ? 0 : 1;
-        filesRewritten += figure(snapshot, SnapshotSummary.DELETED_FILES_PROP);
-        rowsWritten += figure(snapshot, SnapshotSummary.ADDED_RECORDS_PROP);
-        bytesWritten += figure(snapshot, SnapshotSummary.ADDED_FILE_SIZE_PROP);
+        filesRewritten += Summary.figure(snapshot, SnapshotSummary.DELETED_FILES_PROP);
+        rowsWritten += Summary.figure(snapshot, SnapshotSummary.ADDED_RECORDS_PROP);
+        bytesWritten += Summary.figure(snapshot, SnapshotSummary.ADDED_FILE_SIZE_PROP);
       } else {
         writes++;
-        sinkBytes += figure(snapshot, SnapshotSummary.ADDED_FILE_SIZE_PROP);
+        sinkBytes += Summary.figure(snapshot, SnapshotSummary.ADDED_FILE_SIZE_PROP);
       }
     }
     seen = table.currentSnapshot().sequenceNumber();
-  }
-
-  static long figure(Snapshot snapshot, String name) {
-    return Long.parseLong(snapshot.summary().getOrDefault(name, "0"));
   }
 
   @Override

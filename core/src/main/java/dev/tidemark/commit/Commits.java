@@ -4,6 +4,7 @@ import dev.tidemark.common.Patience;
 import dev.tidemark.mirror.ColumnForms;
 import dev.tidemark.mirror.MirrorTable;
 import dev.tidemark.table.FencingToken;
+import dev.tidemark.table.Lake;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -11,7 +12,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
@@ -52,7 +52,7 @@ public final class Commits<T> {
 
   private Commits(Table table, Function<Table, T> change) {
     this.name = table.name();
-    this.catalog = ((HasTableOperations) table).operations();
+    this.catalog = Lake.operations(table);
     this.uuid = catalog.current().uuid();
     this.change = change;
   }

@@ -20,7 +20,6 @@ import java.util.stream.Collectors;
 import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
-import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestFiles;
 import org.apache.iceberg.ManifestWriter;
@@ -185,9 +184,7 @@ public record FileChanges(
                 return;
               }
               String location =
-                  ((HasTableOperations) staged)
-                      .operations()
-                      .metadataFileLocation(UUID.randomUUID() + "-m0.avro");
+                  Lake.operations(staged).metadataFileLocation(UUID.randomUUID() + "-m0.avro");
               ManifestWriter<DataFile> manifest =
                   ManifestFiles.write(
                       Lake.metadata(staged).formatVersion(),

@@ -19,7 +19,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SnapshotUpdate;
@@ -135,7 +134,7 @@ public final class Tables {
    */
   public static void setSchema(Table staged, Schema schema) {
     TableMetadata now = Lake.metadata(staged);
-    ((HasTableOperations) staged).operations().commit(now, ColumnForms.write(now, schema));
+    Lake.operations(staged).commit(now, ColumnForms.write(now, schema));
   }
 
   public static Table rejects(Lake lake, TableSpec spec) {

@@ -98,10 +98,6 @@ public final class ByteWriter {
     writeBlock(text.getBytes(UTF_8));
   }
 
-  public void writeBlock(ByteWriter source) {
-    writeBlock(source.bytes, 0, source.size);
-  }
-
   private void reserve(int more) {
     if (more > bytes.length - size) {
       bytes = Arrays.copyOf(bytes, Math.max(bytes.length * 2, size + more));

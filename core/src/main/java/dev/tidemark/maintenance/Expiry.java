@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
-import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -52,7 +51,7 @@ final class Expiry {
     Commits.apply(
         table,
         staged ->
-            stage(((HasTableOperations) staged).operations(), retention)
+            stage(Lake.operations(staged), retention)
                 .forEach(snapshot -> expired.put(snapshot.snapshotId(), snapshot)));
     if (!expired.isEmpty()) {
       table.refresh();

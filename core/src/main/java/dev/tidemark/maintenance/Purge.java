@@ -11,6 +11,7 @@ import dev.tidemark.table.Deletion;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.LocalFileIo;
 import dev.tidemark.table.SideFile;
+import dev.tidemark.table.scan.Closing;
 import dev.tidemark.table.scan.SnapshotFiles;
 import java.io.File;
 import java.io.IOException;
@@ -19,12 +20,10 @@ import java.nio.file.Files;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.ContentFile;
-import org.apache.iceberg.DataFile;
 import org.apache.iceberg.ManifestContent;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestFiles;
@@ -39,6 +38,7 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.InclusiveMetricsEvaluator;
+import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.FileInfo;
 
 /**
@@ -64,17 +64,10 @@ public final class Purge {
     for (ManifestFile manifest :
         TableFiles.manifests(table.io(), Lake.metadata(table).snapshots()).values()) {
       if (manifest.content() == ManifestContent.DATA) {
-        try (ManifestReader<DataFile> files =
-            ManifestFiles.read(manifest, table.io(), table.specs())) {
-          files.forEach(
-              file ->
-                  Optional.of(file)
-                      .filter(mayMatch::eval)
-                      .map(SnapshotFiles::path)
-                      .ifPresent(paths::add));
-        } catch (IOException e) {
-          throw new UncheckedIOException(e);
-        }
+        Closing.forEach(
+            CloseableIterable.filter(
+                ManifestFiles.read(manifest, table.io(), table.specs()), mayMatch::eval),
+            file -> paths.add(SnapshotFiles.path(file)));
       }
     }
     return paths;

@@ -8,7 +8,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotRef;
@@ -52,8 +51,7 @@ public final class Repair {
     for (Snapshot snapshot : SnapshotUtil.currentAncestors(table)) {
       if (!damaged.contains(snapshot.snapshotId())) {
         if (!dryRun) {
-          ((HasTableOperations) table)
-              .operations()
+          Lake.operations(table)
               .commit(
                   before,
                   TableMetadata.buildFrom(before)

@@ -1,9 +1,8 @@
 package dev.tidemark.maintenance;
 
 import dev.tidemark.common.Pause;
+import dev.tidemark.table.scan.Closing;
 import dev.tidemark.table.scan.SnapshotFiles;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -68,15 +67,11 @@ final class TableFiles {
     if (!manifest.hasAddedFiles() && !manifest.hasExistingFiles()) {
       return;
     }
-    try (ManifestReader<? extends ContentFile<?>> files =
+    ManifestReader<? extends ContentFile<?>> files =
         manifest.content() == ManifestContent.DATA
             ? ManifestFiles.read(manifest, io, table.specsById())
-            : ManifestFiles.readDeleteManifest(manifest, io, table.specsById())) {
-      for (ContentFile<?> file : files.select(List.of("file_path"))) {
-        action.accept(SnapshotFiles.path(file));
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+            : ManifestFiles.readDeleteManifest(manifest, io, table.specsById());
+    Closing.forEach(
+        files.select(List.of("file_path")), file -> action.accept(SnapshotFiles.path(file)));
   }
 }

@@ -4,6 +4,9 @@ import static dev.tidemark.mirror.Codec.NUMBER;
 import static dev.tidemark.mirror.Codec.TEXT;
 
 import dev.tidemark.common.Counts;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a snapshot's summary holds beside {@link Committed#LEDGER} and {@link Committed#TOKEN}.
@@ -26,6 +29,13 @@ public final class Summary {
   public static final Property<String> MAINTENANCE = new Property<>("tidemark.maintenance", TEXT);
 
   private Summary() {}
+
+  /** One of the figures that Iceberg itself keeps there. Zero if there is none, or no snapshot. */
+  public static long figure(@Nullable Snapshot snapshot, String name) {
+    return snapshot == null || snapshot.summary() == null
+        ? 0
+        : PropertyUtil.propertyAsLong(snapshot.summary(), name, 0);
+  }
 
   /** How many events it holds, or how many rows it has inserted, updated or deleted. */
   public static Property<Long> count(Counts.Kind kind) {

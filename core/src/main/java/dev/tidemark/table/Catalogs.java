@@ -24,6 +24,7 @@ import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.hadoop.HadoopCatalog;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.ResolvingFileIO;
+import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
 /** Turns {@code --home} and the {@code catalog} settings into an Iceberg catalog. */
@@ -162,12 +163,7 @@ final class Catalogs {
 
   private static Configuration hadoop(Map<String, String> properties) {
     Configuration hadoop = new Configuration();
-    properties.forEach(
-        (name, value) -> {
-          if (name.startsWith("hadoop.")) {
-            hadoop.set(name.substring("hadoop.".length()), value);
-          }
-        });
+    PropertyUtil.propertiesWithPrefix(properties, "hadoop.").forEach(hadoop::set);
     return hadoop;
   }
 

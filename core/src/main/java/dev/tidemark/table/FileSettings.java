@@ -10,7 +10,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.LocationProviders;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.StructLike;
@@ -61,7 +60,7 @@ public final class FileSettings {
     String own =
         properties.put(TableProperties.WRITE_LOCATION_PROVIDER_IMPL, ShortPaths.class.getName());
     properties.put(OWN_PROVIDER, Objects.requireNonNullElse(own, ""));
-    return new MirrorTable(((HasTableOperations) table).operations(), table.name()) {
+    return new MirrorTable(Lake.operations(table), table.name()) {
       private static final long serialVersionUID = 1L;
 
       @Override

@@ -19,6 +19,7 @@ import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
@@ -173,8 +174,12 @@ public final class Lake implements TableOpener {
     return table;
   }
 
+  public static TableOperations operations(Table table) {
+    return ((HasTableOperations) table).operations();
+  }
+
   public static TableMetadata metadata(Table table) {
-    return ((HasTableOperations) table).operations().current();
+    return operations(table).current();
   }
 
   /** A loaded table's name without its catalog's, as {@code --table} takes it. */

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.function.Failable;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.FileInfo;
@@ -44,11 +45,7 @@ public final class LocalFileIo implements FileIO, SupportsPrefixOperations {
 
   @Override
   public void deleteFile(String location) {
-    try {
-      Files.deleteIfExists(path(location));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    Failable.run(() -> Files.deleteIfExists(path(location)));
   }
 
   @Override

@@ -9,7 +9,6 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileIO;
@@ -33,8 +32,7 @@ public record SideFile(FileIO io, String location) {
   }
 
   public static SideFile besideMetadata(Table table, String name) {
-    return new SideFile(
-        table.io(), ((HasTableOperations) table).operations().metadataFileLocation(name));
+    return new SideFile(table.io(), Lake.operations(table).metadataFileLocation(name));
   }
 
   /** A side file of the table {@code owner}, which may need credentials of its own. */

@@ -64,10 +64,6 @@ public record TableSpec(
     return new TableSpec(name, List.of(), false, Map.of(), List.of(), Map.of());
   }
 
-  public static String nameFor(String topic) {
-    return "silver." + topic.substring(topic.lastIndexOf('.') + 1);
-  }
-
   /** Reads a placeholder as the connector's {@code unavailable.value.placeholder} is written. */
   public static byte[] placeholderBytes(String setting) {
     if (setting.isEmpty()

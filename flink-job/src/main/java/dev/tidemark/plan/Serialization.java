@@ -1,8 +1,7 @@
 package dev.tidemark.plan;
 
-import java.io.IOException;
 import java.io.Serializable;
-import java.io.UncheckedIOException;
+import org.apache.commons.lang3.function.Failable;
 import org.apache.flink.util.InstantiationUtil;
 
 /** How operators send each other anything but changes. None of it is ever stored. */
@@ -10,18 +9,11 @@ public final class Serialization {
   private Serialization() {}
 
   public static byte[] encode(Serializable message) {
-    try {
-      return InstantiationUtil.serializeObject(message);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Failable.get(() -> InstantiationUtil.serializeObject(message));
   }
 
   public static <T> T decode(byte[] bytes, Class<T> type) {
-    try {
-      return type.cast(InstantiationUtil.deserializeObject(bytes, type.getClassLoader()));
-    } catch (IOException | ClassNotFoundException e) {
-      throw new IllegalStateException(e);
-    }
+    return Failable.get(
+        () -> type.cast(InstantiationUtil.deserializeObject(bytes, type.getClassLoader())));
   }
 }

@@ -13,6 +13,7 @@ import dev.tidemark.kafka.Sender;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.maintenance.Maintenance;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.print.Console;
 import dev.tidemark.print.Figures;
@@ -35,7 +36,6 @@ import java.util.function.Supplier;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
 /** Puts a topic through the job a second time, and compares the table before and after. */
@@ -48,10 +48,7 @@ public record Replay(State before, State after, long dataFilesWritten, Counts co
       return new State(
           digest.rows(),
           digest.digest(),
-          head == null
-              ? 0
-              : PropertyUtil.propertyAsLong(
-                  head.summary(), SnapshotSummary.TOTAL_DATA_FILES_PROP, 0));
+          Summary.figure(head, SnapshotSummary.TOTAL_DATA_FILES_PROP));
     }
   }
 
@@ -190,8 +187,7 @@ public record Replay(State before, State after, long dataFilesWritten, Counts co
     long written = 0;
     for (Snapshot snapshot : table.snapshots()) {
       if (snapshot.sequenceNumber() > lastSequence && !FencingToken.isMaintenance(snapshot)) {
-        written +=
-            PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.ADDED_FILES_PROP, 0);
+        written += Summary.figure(snapshot, SnapshotSummary.ADDED_FILES_PROP);
       }
     }
     Snapshot last = table.currentSnapshot();

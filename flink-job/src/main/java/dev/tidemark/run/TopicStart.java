@@ -8,6 +8,7 @@ import dev.tidemark.feed.Resumption;
 import dev.tidemark.kafka.Records;
 import dev.tidemark.kafka.TopicLayout;
 import dev.tidemark.kafka.Topics;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.print.Console;
 import dev.tidemark.source.kafka.TopicFeed;
@@ -18,10 +19,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -93,10 +92,8 @@ record TopicStart(
   }
 
   private static boolean isLarge(@Nullable Table table) {
-    Snapshot head = table == null ? null : table.currentSnapshot();
-    return head != null
-        && PropertyUtil.propertyAsLong(head.summary(), SnapshotSummary.TOTAL_RECORDS_PROP, 0)
-            >= MANY_ROWS;
+    return table != null
+        && Summary.figure(table.currentSnapshot(), SnapshotSummary.TOTAL_RECORDS_PROP) >= MANY_ROWS;
   }
 
   private static TopicStart left(

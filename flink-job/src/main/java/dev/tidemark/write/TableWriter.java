@@ -17,7 +17,6 @@ import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.SnapshotFiles;
-import java.util.AbstractList;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -30,6 +29,8 @@ import java.util.stream.Stream;
 import org.apache.flink.util.IOUtils;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.io.WriteResult;
+import org.apache.iceberg.relocated.com.google.common.collect.Lists;
+import org.apache.iceberg.relocated.com.google.common.primitives.Ints;
 import org.apache.iceberg.types.Types.NestedField;
 
 /** One task's open files for a table and its deleted keys. */
@@ -87,18 +88,7 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
       Table companion = Tables.deleted(lake, spec, table);
       List<NestedField> key = Companions.keyOf(companion.schema());
       deleted.write(
-          companion,
-          new AbstractList<>() {
-            @Override
-            public Write get(int i) {
-              return asDeletedKey(writes.get(deletes[i]), key);
-            }
-
-            @Override
-            public int size() {
-              return deletes.length;
-            }
-          });
+          companion, Lists.transform(Ints.asList(deletes), i -> asDeletedKey(writes.get(i), key)));
     }
   }
 

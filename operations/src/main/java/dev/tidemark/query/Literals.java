@@ -11,6 +11,7 @@ import java.time.LocalTime;
 import java.util.HexFormat;
 import java.util.Locale;
 import java.util.UUID;
+import org.apache.commons.lang3.BooleanUtils;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.DateTimeUtil;
 
@@ -24,7 +25,7 @@ final class Literals {
     try {
       return switch (column.type().typeId()) {
         case STRING -> string(ColumnType.of(column).form(), text);
-        case BOOLEAN -> bool(text);
+        case BOOLEAN -> BooleanUtils.toBoolean(text.toLowerCase(Locale.ROOT), "true", "false");
         case INTEGER, LONG -> Long.parseLong(text);
         case FLOAT -> new BigDecimal(text).floatValue();
         case DOUBLE -> new BigDecimal(text).doubleValue();
@@ -55,13 +56,6 @@ final class Literals {
       }
       default -> text;
     };
-  }
-
-  private static boolean bool(String text) {
-    if (!text.equalsIgnoreCase("true") && !text.equalsIgnoreCase("false")) {
-      throw new IllegalArgumentException();
-    }
-    return Boolean.parseBoolean(text);
   }
 
   /** IN compares with equals, which tells 1.5 from 1.50. */

@@ -18,10 +18,9 @@ import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.relocated.com.google.common.collect.Iterables;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
@@ -66,13 +65,13 @@ public final class RejectsPrinter implements AutoCloseable {
     TextTable.print(
         List.of("Record", "Rejected at", "Value", "Reason"),
         Set.of(),
-        () -> stream().map(RejectsPrinter::cells).iterator(),
+        Iterables.transform(rows, RejectsPrinter::cells),
         out);
   }
 
   /** Each record as one line of JSON that {@code apply} and {@code publish} read. */
   public Iterable<String> lines() {
-    return () -> stream().map(RejectsPrinter::line).iterator();
+    return Iterables.transform(rows, RejectsPrinter::line);
   }
 
   /** Prints {@code head} with the records added as its field {@code rejects}. */
@@ -83,10 +82,6 @@ public final class RejectsPrinter implements AutoCloseable {
   @Override
   public void close() {
     rows.close();
-  }
-
-  private Stream<JsonNode> stream() {
-    return StreamSupport.stream(rows.spliterator(), false);
   }
 
   private static List<String> cells(JsonNode row) {

@@ -19,11 +19,12 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.StreamSupport;
 import org.apache.commons.text.StringEscapeUtils;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.relocated.com.google.common.collect.Iterables;
+import org.apache.iceberg.relocated.com.google.common.collect.Iterators;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -59,10 +60,7 @@ public final class RowPrinter {
     TextTable.print(
         columns.stream().map(Types.NestedField::name).toList(),
         numeric,
-        () ->
-            StreamSupport.stream(rows.spliterator(), false)
-                .map(row -> cells(columns, row))
-                .iterator(),
+        Iterables.transform(rows, row -> cells(columns, row)),
         out);
     out.flush();
   }
@@ -102,9 +100,7 @@ public final class RowPrinter {
     withArray(
         head,
         "rows",
-        StreamSupport.stream(rows.spliterator(), false)
-            .map(row -> object(rows.columns(), row).toString())
-            .iterator(),
+        Iterators.transform(rows.iterator(), row -> object(rows.columns(), row).toString()),
         out);
   }
 

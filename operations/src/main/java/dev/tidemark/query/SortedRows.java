@@ -7,17 +7,16 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.tidemark.common.SpillSort;
 import dev.tidemark.table.scan.LiveRows;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.stream.StreamSupport;
+import org.apache.commons.lang3.function.Failable;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.relocated.com.google.common.collect.Iterators;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
@@ -85,11 +84,7 @@ public final class SortedRows implements Iterable<JsonNode>, AutoCloseable {
   void add(byte[] sortKey, Record row) {
     ArrayNode values = JSON.createArrayNode();
     columns.forEach(c -> values.add(RowJson.value(c.type(), row.getField(c.name()))));
-    try {
-      sort.add(sortKey, JSON.writeValueAsBytes(values));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    sort.add(sortKey, Failable.get(() -> JSON.writeValueAsBytes(values)));
     matched++;
   }
 
@@ -108,19 +103,12 @@ public final class SortedRows implements Iterable<JsonNode>, AutoCloseable {
 
   @Override
   public Iterator<JsonNode> iterator() {
-    return StreamSupport.stream(sort.spliterator(), false).map(SortedRows::parse).iterator();
+    return Iterators.transform(
+        sort.iterator(), entry -> Failable.get(() -> JSON.readTree(entry.value())));
   }
 
   @Override
   public void close() {
     sort.close();
-  }
-
-  private static JsonNode parse(SpillSort.Entry entry) {
-    try {
-      return JSON.readTree(entry.value());
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 }

@@ -179,10 +179,7 @@ public final class Where {
   }
 
   private boolean symbol(char symbol) {
-    skipSpace();
-    boolean found = at < text.length() && text.charAt(at) == symbol;
-    at += found ? 1 : 0;
-    return found;
+    return match(Pattern.compile(String.valueOf(symbol), Pattern.LITERAL)) != null;
   }
 
   private @Nullable String match(Pattern pattern) {

@@ -30,7 +30,6 @@ import org.apache.iceberg.data.Record;
 import org.apache.iceberg.data.orc.GenericOrcReader;
 import org.apache.iceberg.data.parquet.GenericParquetReaders;
 import org.apache.iceberg.io.CloseableIterable;
-import org.apache.iceberg.io.CloseableIterator;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.mapping.NameMapping;
 import org.apache.iceberg.mapping.NameMappingParser;
@@ -92,18 +91,12 @@ public final class FileRows {
     if (dead.isEmpty()) {
       return rows;
     }
-    return new CloseableIterable<>() {
-      @Override
-      public CloseableIterator<Record> iterator() {
-        int[] position = {0};
-        return CloseableIterable.filter(rows, row -> !dead.get(position[0]++)).iterator();
-      }
-
-      @Override
-      public void close() throws IOException {
-        rows.close();
-      }
-    };
+    return CloseableIterable.combine(
+        () -> {
+          int[] position = {0};
+          return CloseableIterable.filter(rows, row -> !dead.get(position[0]++)).iterator();
+        },
+        rows);
   }
 
   private static CloseableIterable<Record> open(

@@ -1,7 +1,5 @@
 package dev.tidemark.table.scan;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collections;
@@ -58,11 +56,7 @@ public final class LiveRows {
       Schema projection,
       Expression filter,
       Consumer<Record> action) {
-    try (CloseableIterable<Record> rows = read(table, snapshot, projection, filter)) {
-      rows.forEach(action);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    Closing.forEach(read(table, snapshot, projection, filter), action);
   }
 
   /** Is given a live row and where it is stored. The record is valid during the call only. */

@@ -20,21 +20,11 @@ import org.apache.iceberg.Table;
 
 /**
  * Copies the live rows of data files, in their order, into one file of the table's present schema.
+ *
+ * @param dead gives the positions to leave out of each source
  */
-public final class RowCopy {
-  private final Table table;
-  private final NewFiles files;
-  private final List<DataFile> sources;
-  private final Function<DataFile, BitSet> dead;
-
-  /** Leaves out the positions that {@code dead} gives for each source. */
-  public RowCopy(
-      Table table, NewFiles files, List<DataFile> sources, Function<DataFile, BitSet> dead) {
-    this.table = table;
-    this.files = files;
-    this.sources = sources;
-    this.dead = dead;
-  }
+public record RowCopy(
+    Table table, NewFiles files, List<DataFile> sources, Function<DataFile, BitSet> dead) {
 
   /** The new file is in the partition of the first source. */
   public DataFile write() {

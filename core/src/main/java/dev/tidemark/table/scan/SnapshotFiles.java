@@ -1,8 +1,6 @@
 package dev.tidemark.table.scan;
 
 import dev.tidemark.table.IcebergVersion;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -16,10 +14,10 @@ import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestFiles;
-import org.apache.iceberg.ManifestReader;
 import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -45,16 +43,9 @@ public record SnapshotFiles(List<DataFile> data, List<DeleteFile> deletes) {
         .forEach(file -> keyIds.addAll(file.equalityFieldIds()));
     List<DataFile> data = new ArrayList<>();
     for (ManifestFile manifest : snapshot.dataManifests(table.io())) {
-      try (ManifestReader<DataFile> files =
-          ManifestFiles.read(manifest, table.io(), table.specs())) {
-        for (DataFile file : files) {
-          if (wanted.test(file)) {
-            data.add(file.copyWithStats(keyIds));
-          }
-        }
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
+      Closing.forEach(
+          CloseableIterable.filter(ManifestFiles.read(manifest, table.io(), table.specs()), wanted),
+          file -> data.add(file.copyWithStats(keyIds)));
     }
     return new SnapshotFiles(data, deletes);
   }
@@ -62,12 +53,8 @@ public record SnapshotFiles(List<DataFile> data, List<DeleteFile> deletes) {
   public static List<DeleteFile> deletesOf(Table table, Snapshot snapshot) {
     List<DeleteFile> deletes = new ArrayList<>();
     for (ManifestFile manifest : snapshot.deleteManifests(table.io())) {
-      try (ManifestReader<DeleteFile> files =
-          ManifestFiles.readDeleteManifest(manifest, table.io(), table.specs())) {
-        files.forEach(deletes::add);
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
+      Closing.forEach(
+          ManifestFiles.readDeleteManifest(manifest, table.io(), table.specs()), deletes::add);
     }
     return deletes;
   }

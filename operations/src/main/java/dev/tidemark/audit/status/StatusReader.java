@@ -16,6 +16,7 @@ import dev.tidemark.kafka.KafkaProblem;
 import dev.tidemark.kafka.KafkaSettings;
 import dev.tidemark.kafka.Topics;
 import dev.tidemark.maintenance.LastRound;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.query.RowCount;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
@@ -30,7 +31,6 @@ import java.util.stream.StreamSupport;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.util.PropertyUtil;
 import org.apache.iceberg.util.SnapshotUtil;
 import org.jspecify.annotations.Nullable;
 
@@ -99,10 +99,10 @@ public final class StatusReader implements AutoCloseable {
     Status.Contents contents =
         new Status.Contents(
             table == null ? 0 : RowCount.of(table, head),
-            total(head, SnapshotSummary.TOTAL_DATA_FILES_PROP),
-            total(head, SnapshotSummary.TOTAL_DELETE_FILES_PROP),
-            total(head, SnapshotSummary.TOTAL_EQ_DELETES_PROP),
-            total(head, SnapshotSummary.TOTAL_FILE_SIZE_PROP),
+            Summary.figure(head, SnapshotSummary.TOTAL_DATA_FILES_PROP),
+            Summary.figure(head, SnapshotSummary.TOTAL_DELETE_FILES_PROP),
+            Summary.figure(head, SnapshotSummary.TOTAL_EQ_DELETES_PROP),
+            Summary.figure(head, SnapshotSummary.TOTAL_FILE_SIZE_PROP),
             rejects == null ? 0 : RowCount.of(rejects, rejects.currentSnapshot()));
     List<Commit> recent =
         table == null
@@ -188,12 +188,6 @@ public final class StatusReader implements AutoCloseable {
       unreachable = TidemarkException.failed(String.valueOf(e.getMessage()));
       return Lag.unknown(unreachable);
     }
-  }
-
-  private static long total(@Nullable Snapshot head, String key) {
-    return head == null || head.summary() == null
-        ? 0
-        : PropertyUtil.propertyAsLong(head.summary(), key, 0);
   }
 
   @Override

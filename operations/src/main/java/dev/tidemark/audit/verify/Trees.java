@@ -9,8 +9,7 @@ import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.common.Limits;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import org.apache.commons.lang3.function.Failable;
 
 /** JSON trees: read exactly from outside, or on their way through a sort. */
 final class Trees {
@@ -32,19 +31,11 @@ final class Trees {
   }
 
   static byte[] pack(Object value) {
-    try {
-      return SPILLED.writeValueAsBytes(value);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Failable.get(() -> SPILLED.writeValueAsBytes(value));
   }
 
   static <T> T unpack(byte[] bytes, Class<T> type) {
-    try {
-      return SPILLED.readValue(bytes, type);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Failable.get(() -> SPILLED.readValue(bytes, type));
   }
 
   static boolean isAbsent(JsonNode node) {
