@@ -84,11 +84,10 @@ public final class Benchmarks {
       @Parameters(paramLabel = "CSV") Path csv,
       @Option(names = "--rate", required = true) int rate,
       @Option(names = "--seconds", defaultValue = "600") int seconds,
-      @Option(names = "--commit-seconds", defaultValue = "10") int interval,
-      @Option(names = "--no-schemas") boolean bare)
+      @Option(names = "--commit-seconds", defaultValue = "10") int interval)
       throws Exception {
     try (Bench bench = new Bench(csv)) {
-      new Latency(bench).run(rate, seconds, interval, !bare, out);
+      new Latency(bench).run(rate, seconds, interval, out);
     }
   }
 
@@ -96,16 +95,10 @@ public final class Benchmarks {
   void maintenance(
       @Parameters(paramLabel = "CSV") Path csv,
       @Option(names = "--minutes", defaultValue = "10") int minutes,
-      @Option(names = "--rate", defaultValue = "500") int rate,
-      @Option(
-              names = "--copies",
-              defaultValue = "1",
-              description = "How many times the table holds the file.")
-          int copies,
-      @Option(names = "--no-maintenance") boolean without)
+      @Option(names = "--rate", defaultValue = "500") int rate)
       throws Exception {
     try (Bench bench = new Bench(csv)) {
-      new MaintenanceScenario(bench, copies, out).run(minutes, rate, !without);
+      new MaintenanceScenario(bench, out).run(minutes, rate);
     }
   }
 

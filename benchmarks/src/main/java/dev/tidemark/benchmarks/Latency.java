@@ -45,7 +45,7 @@ final class Latency {
     this.bench = bench;
   }
 
-  void run(int rate, int seconds, int interval, boolean schemas, PrintWriter out) throws Exception {
+  void run(int rate, int seconds, int interval, PrintWriter out) throws Exception {
     bench.create(TOPIC, Bench.PARTITIONS);
     Path home = bench.freshHome("home");
     bench.start(Contender.tidemark(bench, "4g", TOPIC, home, "--commit-interval", interval + "s"));
@@ -54,7 +54,7 @@ final class Latency {
       Workload workload =
           new Workload(
               bench.lines,
-              schemas,
+              true,
               (key, value) -> {
                 int partition = Math.floorMod(Hash.of(key, 0, key.length), Bench.PARTITIONS);
                 sent[partition]++;

@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Random;
-import java.util.stream.IntStream;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
@@ -58,7 +57,7 @@ final class MaintenanceScenario {
 
   private record Sample(Snapshot snapshot, int updates) {}
 
-  MaintenanceScenario(Bench bench, int copies, PrintWriter out) throws IOException {
+  MaintenanceScenario(Bench bench, PrintWriter out) throws IOException {
     this.bench = bench;
     this.home = bench.freshHome("home");
     this.out = out;
@@ -67,14 +66,11 @@ final class MaintenanceScenario {
         bench.lines.stream()
             .mapToInt(line -> counts.merge(line.invoice(), 1, Integer::sum))
             .toArray();
-    quantities =
-        IntStream.range(0, copies * numbers.length)
-            .map(row -> bench.lines.get(row % numbers.length).quantity())
-            .toArray();
+    quantities = bench.lines.stream().mapToInt(Line::quantity).toArray();
     sums.add(Arrays.stream(quantities).asLongStream().sum());
   }
 
-  void run(int minutes, int rate, boolean maintenance) throws IOException, InterruptedException {
+  void run(int minutes, int rate) throws IOException, InterruptedException {
     bench.create(TOPIC, 1);
     Map<String, String> settings = new HashMap<>(bench.kafka.settings());
     settings.putAll(Map.of("linger.ms", "1000", "batch.size", "900000"));
@@ -88,7 +84,7 @@ final class MaintenanceScenario {
       Table table = lake.load(TABLE);
       Rewrites rewrites = new Rewrites(table);
       List<Sample> samples = new ArrayList<>();
-      Process job = bench.start(maintenance ? job() : job("--no-maintenance"));
+      Process job = bench.start(job());
       Random random = new Random(6);
       for (int minute = 0; minute < minutes; minute++) {
         updateForAMinute(sender, random, rate);
@@ -144,13 +140,9 @@ final class MaintenanceScenario {
             () -> Scans.byTidemark(table, aged), () -> Scans.byTidemark(copy, fresh), totals));
   }
 
-  /** Copies after the first get their number in front of the invoice number. */
   private void send(Sender sender, String op, int row) {
-    int copy = row / numbers.length;
-    Line line = bench.lines.get(row % numbers.length);
-    String invoice = copy == 0 ? line.invoice() : copy + "-" + line.invoice();
-    String key =
-        "\"InvoiceNo\":" + Json.write(invoice) + ",\"line\":" + numbers[row % numbers.length];
+    Line line = bench.lines.get(row);
+    String key = "\"InvoiceNo\":" + Json.write(line.invoice()) + ",\"line\":" + numbers[row];
     String event =
         EVENT.formatted(
             line.json(key, quantities[row]), op, System.currentTimeMillis(), ++position);

@@ -5,7 +5,6 @@ import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.scan.LiveRows;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
-import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -22,7 +21,6 @@ import org.apache.iceberg.io.CloseableIterable;
  */
 final class Scans {
   private static final int REPEATS = 5;
-  private static final Duration GIVE_UP = Duration.ofSeconds(30);
 
   /** What a complete scan must find. */
   record Totals(long rows, long quantity) {}
@@ -59,18 +57,10 @@ final class Scans {
     double freshSeconds = Double.POSITIVE_INFINITY;
     for (int i = 0; i < REPEATS; i++) {
       freshSeconds = Math.min(freshSeconds, seconds(fresh, expected));
-      if (i == 0 || agedSeconds < GIVE_UP.toSeconds() / 5.0) {
-        agedSeconds = Math.min(agedSeconds, seconds(aged, expected));
-      }
+      agedSeconds = Math.min(agedSeconds, seconds(aged, expected));
     }
-    return Double.isInfinite(agedSeconds)
-        ? String.format(Locale.ROOT, "over %d / %.2f", GIVE_UP.toSeconds(), freshSeconds)
-        : String.format(
-            Locale.ROOT,
-            "%.2f / %.2f = %.2f",
-            agedSeconds,
-            freshSeconds,
-            agedSeconds / freshSeconds);
+    return String.format(
+        Locale.ROOT, "%.2f / %.2f = %.2f", agedSeconds, freshSeconds, agedSeconds / freshSeconds);
   }
 
   /**
@@ -88,18 +78,12 @@ final class Scans {
   private static double seconds(Supplier<CloseableIterable<Record>> scan, Totals expected)
       throws IOException {
     long start = busyNanos();
-    long nextLook = System.nanoTime() + GIVE_UP.toNanos();
     long count = 0;
     long quantity = 0;
     try (CloseableIterable<Record> rows = scan.get()) {
       for (Record row : rows) {
         quantity += (Integer) row.getField("Quantity");
-        if (++count % 256 == 0 && System.nanoTime() > nextLook) {
-          if (busyNanos() - start > GIVE_UP.toNanos()) {
-            return Double.POSITIVE_INFINITY;
-          }
-          nextLook += Duration.ofSeconds(1).toNanos();
-        }
+        count++;
       }
     }
     Totals found = new Totals(count, quantity);

@@ -17,7 +17,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalDouble;
-import java.util.function.ObjLongConsumer;
 import org.apache.flink.util.Preconditions;
 import org.apache.iceberg.Table;
 
@@ -37,9 +36,7 @@ final class Throughput {
   enum Events {
     MIXED("Mixed, with schemas"),
     BARE("Mixed, without schemas"),
-    AVRO("Mixed, as Avro"),
-    HOT("Hot, with schemas"),
-    REPLAY("Replay, with schemas");
+    AVRO("Mixed, as Avro");
 
     private final String title;
 
@@ -83,9 +80,9 @@ final class Throughput {
   void run(Events workload, List<Contender> contenders) throws Exception {
     String topic = workload.name().toLowerCase(Locale.ROOT);
     boolean schemas = workload != Events.BARE && workload != Events.AVRO;
-    ObjLongConsumer<Workload> changes = workload == Events.HOT ? Workload::hot : Workload::mixed;
+
     try (AvroEvents avro = workload == Events.AVRO ? new AvroEvents() : null) {
-      Contents expected = bench.fill(topic, schemas, avro, made -> changes.accept(made, events));
+      Contents expected = bench.fill(topic, schemas, avro, made -> made.mixed(events));
       for (int round = 0; round < rounds; round++) {
         for (Contender contender : avro == null ? contenders : List.of(Contender.TIDEMARK)) {
           Path home = bench.freshHome("home");
@@ -96,12 +93,7 @@ final class Throughput {
           if (Files.exists(archiveOf(contender))) {
             command.command().add(1, "-XX:SharedArchiveFile=" + archiveOf(contender));
           }
-          if (workload == Events.REPLAY) {
-            Cost.of(command);
-            if (command.command().remove("--once")) {
-              command.command().set(1, "replay");
-            }
-          }
+
           bench.warm(topic);
           Cost cost = measure(contender, command);
           check(contender, expected, home);

@@ -1,9 +1,7 @@
 package dev.tidemark.benchmarks;
 
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -44,11 +42,11 @@ final class Workload {
       int before = quantities[at];
       if (kind < 95) {
         quantities[at] = before + 1 + random.nextInt(12);
-        change(key, line, before, line, quantities[at]);
+        change(key, line, before, quantities[at]);
       } else {
         liveIds[at] = liveIds[--live];
         quantities[at] = quantities[live];
-        change(key, line, before, null, 0);
+        change(key, line, before, null);
       }
     }
   }
@@ -62,31 +60,20 @@ final class Workload {
       Line line = line(inserted);
       liveIds[live] = inserted;
       quantities[live++] = line.quantity();
-      change(key(inserted++), null, 0, line, line.quantity());
+      change(key(inserted++), line, null, line.quantity());
     }
   }
 
-  /** Every line upserts its own InvoiceNo; each round of the data set has new numbers. */
-  void hot(long events) {
-    Map<String, Line> last = new HashMap<>();
-    for (int i = 0; i < events; i++) {
-      Line line = line(i);
-      String key = line.invoice() + "-" + i / lines.size();
-      Line before = last.put(key, line);
-      change(key, before, before == null ? 0 : before.quantity(), line, line.quantity());
-    }
-  }
-
-  private void change(
-      String key, @Nullable Line before, int oldQuantity, @Nullable Line after, int quantity) {
-    contents = before == null ? contents : contents.with(-1, key, oldQuantity);
-    contents = after == null ? contents : contents.with(1, key, quantity);
+  /** {@code before} and {@code after} are the row's quantities, and null where there is no row. */
+  private void change(String key, Line line, @Nullable Integer before, @Nullable Integer after) {
+    contents = before == null ? contents : contents.with(-1, key, before);
+    contents = after == null ? contents : contents.with(1, key, after);
     String members = "\"InvoiceNo\":\"" + key + "\"";
     out.accept(
         envelopes.key(members),
         envelopes.value(
-            before == null ? null : before.json(members, oldQuantity),
-            after == null ? null : after.json(members, quantity)));
+            before == null ? null : line.json(members, before),
+            after == null ? null : line.json(members, after)));
   }
 
   private Line line(int id) {
