@@ -73,7 +73,7 @@ public record Change(
   /** A delete whose before image has real values outside the key. */
   public static final int SHOWS_ROW = 128;
 
-  /** It states an erased row anew, and so applies only if a real change has brought that back. */
+  /** It states an erased row anew, and so applies only if the source has changed that since. */
   public static final int ERASED_ROW = 256;
 
   public static final ByteReader NOTHING = new ByteReader(new byte[0]);
@@ -100,6 +100,10 @@ public record Change(
 
   public Change withFlag(int flag) {
     return new Change(kind, flags | flag, key, version, row, reject, transaction);
+  }
+
+  public Change withoutFlag(int flag) {
+    return new Change(kind, flags & ~flag, key, version, row, reject, transaction);
   }
 
   public Change at(Version other) {

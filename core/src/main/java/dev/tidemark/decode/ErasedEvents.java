@@ -60,15 +60,14 @@ final class ErasedEvents implements EventDecoder.Listener {
     boolean restated = false;
     for (Erasures.Group group : erasures.groups()) {
       OptionalLong digest = digests.of(group.identity(), image, change.kind() == Change.APPEND);
-      for (Mark mark :
-          digest.isEmpty()
-              ? List.<Mark>of()
-              : group.marks().getOrDefault(digest.getAsLong(), List.of())) {
+      List<Mark> marks =
+          digest.isEmpty() ? List.of() : group.marks().getOrDefault(digest.getAsLong(), List.of());
+      for (Mark mark : marks) {
         Version erased = mark.version();
         if (erased != null
             && (mark.check() != Erasures.LACKING || digests.of(mark.compared(), image).isEmpty())) {
           old |= !Ordering.replaces(change.version(), erased);
-          restated |= !deletes && restates(change, image, mark, erased);
+          restated |= !deletes && restates(change, image, mark, erased, marks);
         }
       }
     }
@@ -80,8 +79,9 @@ final class ErasedEvents implements EventDecoder.Listener {
     }
   }
 
-  /** In doubt, the row is the erased one. */
-  private boolean restates(Change change, Image image, Mark mark, Version erased) {
+  /** In doubt, the row is the erased one. {@code marks} are all that its key has. */
+  private boolean restates(
+      Change change, Image image, Mark mark, Version erased, List<Mark> marks) {
     Version version = change.version();
     boolean plain = change.has(Change.PARTIAL);
     boolean clockless = !version.hasPosition() && version.sourceMicros() == 0;
@@ -100,8 +100,14 @@ final class ErasedEvents implements EventDecoder.Listener {
     if (olderValues.stream().anyMatch(older -> older.covers(erased, true))) {
       return true;
     }
-    OptionalLong digest = digests.of(mark.compared(), image);
-    return digest.isEmpty() || Erasures.check(digest.getAsLong()) == mark.check();
+    return marks.stream().noneMatch(each -> erased.equals(each.version()) && differs(image, each));
+  }
+
+  private boolean differs(Image image, Mark mark) {
+    return !mark.compared().isEmpty()
+        && mark.check() != Erasures.LACKING
+        && digests.of(mark.compared(), image).stream()
+            .anyMatch(digest -> Erasures.check(digest) != mark.check());
   }
 
   private static boolean isFromLog(Version version) {

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
@@ -101,6 +102,14 @@ final class ImageDigests {
       return ofText(column, ValueCells.textToHash(tape, value, field.type, field.name));
     }
     if (tape.kind(value) == ValueTape.STRING && ColumnHash.isMarked(tape.text(value))) {
+      return null;
+    }
+    // Before its column became text, a file's 1.000 may have been read as a thousand.
+    if (tape.kind(value) == ValueTape.STRING
+        && column.isOptional()
+        && column.type().equals(Types.LongType.get())
+        && mirror.isAltered(column.name())
+        && tape.text(value).contains(".")) {
       return null;
     }
     ValueCells.write(cell.clear(), tape, value, field.type, field.name, type);

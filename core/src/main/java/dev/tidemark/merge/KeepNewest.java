@@ -29,6 +29,7 @@ public final class KeepNewest implements Closeable {
   private final Truncates truncates;
   private final AnomalyDetector anomalies;
   private final KeyShifts shifts = new KeyShifts();
+  private final SkippedReads skipped = new SkippedReads();
 
   /** The source tables that are known to share the topic, by their hashes. */
   private final Set<Integer> sourceTables = new HashSet<>();
@@ -122,6 +123,9 @@ public final class KeepNewest implements Closeable {
     if (moves != null && moves.takes(change)) {
       return true;
     }
+    if (change.has(Change.ERASED_ROW) && !admitsErased(change)) {
+      return false;
+    }
     if (change.kind() != Change.TOMBSTONE && truncates.cover(version)) {
       KeyState covered = index.get(change.key());
       listener.lost(change, covered == null ? Version.UNKNOWN : covered.version());
@@ -134,9 +138,6 @@ public final class KeepNewest implements Closeable {
     KeyState state = index.find(change.key());
     Version stored = state.version();
     boolean live = state.is(KeyState.LIVE);
-    if (!live && change.has(Change.ERASED_ROW)) {
-      return false;
-    }
     if (change.kind() == Change.TOMBSTONE) {
       version = stored.arrivingAs(version);
     }
@@ -181,7 +182,33 @@ public final class KeepNewest implements Closeable {
     } else {
       delete(change.at(version), state, stored);
     }
+    Change read = live ? null : skipped.take(change.key());
+    if (read != null) {
+      apply(read);
+    }
     return true;
+  }
+
+  /**
+   * What looks like an erased row applies only after a change in the source: one that has brought
+   * the key back, or for a snapshot's read also a delete. It is never a late version, since it may
+   * be from before that change.
+   */
+  private boolean admitsErased(Change change) {
+    Version version = change.version();
+    KeyState state = index.get(change.key());
+    Version stored = state == null ? Version.UNKNOWN : state.version();
+    if (truncates.cover(version) || !Ordering.replaces(version, stored)) {
+      return false;
+    }
+    boolean read = version.origin() != Version.STREAMED;
+    boolean deleted =
+        stored.content() == Change.DELETE && stored.hasPosition() && !stored.mayBePlain();
+    boolean changed = (state != null && state.is(KeyState.LIVE)) || (read && deleted);
+    if (!changed && read && !version.isDirect()) {
+      skipped.add(change);
+    }
+    return changed;
   }
 
   private boolean needsRow(Change change, KeyState state, Version stored, boolean wins) {

@@ -37,7 +37,7 @@ public final class Erasures {
   private static final int CHECK_MASK = 0xffff;
 
   /**
-   * One erased row.
+   * One erased row. If it has several marks of one version, a check of any can show it changed.
    *
    * @param identity the columns that {@code digest} is made of
    * @param version no change up to this one may come back; null if the mark is only for rejects

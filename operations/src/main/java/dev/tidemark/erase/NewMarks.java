@@ -11,6 +11,7 @@ import dev.tidemark.decode.ErasedRecords;
 import dev.tidemark.edit.FileRewrite;
 import dev.tidemark.event.Event;
 import dev.tidemark.event.Printed;
+import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.query.RowJson;
 import dev.tidemark.table.Companions;
@@ -62,7 +63,13 @@ final class NewMarks {
     if (Companions.isAppendOnly(schema)) {
       markAppended(rows, comparable);
     } else {
-      markKeys(keys, rows, comparable);
+      List<NestedField> retyped =
+          schema.columns().stream()
+              .filter(column -> !key.contains(column))
+              .filter(column -> mirror.has(Chosen.RETYPED.of(column.name())))
+              .filter(column -> !mirror.has(Chosen.FILLED.of(column.name())))
+              .toList();
+      markKeys(keys, rows, comparable, retyped);
       keys.former().marks(marks::add);
     }
     records = new ErasedRecords(marks, mirror);
@@ -86,7 +93,8 @@ final class NewMarks {
         });
   }
 
-  private void markKeys(ErasedKeys keys, FileRewrite rows, List<NestedField> comparable) {
+  private void markKeys(
+      ErasedKeys keys, FileRewrite rows, List<NestedField> comparable, List<NestedField> retyped) {
     Set<Long> live = new HashSet<>();
     Map<List<NestedField>, List<NestedField>> shared = new HashMap<>();
     rows.forEachLive(
@@ -106,7 +114,9 @@ final class NewMarks {
             long digest = Erasures.digest(key, row);
             live.add(digest);
             int check = Erasures.check(Erasures.digest(compared, row));
-            marks.add(new Mark(key, digest, version.erased(), compared, check));
+            Mark mark = new Mark(key, digest, version.erased(), compared, check);
+            marks.add(mark);
+            markNumbers(mark, row, retyped, shared);
           }
         });
     CellRecords cells = new CellRecords(Types.StructType.of(key));
@@ -123,6 +133,41 @@ final class NewMarks {
                     : Mark.of(key, digest, version.erased()));
           }
         });
+  }
+
+  /**
+   * A whole number is the same in any type, so a retyped column that holds one can show a change
+   * too. That takes a second mark, since the column may no longer be a number at all.
+   */
+  private void markNumbers(
+      Mark first,
+      Record row,
+      List<NestedField> retyped,
+      Map<List<NestedField>, List<NestedField>> shared) {
+    List<NestedField> compared = new ArrayList<>(first.compared());
+    Map<NestedField, Long> numbers = new HashMap<>();
+    for (NestedField column : retyped) {
+      String text = String.valueOf(row.getField(column.name()));
+      if (text.matches("-?\\d{1,18}")) {
+        NestedField whole =
+            NestedField.optional(column.fieldId(), column.name(), Types.LongType.get());
+        compared.add(whole);
+        numbers.put(whole, Long.valueOf(text));
+      }
+    }
+    if (!numbers.isEmpty()) {
+      long digest =
+          Erasures.digestOf(
+              compared,
+              each -> numbers.containsKey(each) ? numbers.get(each) : row.getField(each.name()));
+      marks.add(
+          new Mark(
+              key,
+              first.digest(),
+              first.version(),
+              shared.computeIfAbsent(compared, columns -> columns),
+              Erasures.check(digest)));
+    }
   }
 
   /** For a record of {@link RejectMatcher#COLUMNS}. */
