@@ -265,6 +265,18 @@ public record Version(
     out.writeFixed((long) content << 32 | Integer.toUnsignedLong(stream));
   }
 
+  /**
+   * Writes what the delete and the insert of one change of key share. PostgreSQL's first part is
+   * the previous commit, which a connector forgets when it starts.
+   */
+  public void writePlace(ByteWriter out) {
+    out.writeSigned(sourceTable);
+    out.writeSigned(sourceMicros);
+    out.writeSigned(log == PLAIN_LOG ? 0 : position1);
+    out.writeSigned(position2);
+    out.writeSigned(row);
+  }
+
   /** The stored form, which JSON holds in base64. */
   @JsonValue
   public byte[] toBytes() {

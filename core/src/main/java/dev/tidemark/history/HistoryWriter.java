@@ -16,6 +16,7 @@ import dev.tidemark.merge.KeyShard;
 import dev.tidemark.merge.StoredRow;
 import dev.tidemark.merge.Truncates;
 import dev.tidemark.merge.VersionListener;
+import dev.tidemark.mirror.Learned;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.Companions;
@@ -82,7 +83,7 @@ public final class HistoryWriter implements VersionListener, AutoCloseable {
     key = Companions.keyOf(main.schema());
     orders = new Orders(stored);
     files = new HistoryFiles(history, () -> table.get().schema());
-    late = new LateVersions(shard, index, orders, files);
+    late = new LateVersions(shard, index, orders, files, Mirror.of(main).has(Learned.ONE_TASK));
     startedMicros = Mirror.of(stored).get(OfCompanion.HISTORY_STARTED);
     Mirror.of(stored)
         .get(OfCompanion.HISTORY_START_OFFSETS)
@@ -182,7 +183,9 @@ public final class HistoryWriter implements VersionListener, AutoCloseable {
               change.has(Change.PARTIAL) ? RowVersion.UPDATE : opOf(change),
               version.micros(),
               "",
-              StoredRow.absent(Version.UNKNOWN).updatedBy(change)));
+              // A moved row has to say which values it lacks, as an update does.
+              StoredRow.absent(Version.UNKNOWN)
+                  .updatedBy(version.mayBePlain() ? change : change.withoutFlag(Change.CREATES))));
     }
   }
 

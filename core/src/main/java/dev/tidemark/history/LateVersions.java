@@ -8,6 +8,7 @@ import dev.tidemark.common.SpillSort;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.index.KeyState;
 import dev.tidemark.merge.KeyShard;
+import dev.tidemark.merge.Truncates;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.OfCompanion;
 import dev.tidemark.table.Companions;
@@ -49,6 +50,7 @@ final class LateVersions implements AutoCloseable {
   private final KeyIndex index;
   private final Orders orders;
   private final HistoryFiles files;
+  private final boolean hasMoves;
   private final Deque<HistoryWrites> maybeUncommitted = new ArrayDeque<>();
   private final List<String> retracted = new ArrayList<>();
   private SpillSort waiting = new SpillSort(HEAP_BYTES, Long.MAX_VALUE);
@@ -56,8 +58,16 @@ final class LateVersions implements AutoCloseable {
   private long latest = Long.MIN_VALUE;
   private boolean allKeys;
 
-  /** {@code index} has what the table holds of each key. */
-  LateVersions(KeyShard shard, KeyIndex index, Orders orders, HistoryFiles files) {
+  /** Whether a version has come after its truncate, and may be a part of a move. */
+  private boolean seeksMoves;
+
+  /**
+   * @param index what the table holds of each key
+   * @param hasMoves whether keys of this table change beside unchanged large values
+   */
+  LateVersions(
+      KeyShard shard, KeyIndex index, Orders orders, HistoryFiles files, boolean hasMoves) {
+    this.hasMoves = hasMoves;
     this.shard = shard;
     this.index = index;
     this.orders = orders;
@@ -91,6 +101,8 @@ final class LateVersions implements AutoCloseable {
         maybeUncommitted.stream()
             .flatMap(writes -> writes.retracted().stream())
             .collect(Collectors.toSet());
+    Truncates newest = new Truncates();
+    truncates.forEach(newest::add);
     try (SortedVersions versions = new SortedVersions();
         KeyIndex keys = new KeyIndex(shard.scratch(), 0)) {
       boolean any =
@@ -101,6 +113,7 @@ final class LateVersions implements AutoCloseable {
               version -> {
                 versions.add(version);
                 keys.find(version.keyCells());
+                seeksMoves |= hasMoves && newest.cover(version.version());
               });
       if (any || allKeys) {
         scan(
@@ -108,7 +121,7 @@ final class LateVersions implements AutoCloseable {
             Expressions.alwaysTrue(),
             recent,
             gone,
-            key -> allKeys ? shard.owns(key) : keys.get(key) != null,
+            key -> allKeys || seeksMoves ? shard.owns(key) : keys.get(key) != null,
             versions::add);
         Placement rules =
             new Placement(
@@ -116,18 +129,17 @@ final class LateVersions implements AutoCloseable {
                 truncates,
                 Objects.requireNonNullElse(
                     Mirror.of(history).find(OfCompanion.HISTORY_EXPIRED), Long.MIN_VALUE));
-        List<RowVersion> ofKey = new ArrayList<>();
-        versions.forEach(
-            (version, next) -> {
-              // A recent file may have been committed and compacted, so that its rows come twice.
-              if (next == null
-                  || version.order().isEmpty()
-                  || !version.order().equals(next.order())) {
-                ofKey.add(version);
-              }
-              if (next == null) {
+        // Each pass follows the moved rows over one more key.
+        for (boolean news = seeksMoves; news; news = rules.formerRows.takeNews()) {
+          forEachKey(versions, ofKey -> wanted(rules, ofKey));
+        }
+        forEachKey(
+            versions,
+            ofKey -> {
+              if (allKeys
+                  || keys.get(ofKey.get(0).keyCells()) != null
+                  || ofKey.stream().anyMatch(RowVersion::isMoved)) {
                 place(rules, ofKey, onAdded);
-                ofKey.clear();
               }
             });
       }
@@ -137,6 +149,22 @@ final class LateVersions implements AutoCloseable {
     earliest = Long.MAX_VALUE;
     latest = Long.MIN_VALUE;
     allKeys = false;
+    seeksMoves = false;
+  }
+
+  private static void forEachKey(SortedVersions versions, Consumer<List<RowVersion>> action) {
+    List<RowVersion> ofKey = new ArrayList<>();
+    versions.forEach(
+        (version, next) -> {
+          // A recent file may have been committed and compacted, so that its rows come twice.
+          if (next == null || version.order().isEmpty() || !version.order().equals(next.order())) {
+            ofKey.add(version);
+          }
+          if (next == null) {
+            action.accept(ofKey);
+            ofKey.clear();
+          }
+        });
   }
 
   private static void scan(
@@ -208,13 +236,16 @@ final class LateVersions implements AutoCloseable {
     return out.view();
   }
 
-  private void place(Placement rules, List<RowVersion> given, Consumer<RowVersion> onAdded) {
+  private List<RowVersion> wanted(Placement rules, List<RowVersion> given) {
     KeyState state = index.get(given.get(0).keyCells());
-    List<RowVersion> wanted =
-        rules.of(
-            given,
-            state == null ? Version.UNKNOWN : state.version(),
-            state != null && state.is(KeyState.LIVE));
+    return rules.of(
+        given,
+        state == null ? Version.UNKNOWN : state.version(),
+        state != null && state.is(KeyState.LIVE));
+  }
+
+  private void place(Placement rules, List<RowVersion> given, Consumer<RowVersion> onAdded) {
+    List<RowVersion> wanted = wanted(rules, given);
     Set<String> kept = wanted.stream().map(RowVersion::order).collect(Collectors.toSet());
     List<RowVersion> dropped =
         given.stream()

@@ -24,6 +24,9 @@ final class Placement {
   private final List<Version> truncates;
   private final long expiredBefore;
 
+  /** Goes from one key to the next. */
+  final FormerRows formerRows = new FormerRows();
+
   Placement(List<NestedField> keyColumns, List<Version> truncates, long expiredBefore) {
     this.keyColumns = keyColumns;
     this.truncates = truncates;
@@ -147,7 +150,10 @@ final class Placement {
         before = RowVersion.deleting(Role.LATE, before.keyCells(), keyColumns, truncate);
         played.add(before);
       }
-      next = next == null ? null : completed(next, before);
+      if (next != null && !next.isLive() && before != null && before.isLive()) {
+        formerRows.deleted(next, before);
+      }
+      next = next == null ? null : completed(next, next.isMoved() ? formerRows.of(next) : before);
       if (next != null && !isNoChange(next, before)) {
         before = next;
         played.add(next);
@@ -162,6 +168,8 @@ final class Placement {
             truncate ->
                 Truncates.reaches(truncate, before.version())
                     && Ordering.isNewer(truncate, before.version())
+                    && !(before.version().isUndone()
+                        && truncate.emissionNanos() < before.version().emissionNanos())
                     && (next == null
                         || (Ordering.isNewer(next.version(), truncate)
                             && !Ordering.isSameChange(next.version(), truncate))))

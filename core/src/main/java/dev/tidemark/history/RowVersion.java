@@ -53,6 +53,11 @@ public record RowVersion(
     return !op.equals(DELETE);
   }
 
+  /** Whether it is an insert that has left values out, which its row had under another key. */
+  boolean isMoved() {
+    return op.equals(CREATE) && !row.origins().isEmpty() && !version().mayBePlain();
+  }
+
   public Version version() {
     return row.version();
   }

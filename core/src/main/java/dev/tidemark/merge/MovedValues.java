@@ -199,15 +199,10 @@ final class MovedValues implements Closeable {
     return row != null ? row : old.get(name(place, what));
   }
 
-  /** PostgreSQL's first part is the previous commit, which a connector forgets when it starts. */
   private static ByteReader name(Version place, int what) {
     ByteWriter name = new ByteWriter();
     name.writeByte(what);
-    name.writeSigned(place.sourceTable());
-    name.writeSigned(place.sourceMicros());
-    name.writeSigned(place.log() == Version.PLAIN_LOG ? 0 : place.position1());
-    name.writeSigned(place.position2());
-    name.writeSigned(place.row());
+    place.writePlace(name);
     return name.view();
   }
 

@@ -44,7 +44,7 @@ public final class Truncates {
   }
 
   /** Whether a truncate came after this change, and so undoes it. */
-  boolean cover(Version change) {
+  public boolean cover(Version change) {
     if (bySourceTable.isEmpty()) {
       return false;
     }

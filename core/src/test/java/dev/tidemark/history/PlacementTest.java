@@ -15,11 +15,10 @@ import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.Test;
 
 class PlacementTest {
-  private final Placement placement =
-      new Placement(
-          List.of(Types.NestedField.required(1, "id", Types.BinaryType.get())),
-          List.of(),
-          Long.MIN_VALUE);
+  private static final List<Types.NestedField> KEY =
+      List.of(Types.NestedField.required(1, "id", Types.BinaryType.get()));
+
+  private final Placement placement = new Placement(KEY, List.of(), Long.MIN_VALUE);
 
   @Test
   void theRedeliveryOfAnUndoneInsertAddsNoSecondDelete() {
@@ -34,6 +33,26 @@ class PlacementTest {
             placement.of(
                 List.of(again, created, removed), insert.undone(Version.UNKNOWN, 499), false))
         .containsExactly(created, removed);
+  }
+
+  @Test
+  void aTruncateDoesNotEndTheRowThatAnUndoHasBroughtBackFromIt() {
+    Version insert = streamed(1, 42);
+    Version truncate = streamed(2, Change.TRUNCATE);
+    Version update = streamed(9, 43);
+    List<RowVersion> stored =
+        List.of(
+            version(Role.STORED, RowVersion.CREATE, "1", insert),
+            version(Role.STORED, RowVersion.DELETE, "2", truncate),
+            version(Role.STORED, RowVersion.UPDATE, "3", insert.undone(insert, 5)),
+            version(Role.STORED, RowVersion.UPDATE, "4", update));
+
+    assertThat(new Placement(KEY, List.of(truncate), Long.MIN_VALUE).of(stored, update, true))
+        .isEqualTo(stored);
+  }
+
+  private static Version streamed(long at, int content) {
+    return new Version(Version.STREAMED, at, at, 0, at, at * 1000, 0, 7, at, at, content);
   }
 
   private static RowVersion version(Role role, String op, String order, Version version) {

@@ -9,12 +9,14 @@ import dev.tidemark.change.RecordCells;
 import dev.tidemark.change.Version;
 import dev.tidemark.commit.CommandCommit;
 import dev.tidemark.commit.FileChanges;
+import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.SpillSort;
 import dev.tidemark.edit.TableEdit;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.index.KeyState;
+import dev.tidemark.merge.Truncates;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.scan.StoredKeys;
@@ -143,11 +145,21 @@ final class UndoneRows implements AutoCloseable {
           }
         });
     long now = RecordCells.micros(Instant.now());
+    List<Version> truncates = new Truncates().addAll(Ledger.of(table).truncatedAt()).all();
     keys.forEach(
         state -> {
           KeyState then = former.get(new ByteReader(state.key()));
+          Version last = state.version();
+          // A truncate leaves no version with the keys that it removes.
+          for (Version truncate : truncates) {
+            if (!last.isUnknown()
+                && Truncates.reaches(truncate, last)
+                && Ordering.isNewer(truncate, last)) {
+              last = truncate.ofTable(last.sourceTable());
+            }
+          }
           state.store(
-              state.version().undone(then == null ? Version.UNKNOWN : then.version(), now),
+              last.undone(then == null ? Version.UNKNOWN : then.version(), now),
               state.is(KeyState.LIVE),
               false);
         });

@@ -2,10 +2,15 @@ package dev.tidemark.correct;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tidemark.change.Change;
 import dev.tidemark.change.Ordering;
 import dev.tidemark.change.Version;
+import dev.tidemark.commit.CommandCommit;
+import dev.tidemark.commit.FileChanges;
+import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.Counts;
 import dev.tidemark.edit.People;
+import dev.tidemark.merge.Truncates;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.scan.StoredKeys;
 import java.nio.file.Path;
@@ -14,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -74,6 +80,28 @@ class UndoTest {
     assertThat(undo(last, List.of(), false).counts().isEmpty()).isTrue();
 
     assertThat(people.table().currentSnapshot()).isEqualTo(last);
+  }
+
+  @Test
+  void theRowsOfAnUndoneTruncateBeatItsRedelivery() {
+    Snapshot good = people.table().currentSnapshot();
+    Truncates truncates = new Truncates();
+    truncates.add(new Version(Version.STREAMED, 9, 9, 0, 9, 9, 0, 1, 9, 9, Change.TRUNCATE));
+    people.write("1", "2");
+    Table table = people.table();
+    new CommandCommit(people.lake, People.NAME, table, "test")
+        .commit(
+            table,
+            new Ledger(Ledger.FORMAT, Map.of(), truncates.encode(), Map.of(), "", Map.of(), false),
+            staged -> new FileChanges());
+
+    undo(good, List.of(), false);
+
+    Version again =
+        new Version(Version.STREAMED, 9, 9, 0, 9, Long.MAX_VALUE, 0, 1, 10, 10, Change.TRUNCATE);
+    assertThat(versions(People.NAME).values())
+        .hasSize(2)
+        .noneMatch(row -> Ordering.isNewer(again, row));
   }
 
   private Undo.Result undo(Snapshot to, List<String> conditions, boolean dryRun) {
