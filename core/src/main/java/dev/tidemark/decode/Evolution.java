@@ -75,7 +75,8 @@ final class Evolution {
     List<String> sent = image.fieldNames();
     Schema table = store.schema();
     Mirror mirror = store.mirror().orElse(spec.chosen());
-    List<String> key = new KeyChoice(spec, mirror, table).of(fields, kafkaKey);
+    KeySighting sighting = new KeySighting(store, kafkaKey, record);
+    List<String> key = new KeyChoice(spec, mirror, table).of(fields, sighting);
     key.forEach(column -> refuseWrapped(image.tape(), image.member(column)));
     Map<String, Type> guessed = new LinkedHashMap<>();
     Schema wanted;
@@ -109,9 +110,9 @@ final class Evolution {
     RowBinding binding =
         new RowBinding(withTableColumns(image, wanted, mirror), wanted, spec.columnTypes(), mirror);
     trial.accept(binding);
-    SourceKeyCheck.check(spec, mirror, table, wanted, mirror.columnsOf(kafkaKey), fields);
+    SourceKeyCheck.check(spec, mirror, table, wanted, sighting, fields);
     if (table != null && wanted.sameSchema(table)) {
-      remember(mirror, sent, image.hinted() ? List.of() : kafkaKey, key);
+      remember(mirror, sent, image.hinted() ? null : sighting, key);
       return binding;
     }
     if (table != null && !image.hinted()) {
@@ -135,7 +136,8 @@ final class Evolution {
   }
 
   /** Stores what later events are checked against. */
-  private void remember(Mirror mirror, List<String> sent, List<String> kafkaKey, List<String> key) {
+  private void remember(
+      Mirror mirror, List<String> sent, @Nullable KeySighting sighting, List<String> key) {
     for (String column : mirror.columnsOf(sent)) {
       if (mirror.isPrivate(column) && !mirror.has(Learned.SENT.of(column))) {
         store.edit(MirrorEdit.of(Learned.SENT.of(column), true));
@@ -143,8 +145,9 @@ final class Evolution {
     }
     if (spec.key().isEmpty()
         && !mirror.has(Learned.SOURCE_KEY)
-        && Mirror.isSameKey(key, mirror.columnsOf(kafkaKey))) {
-      store.edit(MirrorEdit.of(Learned.SOURCE_KEY, true));
+        && sighting != null
+        && Mirror.isSameKey(key, mirror.columnsOf(sighting.fields()))) {
+      store.edit(sighting.edit().set(Learned.SOURCE_KEY));
     }
   }
 

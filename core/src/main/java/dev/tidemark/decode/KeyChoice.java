@@ -7,11 +7,14 @@ import dev.tidemark.event.Image;
 import dev.tidemark.event.SourceType;
 import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Chosen.AppendOnly;
+import dev.tidemark.mirror.Learned;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.TableSpec;
+import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /** Which columns identify a row, and whether an event has them. */
@@ -39,7 +42,8 @@ final class KeyChoice {
   }
 
   /** The key's columns, by the table's names. */
-  List<String> of(List<SourceType.Field> fields, List<String> kafkaKey) {
+  List<String> of(List<SourceType.Field> fields, KeySighting sighting) {
+    List<String> kafkaKey = sighting.fields();
     if (isAppendOnly(!kafkaKey.isEmpty())) {
       return List.of(Companions.ID_COLUMN);
     }
@@ -62,7 +66,7 @@ final class KeyChoice {
                 NO_KEY
                     + "the record has no key of its own. Name the columns that identify a row with"
                     + " --key, or keep every insert with --append-only.")
-            : lacking(name, key, mirror.columnsOf(kafkaKey), fields);
+            : lacking(name, key, sighting, fields);
       }
       if (mirror.isLeftOut(name)) {
         throw TidemarkException.refused(
@@ -77,32 +81,31 @@ final class KeyChoice {
   }
 
   private RuntimeException lacking(
-      String missing, List<String> key, List<String> kafkaKey, List<SourceType.Field> fields) {
+      String missing, List<String> key, KeySighting sighting, List<SourceType.Field> fields) {
+    List<String> kafkaKey = mirror.columnsOf(sighting.fields());
     String what = NO_KEY + "the row has no column " + missing + ".";
     List<String> others = Mirror.without(kafkaKey, key);
     boolean renamed = key.size() == kafkaKey.size() && !others.isEmpty();
-    if (table != null
-        && !kafkaKey.isEmpty()
-        && !Mirror.isSameKey(key, kafkaKey)
-        && !mirror.isFormerKey(kafkaKey)) {
-      boolean isNew =
-          renamed && others.size() == 1 && table.caseInsensitiveFindField(others.get(0)) == null;
-      return TidemarkException.failed(
-              "The events of "
-                  + spec.name()
-                  + " no longer have its key column "
-                  + missing
-                  + ", and are keyed by "
-                  + String.join(",", kafkaKey)
-                  + "."
-                  + (isNew
-                      ? " That looks like a rename. If it is a new column, mirror a new snapshot of"
-                          + " the source, with no older events, into a new table instead."
-                      : ""))
-          .mendedBy(
-              isNew
-                  ? List.of("--rename-column", missing + "=" + others.get(0))
-                  : SourceKeyCheck.rekeying(table, kafkaKey, fields));
+    if (table != null && !kafkaKey.isEmpty() && !Mirror.isSameKey(key, kafkaKey)) {
+      List<String> renames = renames(table, key, sighting, fields);
+      if (!renames.isEmpty() || !sighting.isReplaced()) {
+        sighting.remember();
+        return TidemarkException.failed(
+                "The events of "
+                    + spec.name()
+                    + (sighting.isEarlier() ? " did not always have" : " no longer have")
+                    + " its key column "
+                    + missing
+                    + ", and are keyed by "
+                    + String.join(",", kafkaKey)
+                    + "."
+                    + (renames.isEmpty()
+                        ? ""
+                        : " That looks like a rename. If it is a new column, mirror a new snapshot"
+                            + " of the source, with no older events, into a new table instead."))
+            .mendedBy(
+                renames.isEmpty() ? SourceKeyCheck.rekeying(table, kafkaKey, fields) : renames);
+      }
     }
     return new BadRecordException(
         RejectCause.KEY,
@@ -117,5 +120,36 @@ final class KeyChoice {
                     + (spec.key().contains(missing) && table == null
                         ? " Otherwise check --key."
                         : "")));
+  }
+
+  /**
+   * The options of {@code alter} that pair the key's missing columns with the row's unknown ones,
+   * each in their order. Empty if they do not pair up.
+   */
+  private List<String> renames(
+      Schema stored, List<String> key, KeySighting sighting, List<SourceType.Field> fields) {
+    List<String> known = stored.columns().stream().map(NestedField::name).toList();
+    List<String> sent = mirror.columnsOf(fields.stream().map(SourceType.Field::name).toList());
+    List<String> gone = Mirror.without(known.stream().filter(key::contains).toList(), sent);
+    List<String> kafkaKey = mirror.columnsOf(sighting.fields());
+    List<String> unknown =
+        Mirror.without(sent, known).stream().filter(name -> !mirror.isLeftOut(name)).toList();
+    List<String> successors = unknown.stream().filter(kafkaKey::contains).toList();
+    if (mirror.has(Learned.SOURCE_KEY)) {
+      // The Kafka key has to be the table's afterwards.
+      successors =
+          successors.size() == Mirror.without(kafkaKey, key).size() ? successors : List.of();
+    } else if (successors.size() != gone.size()) {
+      successors = unknown;
+    }
+    List<String> options = new ArrayList<>();
+    for (int i = 0; successors.size() == gone.size() && i < gone.size(); i++) {
+      options.add("--rename-column");
+      options.add(
+          sighting.isEarlier()
+              ? successors.get(i) + "=" + gone.get(i)
+              : gone.get(i) + "=" + successors.get(i));
+    }
+    return options;
   }
 }

@@ -34,22 +34,25 @@ final class SourceKeyCheck {
         .toList();
   }
 
-  /**
-   * {@code kafkaKey} has the table's names, and {@code wanted} is the schema that fits the event.
-   */
+  /** {@code wanted} is the schema that fits the event. */
   static void check(
       TableSpec spec,
       Mirror mirror,
       @Nullable Schema table,
       Schema wanted,
-      List<String> kafkaKey,
+      KeySighting sighting,
       List<SourceType.Field> fields) {
-    if (Companions.isAppendOnly(wanted) || mirror.isFormerKey(kafkaKey) || spec.keyIsUnique()) {
+    if (Companions.isAppendOnly(wanted)
+        || spec.keyIsUnique()
+        || sighting.isReplaced()
+        || sighting.isEarlier()) {
       return;
     }
+    List<String> kafkaKey = mirror.columnsOf(sighting.fields());
     String names = String.join(",", Companions.keyNames(wanted));
     List<String> lacking = lacking(wanted, kafkaKey);
     if (!lacking.isEmpty()) {
+      sighting.remember();
       throw TidemarkException.refused(
               "The key "
                   + names
@@ -72,6 +75,7 @@ final class SourceKeyCheck {
         && !kafkaKey.isEmpty()
         && kafkaKey.stream().allMatch(name -> wanted.caseInsensitiveFindField(name) != null)
         && exceeds(wanted, kafkaKey)) {
+      sighting.remember();
       throw TidemarkException.failed(
               "The source's key has changed from "
                   + names

@@ -1,8 +1,10 @@
 package dev.tidemark.mirror;
 
 import com.fasterxml.jackson.core.type.TypeReference;
+import dev.tidemark.change.Version;
 import dev.tidemark.common.Json;
 import java.time.Instant;
+import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -20,6 +22,11 @@ record Codec<T>(Function<String, T> parse, Function<T, String> print, String uns
   static final Codec<Long> NUMBER = number(0);
   static final Codec<Instant> TIME =
       new Codec<>(Instant::parse, Instant::toString, Instant.EPOCH.toString());
+  static final Codec<Version> VERSION =
+      new Codec<>(
+          text -> Version.of(Base64.getDecoder().decode(text)),
+          version -> Base64.getEncoder().encodeToString(version.toBytes()),
+          Base64.getEncoder().encodeToString(Version.UNKNOWN.toBytes()));
   static final Codec<List<String>> TEXTS = list(String[].class);
 
   /** A JSON object of whole numbers. */

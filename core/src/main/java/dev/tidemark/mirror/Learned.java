@@ -5,6 +5,7 @@ import static dev.tidemark.mirror.Codec.TEXT;
 import static dev.tidemark.mirror.Codec.TIME;
 
 import dev.tidemark.change.ColumnType.Form;
+import dev.tidemark.change.Version;
 import dev.tidemark.mirror.Property.Family;
 import java.time.Instant;
 
@@ -29,6 +30,10 @@ public final class Learned {
   /** Set while the table's key is the source's own. */
   public static final Property<Boolean> SOURCE_KEY =
       new Property<>("tidemark.rule.source-key", FLAG);
+
+  /** By the fields of a Kafka key, with commas between them: an event that had that key. */
+  public static final Family<Version> KEY_SEEN =
+      new Family<>("tidemark.rule.key-seen.", Codec.VERSION);
 
   /** Set once a key has changed beside an unchanged large value. One task then has all keys. */
   public static final Property<Boolean> ONE_TASK = new Property<>("tidemark.rule.one-task", FLAG);

@@ -149,6 +149,12 @@ final class AlteredSchema {
     }
     AlteredColumn successor = find(to);
     if (old == null && !stored.isPrivate(from)) {
+      if (successor != null && key.contains(successor)) {
+        // The table was made, or renamed, from an event that came after those with this name.
+        rules.renamed(from, successor.name());
+        steps.add("take " + from + " for a former name of " + successor.name());
+        return;
+      }
       require(from);
     }
     if (successor != null && !successor.equals(old)) {

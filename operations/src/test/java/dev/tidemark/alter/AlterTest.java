@@ -52,6 +52,14 @@ class AlterTest {
   }
 
   @Test
+  void aKeyColumnTakesAFormerNameThatTheTableNeverHad() {
+    alter(Alteration.of(List.of("--rename-column", "number=id")), false);
+
+    assertThat(Mirror.of(people.table()).columnOf("number", List.of())).isEqualTo("id");
+    assertThat(people.rows()).containsExactly("1 ann 30", "2 bob 40");
+  }
+
+  @Test
   void aCommentFollowsItsColumnToAnotherNameAndType() {
     people.table().updateSchema().updateColumnDoc("age", "In years").commit();
 
