@@ -113,10 +113,11 @@ enum Contender {
     return new ProcessBuilder(command);
   }
 
-  /** The launcher's options for the compiler, and for huge pages. */
+  /** The launcher's options for the compiler, for loaded classes and for huge pages. */
   private static List<String> launcherOptions() {
     try {
-      return Pattern.compile("-XX:(Tier4\\w+=\\d+|\\w*Inline\\w+=\\d+|\\+UseTransparentHugePages)")
+      return Pattern.compile(
+              "-XX:(Tier4\\w+=\\d+|\\w*Inline\\w+=\\d+|MetaspaceSize=\\w+|\\+UseTransparentHugePages)")
           .matcher(Files.readString(Benchmarks.ROOT.resolve("tidemark")))
           .results()
           .map(MatchResult::group)

@@ -41,7 +41,7 @@ public final class ChangeBatcher implements EventDecoder.Listener {
   private static final int FULL_BYTES = 256 << 10;
 
   /** A shard's buffer that has grown past this is not kept for the next changes. */
-  private static final int KEPT_BYTES = 16 << 10;
+  private static final int KEPT_BYTES = 64 << 10;
 
   private final TableAttempt attempt;
   private final int subtask;
@@ -107,6 +107,11 @@ public final class ChangeBatcher implements EventDecoder.Listener {
   public void leaveOut(Kind as) {
     counts.add(Kind.EVENTS, 1);
     counts.add(as, 1);
+  }
+
+  /** The size of the changes since the last {@link #flush}. */
+  public long bytes() {
+    return bytes;
   }
 
   public boolean isFull() {

@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * value. Most of that is a schema, which the decoder only has to recognise.
  */
 final class PartitionReader implements AutoCloseable {
-  static final int RECORDS_A_POLL = 2_000;
+  private static final int RECORDS_A_POLL = 2_000;
 
   private final Properties properties;
   private final SourceReaderContext context;

@@ -45,6 +45,14 @@ import org.jspecify.annotations.Nullable;
  * KafkaSource's reader with the decoder behind it. No change waits here when a checkpoint comes.
  */
 final class TopicReader implements SourceReader<byte[], PartitionSplit> {
+  /**
+   * Changes are passed on after so many records, or bytes for all tables together. Each time, the
+   * position and the columns are serialized too, which costs as much as hundreds of records.
+   */
+  private static final int FULL_RECORDS = 8_000;
+
+  private static final int FULL_BYTES = 1 << 20;
+
   private final JobPlan plan;
   private final int subtask;
   private final ReadCounters counters;
@@ -82,9 +90,9 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     InputStatus status = InputStatus.MORE_AVAILABLE;
     try {
       for (int i = 0;
-          i < PartitionReader.RECORDS_A_POLL
+          i < FULL_RECORDS
               && status == InputStatus.MORE_AVAILABLE
-              && !decoding.isFull()
+              && decoding.bytes < FULL_BYTES
               && !stale;
           i++) {
         status = reader.kafka().pollNext(decoding);
@@ -95,6 +103,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
     decoding.settle();
     touched.forEach(table -> table.flush(output::collect));
     touched.clear();
+    decoding.bytes = 0;
     signals.forEach(output::collect);
     signals.clear();
     if (stale) {
@@ -269,6 +278,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
   private final class Decoding implements ReaderOutput<ConsumerRecord<?, ?>> {
     private @Nullable PartitionReading current;
     private @Nullable ConsumerRecord<?, ?> last;
+    private long bytes;
 
     @Override
     @SuppressWarnings("ReferenceEquality")
@@ -288,7 +298,7 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
         if (!continues(reading)) {
           return;
         }
-        reading.decode(record);
+        bytes += reading.decode(record);
         last = record;
       } catch (SuppressRestartsException e) {
         throw e;
@@ -301,10 +311,6 @@ final class TopicReader implements SourceReader<byte[], PartitionSplit> {
           fail(reading.table, failure);
         }
       }
-    }
-
-    boolean isFull() {
-      return current != null && current.isFull();
     }
 
     void settle() {

@@ -114,7 +114,9 @@ final class TopicReading {
       this.mark = stored != null && stored.offset() + 1 == next ? stored : null;
     }
 
-    void decode(ConsumerRecord<?, ?> record) {
+    /** Returns how many bytes of changes it has made. */
+    long decode(ConsumerRecord<?, ?> record) {
+      long before = decoder.bytes();
       RawRecord raw = records.raw(origin, record);
       if (raw.offset() < keyedFrom) {
         decoder.leaveOut(Counts.Kind.SKIPPED);
@@ -124,17 +126,14 @@ final class TopicReading {
       for (Map.Entry<String, String> file : Records.filesEndedBy(record).entrySet()) {
         decoder.noteTime(file.getKey(), file.getValue());
       }
-      if (!toldOfAvro.containsAll(avro.seen())) {
+      if (!avro.seen().isEmpty() && !toldOfAvro.containsAll(avro.seen())) {
         toldOfAvro.addAll(avro.seen());
         for (String property : avro.seen()) {
           decoder.noteTime(property, Instant.now().toString());
         }
       }
       next = record.offset() + 1;
-    }
-
-    boolean isFull() {
-      return decoder.isFull();
+      return decoder.bytes() - before;
     }
 
     TopicPartition partition() {
