@@ -8,6 +8,7 @@ import dev.tidemark.audit.status.StatusReader;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.edit.People;
+import dev.tidemark.edit.WithPeople;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.HistoryTable;
@@ -21,25 +22,9 @@ import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.types.Types;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
-class AlterTest {
-  @TempDir Path home;
-  private People people;
-
-  @BeforeEach
-  void create() {
-    people = new People(home);
-    people.write("1 ann 30", "2 bob 40");
-  }
-
-  @AfterEach
-  void close() {
-    people.close();
-  }
+class AlterTest extends WithPeople {
 
   @Test
   void aRenameWritesNoRowAndIsRemembered() {

@@ -10,35 +10,19 @@ import dev.tidemark.commit.FileChanges;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.Counts;
 import dev.tidemark.edit.People;
+import dev.tidemark.edit.WithPeople;
 import dev.tidemark.merge.Truncates;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.scan.StoredKeys;
-import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
-class UndoTest {
-  @TempDir Path home;
-  private People people;
-
-  @BeforeEach
-  void create() {
-    people = new People(home);
-    people.write("1 ann 30", "2 bob 40");
-  }
-
-  @AfterEach
-  void close() {
-    people.close();
-  }
+class UndoTest extends WithPeople {
 
   @Test
   void theRowsGoBackWithVersionsThatBeatWhatWasUndone() {

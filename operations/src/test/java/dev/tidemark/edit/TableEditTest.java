@@ -14,32 +14,15 @@ import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.HistoryTable;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expressions;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
-class TableEditTest {
-  @TempDir Path home;
-  private People people;
-
-  @BeforeEach
-  void create() {
-    people = new People(home);
-    people.write("1 ann 30", "2 bob 40");
-  }
-
-  @AfterEach
-  void close() {
-    people.close();
-  }
+class TableEditTest extends WithPeople {
 
   @Test
   void theTableIsHeldUntilTheEndAndTheCommitFencesOffTheJob() {

@@ -14,6 +14,7 @@ import dev.tidemark.decode.EventDecoder;
 import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
 import dev.tidemark.edit.People;
+import dev.tidemark.edit.WithPeople;
 import dev.tidemark.event.Event;
 import dev.tidemark.event.Printed;
 import dev.tidemark.mirror.Chosen;
@@ -21,30 +22,13 @@ import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.TableSpec;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableProperties;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
-class EraseTest {
-  @TempDir Path home;
-  private People people;
-
-  @BeforeEach
-  void create() {
-    people = new People(home);
-    people.write("1 ann 30", "2 bob 40");
-  }
-
-  @AfterEach
-  void close() {
-    people.close();
-  }
+class EraseTest extends WithPeople {
 
   @Test
   void aKeyIsFoundByAnOldValueAndLeavesEveryFile() throws IOException {
