@@ -6,9 +6,10 @@ import dev.tidemark.common.ByteWriter;
 /**
  * One decoded change. The readers are views of a larger array and must be copied before reading.
  *
- * @param row for a delete, the hash of the row as it was, if that was sent
  * @param transaction a hash of the transaction's id, or zero
  * @param reject the reject to store if the row that the change relies on is not known
+ * @param before the hash of the row as it was, or zero if that was not sent. An update has it only
+ *     where its key may be shared.
  */
 public record Change(
     int kind,
@@ -17,7 +18,8 @@ public record Change(
     Version version,
     ByteReader row,
     ByteReader reject,
-    int transaction) {
+    int transaction,
+    int before) {
   public static final int UPSERT = 0;
   public static final int DELETE = 1;
 
@@ -70,11 +72,14 @@ public record Change(
   /** A delete whose key looks like a filler for values that the database did not log. */
   public static final int MAY_BE_FILLER = 64;
 
-  /** A delete whose before image has real values outside the key. */
+  /** Its before image has real values outside the key. */
   public static final int SHOWS_ROW = 128;
 
   /** It states an erased row anew, and so applies only if the source has changed that since. */
   public static final int ERASED_ROW = 256;
+
+  /** An insert whose key's other rows can have their changes in other partitions. */
+  public static final int MAY_BE_OVERTAKEN = 512;
 
   public static final ByteReader NOTHING = new ByteReader(new byte[0]);
 
@@ -82,6 +87,18 @@ public record Change(
   public Change(
       int kind, int flags, ByteReader key, Version version, ByteReader row, ByteReader reject) {
     this(kind, flags, key, version, row, reject, 0);
+  }
+
+  /** Without a before image. */
+  public Change(
+      int kind,
+      int flags,
+      ByteReader key,
+      Version version,
+      ByteReader row,
+      ByteReader reject,
+      int transaction) {
+    this(kind, flags, key, version, row, reject, transaction, 0);
   }
 
   public boolean has(int flag) {
@@ -95,19 +112,19 @@ public record Change(
 
   /** Whether this is a delete whose before image is the row with that content. */
   public boolean deletes(int content) {
-    return kind == DELETE && row.hasMore() && row.copy().readSigned() == content;
+    return kind == DELETE && before != 0 && before == content;
   }
 
   public Change withFlag(int flag) {
-    return new Change(kind, flags | flag, key, version, row, reject, transaction);
+    return new Change(kind, flags | flag, key, version, row, reject, transaction, before);
   }
 
   public Change withoutFlag(int flag) {
-    return new Change(kind, flags & ~flag, key, version, row, reject, transaction);
+    return new Change(kind, flags & ~flag, key, version, row, reject, transaction, before);
   }
 
   public Change at(Version other) {
-    return new Change(kind, flags, key, other, row, reject, transaction);
+    return new Change(kind, flags, key, other, row, reject, transaction, before);
   }
 
   public void write(ByteWriter out) {
@@ -118,6 +135,7 @@ public record Change(
     out.writeBlock(row);
     out.writeBlock(reject);
     out.writeSigned(transaction);
+    out.writeSigned(before);
   }
 
   public static Change read(ByteReader in) {
@@ -128,6 +146,7 @@ public record Change(
         Version.read(in),
         in.readBlock(),
         in.readBlock(),
+        (int) in.readSigned(),
         (int) in.readSigned());
   }
 }

@@ -44,12 +44,15 @@ public record Version(
   public static final int SQL_SERVER_LOG = 2;
 
   /**
-   * A row that took a key while another still had it. The third part hashes both its transaction
-   * and the other row.
+   * {@link #SHARED} by two rows, as stored formats before 5 have it. The third part hashes both the
+   * transaction and the other row.
    */
   public static final int DISPLACING = 3;
 
-  /** Such a row after the other was deleted, with the clocks of that delete. */
+  /**
+   * The row that was left of those which shared a key, with the clocks of the last delete. If it
+   * had been displaced, the third part is its former source time.
+   */
   public static final int OUTLIVED = 4;
 
   /**
@@ -57,6 +60,9 @@ public record Version(
    * the row's whole group.
    */
   public static final int COLUMN = 5;
+
+  /** One of several rows that have a key within a transaction. The third part sums them up. */
+  public static final int SHARED = 6;
 
   /** The version of a row that another engine wrote, which any change beats. */
   public static final Version UNKNOWN = new Version(3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
@@ -120,11 +126,14 @@ public record Version(
     return origin == UNKNOWN.origin;
   }
 
+  /** Whether the row shares its key with others, or did until this change. */
+  public boolean isShifted() {
+    return log == SHARED || log == OUTLIVED || log == DISPLACING;
+  }
+
   /** What remains of this version when its key is erased: the clocks, and nothing of the row. */
   public Version erased() {
-    return log == DISPLACING || log == OUTLIVED
-        ? with(PLAIN_LOG, 0, ERASED)
-        : with(log, position3, ERASED);
+    return isShifted() ? with(PLAIN_LOG, 0, ERASED) : with(log, position3, ERASED);
   }
 
   /**

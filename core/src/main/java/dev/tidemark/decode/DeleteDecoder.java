@@ -17,6 +17,8 @@ import org.apache.iceberg.util.ByteBuffers;
 
 /** Makes changes of delete events and of tombstones. */
 final class DeleteDecoder {
+  final InsertedKeys inserted = new InsertedKeys();
+
   private final RecordImages images;
   private final RowEncoder encoder;
   private final EventDecoder.Listener listener;
@@ -115,10 +117,6 @@ final class DeleteDecoder {
           Change.NOTHING);
     }
     RowBinding before = version.hasPosition() ? encoder.tryRow(images.before(), oldRow) : null;
-    ByteWriter content = new ByteWriter(Long.BYTES + 2);
-    if (before != null) {
-      content.writeSigned(RecordImages.contentOf(oldRow));
-    }
     int transaction = event.clocks().transaction();
     int more = 0;
     ByteReader reject = Change.NOTHING;
@@ -128,9 +126,44 @@ final class DeleteDecoder {
     } else if (before != null && transaction != 0 && before.hasValueBesideKey(oldRow)) {
       more = Change.SHOWS_ROW | (hasFiller(key) ? Change.MAY_BE_FILLER : 0);
       reject = RejectRows.pointer(record);
+    } else if (version.log() == Version.PLAIN_LOG
+        && (!images.hasKey()
+            || encoder.keyIsNarrower
+            || inserted.mayHave(record.origin().partition(), key, version.sourceMicros()))) {
+      reject = RejectRows.pointer(record);
     }
     return new Change(
-        Change.DELETE, flags | more, key.view(), version, content.view(), reject, transaction);
+        Change.DELETE,
+        flags | more,
+        key.view(),
+        version,
+        Change.NOTHING,
+        reject,
+        transaction,
+        before == null ? 0 : contentOf(before, version));
+  }
+
+  /** The update, with what its before image says of the row that it has found. */
+  Change withBefore(Change update) {
+    RowBinding before = encoder.tryRow(images.before(), oldRow);
+    if (before == null) {
+      return update;
+    }
+    return new Change(
+        update.kind(),
+        update.flags() | (before.hasValueBesideKey(oldRow) ? Change.SHOWS_ROW : 0),
+        update.key(),
+        update.version(),
+        update.row(),
+        update.reject(),
+        update.transaction(),
+        contentOf(before, update.version()));
+  }
+
+  /** The hash that the old row had when it was written. */
+  private int contentOf(RowBinding before, Version version) {
+    before.addOlderValues(oldRow, version);
+    return RecordImages.contentOf(oldRow);
   }
 
   private static boolean hasFiller(ByteWriter key) {

@@ -110,7 +110,7 @@ final class UpsertDecoder {
     if (!reject.hasMore() && (flags & (Change.MAY_REPEAT_KEY | Change.MAY_MOVE_KEY)) != 0) {
       reject = RejectRows.pointer(record);
     }
-    listener.accept(
+    Change change =
         new Change(
             Change.UPSERT,
             flags | (encoder.unchanged ? Change.HAS_UNCHANGED : 0),
@@ -118,7 +118,8 @@ final class UpsertDecoder {
             version,
             encoder.row.view(),
             reject,
-            event.clocks().transaction()));
+            event.clocks().transaction());
+    listener.accept(forSharedKeys(change, record, hasOldKey));
     if (moved) {
       listener.accept(deletes.deleteOf(oldKey, Change.SECOND, record));
     }
@@ -126,6 +127,24 @@ final class UpsertDecoder {
       markSnapshot(version, event.clocks().mark());
     }
     images.checkBareKey(binding);
+  }
+
+  /** Adds what the merge needs where rows share a deferrable key within a transaction. */
+  private Change forSharedKeys(Change change, RawRecord record, boolean hasOldKey) {
+    Version version = change.version();
+    if (version.log() != Version.PLAIN_LOG || !version.hasPosition()) {
+      return change;
+    }
+    int partition = record.origin().partition();
+    if (change.has(Change.CREATES)) {
+      deletes.inserted.add(partition, encoder.key, version.sourceMicros());
+      return change.has(Change.MAY_REPEAT_KEY) && images.hasKey() && !record.origin().isFile()
+          ? change.withFlag(Change.MAY_BE_OVERTAKEN)
+          : change;
+    }
+    return hasOldKey && deletes.inserted.mayHave(partition, encoder.key, version.sourceMicros())
+        ? deletes.withBefore(change)
+        : change;
   }
 
   private void markSnapshot(Version read, Clocks.Mark mark) {

@@ -46,12 +46,18 @@ final class Placement {
         .filter(each -> each.role() == Role.APPLIED && !each.order().isEmpty())
         .forEach(each -> addApplied(all, each, newest));
     all.sort(Comparator.comparing(RowVersion::order));
+    // A late delete has shown that the row which seemed to outlive this delete was gone by then.
+    all.removeIf(
+        each ->
+            !live
+                && each.version().log() == Version.OUTLIVED
+                && Ordering.isSameLogEntry(each.version(), newest));
     RowVersion last = all.isEmpty() ? null : all.get(all.size() - 1);
     // The version that an undo adds is dated by the undo, and not by the change that it takes back.
     boolean endsRight =
         last != null
             && last.isLive() == live
-            && (newest.log() == Version.OUTLIVED
+            && (newest.isShifted()
                 || newest.isUndone()
                 || Ordering.isSameChange(last.version(), newest));
     given.stream()

@@ -12,8 +12,22 @@ public enum Anomaly {
       Doubt.REPEATED_KEY,
       "The table's key is not unique in the source, or its primary key was dropped: this row has"
           + " the key of another. Mirror into a new table, with a --key that is unique or with"
-          + " --append-only.",
+          + " --append-only. If the key is unique but deferrable, set the connector's"
+          + " message.key.columns to it.",
       "Only the later of the two rows is kept."),
+  SHARED_KEY(
+      Doubt.REPEATED_KEY,
+      "Several rows had this key within one transaction, as a deferrable constraint allows, and it"
+          + " cannot be told which one is left, or with what values. Have the source log old rows,"
+          + " with REPLICA IDENTITY FULL, and send a key's events unflattened and to one"
+          + " partition.",
+      "The key has no row, until verify --jdbc-url --fixes mends the table."),
+  OVERTAKEN_INSERT(
+      Doubt.REPEATED_KEY,
+      "This row took a key that another row left later in the same transaction, as a deferrable"
+          + " constraint allows, and their events came in two partitions. Set the connector's"
+          + " message.key.columns to the table's key.",
+      "The row is missing, until verify --jdbc-url --fixes mends the table."),
   MOVED_KEY(
       Doubt.UNMATCHED_CHANGE,
       "The update matched no row. The table's key goes beyond the source's, and without REPLICA"

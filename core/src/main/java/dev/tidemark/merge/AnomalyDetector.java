@@ -5,6 +5,7 @@ import dev.tidemark.change.Change;
 import dev.tidemark.change.Ordering;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
+import dev.tidemark.common.Doubt;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -30,7 +31,8 @@ final class AnomalyDetector {
   /** The latest of those whose key nothing in the source keeps unique. */
   private final Map<ByteBuffer, Insert> inserts = new LinkedHashMap<>();
 
-  private record Pending(Anomaly anomaly, ByteReader reject, Version stored) {}
+  /** {@code cause} is the version of the change that did not fit {@code stored}. */
+  private record Pending(Anomaly anomaly, ByteReader reject, Version cause, Version stored) {}
 
   private final Map<ByteBuffer, List<Pending>> pending = new LinkedHashMap<>();
   private final BiConsumer<ByteReader, Anomaly> listener;
@@ -47,15 +49,21 @@ final class AnomalyDetector {
       dismiss(
           change,
           each ->
-              each.anomaly() == Anomaly.NO_DOCUMENT
-                  ? Ordering.isNewer(change.version(), each.stored())
-                  : each.anomaly() == Anomaly.MISSING_VALUE && whole);
+              switch (each.anomaly()) {
+                case NO_DOCUMENT -> Ordering.isNewer(change.version(), each.stored());
+                case MISSING_VALUE -> whole;
+                case OVERTAKEN_INSERT -> catchesUp(change, wins, each);
+                default -> false;
+              });
     }
     if (change.has(Change.MAY_REPEAT_KEY) && live && isSameSnapshot(change.version(), stored)) {
       listener.accept(change.reject(), Anomaly.REPEATED_KEY);
     } else if (!wins) {
       explain(change);
       checkAgainstInsert(change);
+      if (isOvertaken(change, stored)) {
+        suspect(change, Anomaly.OVERTAKEN_INSERT, stored);
+      }
     } else if (change.has(Change.MAY_REPEAT_KEY) && change.has(Change.CREATES) && !live) {
       inserts.put(
           ByteBuffer.wrap(change.key().remaining()),
@@ -71,13 +79,57 @@ final class AnomalyDetector {
     } else if (change.has(Change.MAY_MOVE_KEY) && change.kind() == Change.UPSERT && !live) {
       suspect(change, Anomaly.MOVED_KEY, stored);
     } else if (change.has(Change.MAY_BE_FILLER)
-        && !Ordering.isSamePlace(change.version(), stored)) {
+        && !Ordering.isSamePlace(change.version(), stored)
+        && Holders.of(stored, change) == null) {
       if (!live) {
         suspect(change, Anomaly.FILLER_KEY, stored);
       } else if (isAllFiller(change) && !change.deletes(stored.content())) {
         suspect(change, Anomaly.FILLER_KEY, stored);
       }
     }
+  }
+
+  /** An insert that has lost to a change of another row in its own transaction. */
+  private static boolean isOvertaken(Change late, Version stored) {
+    Version version = late.version();
+    return late.has(Change.MAY_BE_OVERTAKEN)
+        && version.log() == Version.PLAIN_LOG
+        && version.stream() != stored.stream()
+        && Holders.isOfOneCommit(version, stored)
+        && isOtherRow(version, stored)
+        && version.content() != stored.content();
+  }
+
+  /** Whether the row of an overtaken insert has left the key, or was the stored one after all. */
+  private static boolean catchesUp(Change change, boolean wins, Pending insert) {
+    Version version = change.version();
+    return version.stream() == insert.cause().stream()
+        && Ordering.isNewer(version, insert.cause())
+        && (wins
+            || change.kind() == Change.DELETE
+            || Ordering.isSamePlace(version, insert.stored()));
+  }
+
+  /** The rows that shared the key cannot be followed beyond this delete. */
+  void unsettled(Change delete, Version stored) {
+    // It has a reject whenever its partition had the insert, or the key is the user's own.
+    if (delete.reject().hasMore()) {
+      suspect(delete, Anomaly.SHARED_KEY, stored);
+    }
+  }
+
+  /** This delete has left one of the rows that shared the key in its transaction. */
+  void settled(Change delete) {
+    dismiss(
+        delete,
+        each ->
+            each.anomaly() == Anomaly.REPEATED_KEY
+                && Holders.isOfOneCommit(each.cause(), delete.version()));
+  }
+
+  /** A late change has shown that no rows shared the key. */
+  void unshared(Change late) {
+    dismiss(late, each -> each.anomaly() == Anomaly.SHARED_KEY);
   }
 
   /** A late row from before an insert of its key needs a delete between the two. */
@@ -95,7 +147,7 @@ final class AnomalyDetector {
     if (late.kind() == Change.DELETE) {
       inserts.put(key, new Insert(insert.version(), version, insert.reject()));
     } else if (late.kind() == Change.UPSERT) {
-      suspect(late.key(), insert.reject(), Anomaly.REPEATED_KEY, version);
+      suspect(late.key(), insert.reject(), Anomaly.REPEATED_KEY, insert.version(), version);
     }
   }
 
@@ -133,13 +185,14 @@ final class AnomalyDetector {
   }
 
   void suspect(Change change, Anomaly anomaly, Version stored) {
-    suspect(change.key(), change.reject(), anomaly, stored);
+    suspect(change.key(), change.reject(), anomaly, change.version(), stored);
   }
 
-  private void suspect(ByteReader key, ByteReader reject, Anomaly anomaly, Version stored) {
+  private void suspect(
+      ByteReader key, ByteReader reject, Anomaly anomaly, Version cause, Version stored) {
     pending
         .computeIfAbsent(ByteBuffer.wrap(key.remaining()), unused -> new ArrayList<>())
-        .add(new Pending(anomaly, new ByteReader(reject.remaining()), stored));
+        .add(new Pending(anomaly, new ByteReader(reject.remaining()), cause, stored));
     if (++size == MOST_PENDING) {
       tell(any -> true);
     }
@@ -153,6 +206,8 @@ final class AnomalyDetector {
           each ->
               each.anomaly() != Anomaly.MISSING_VALUE
                   && each.anomaly() != Anomaly.NO_DOCUMENT
+                  && each.anomaly() != Anomaly.SHARED_KEY
+                  && each.anomaly() != Anomaly.OVERTAKEN_INSERT
                   && (late.kind() == Change.UPSERT) == (each.anomaly() != Anomaly.REPEATED_KEY)
                   && Ordering.isNewer(late.version(), each.stored()));
     }
@@ -192,7 +247,7 @@ final class AnomalyDetector {
                     each ->
                         Truncates.reaches(truncate, each.stored())
                             && Ordering.isNewer(truncate, each.stored())
-                            && each.anomaly() == Anomaly.REPEATED_KEY));
+                            && each.anomaly().doubt() == Doubt.REPEATED_KEY));
   }
 
   /** Passes on those of the chosen kinds that nothing has explained. */

@@ -28,7 +28,7 @@ public final class KeepNewest implements Closeable {
   private final Counts counts;
   private final Truncates truncates;
   private final AnomalyDetector anomalies;
-  private final KeyShifts shifts = new KeyShifts();
+  private final KeyShifts shifts;
   private final SkippedReads skipped = new SkippedReads();
 
   /** The source tables that are known to share the topic, by their hashes. */
@@ -43,7 +43,10 @@ public final class KeepNewest implements Closeable {
 
   /** The table behind the index. */
   public interface Target {
-    /** No key comes twice, so any order will do. The list is valid during the call only. */
+    /**
+     * Any order will do, since a key comes twice only if the next call replaces its rows. The list
+     * is valid during the call only.
+     */
     void write(List<Write> writes);
 
     /**
@@ -51,6 +54,9 @@ public final class KeepNewest implements Closeable {
      * another thread.
      */
     Consumer<RowCopies> rowReader();
+
+    /** Gives the rows written by now, and those replaced since that time in the source. */
+    default void readReplacedRows(long sinceMicros, KeyShard.RowSink into) {}
 
     /** The record that {@code reject} names has this anomaly, which nothing has explained. */
     default void anomaly(ByteReader reject, Anomaly anomaly) {}
@@ -71,6 +77,7 @@ public final class KeepNewest implements Closeable {
     this.truncates = truncates;
     this.anomalies = new AnomalyDetector(target::anomaly);
     this.writes = new WriteBuffer(index, scratch, target, counts);
+    this.shifts = new KeyShifts(index, writes, anomalies);
     this.target = target;
     this.counts = counts;
     this.forgetting = new Forgetting(index, horizon, target);
@@ -141,7 +148,7 @@ public final class KeepNewest implements Closeable {
     if (change.kind() == Change.TOMBSTONE) {
       version = stored.arrivingAs(version);
     }
-    boolean wins = Ordering.replaces(version, stored) && !KeyShifts.isRedelivery(change, stored);
+    boolean wins = Ordering.replaces(version, stored) && !shifts.isRepeat(change, stored);
     if (change.kind() == Change.UNSEEN) {
       if (wins) {
         anomalies.suspect(change, Anomaly.NO_DOCUMENT, version);
@@ -169,16 +176,16 @@ public final class KeepNewest implements Closeable {
       if (Ordering.lostOnEmissionTime(version, stored)) {
         counts.add(Kind.LOST_ON_EMISSION_TIME, 1);
       }
-      if (live && shifts.disproves(change, stored)) {
-        return unshift(change, state, stored);
-      }
-      return change.kind() == Change.UPSERT && state.is(KeyState.INHERITS) && fill(change, stored);
+      return shifts.takeBack(change, stored, state, listener)
+          || (change.kind() == Change.UPSERT
+              && state.is(KeyState.INHERITS)
+              && fill(change, stored));
     }
     if (Ordering.positionWentBack(version, stored)) {
       counts.add(Kind.POSITION_WENT_BACK, 1);
     }
     if (change.kind() == Change.UPSERT) {
-      upsert(live ? change.at(shifts.replacing(change, stored)) : change, state, stored);
+      upsert(live ? change.at(shifts.replacing(change, stored, state)) : change, state, stored);
     } else {
       delete(change.at(version), state, stored);
     }
@@ -218,7 +225,7 @@ public final class KeepNewest implements Closeable {
     return state.is(KeyState.LIVE)
         && ((change.kind() == Change.UPSERT && change.has(Change.HAS_UNCHANGED | Change.PARTIAL))
             || (moves != null && change.kind() == Change.DELETE)
-            || KeyShifts.isOfDisplacedRow(change, stored));
+            || KeyShifts.needsRows(change, stored));
   }
 
   private void upsert(Change change, KeyState state, Version stored) {
@@ -237,35 +244,13 @@ public final class KeepNewest implements Closeable {
       if (state.is(KeyState.LIVE)) {
         target.anomaly(change.reject(), Anomaly.TOMBSTONE_ON_UNKNOWN_TOPIC);
       }
-    } else if (state.is(KeyState.LIVE) && KeyShifts.isOfDisplacedRow(change, stored)) {
-      listener.displaced(change);
-      StoredRow row = writes.rows().get(change.key(), stored);
-      writes.write(
-          state,
-          change.key(),
-          new StoredRow(shifts.outliving(change, stored), row.cells(), row.origins()),
-          false);
-    } else {
+    } else if (!state.is(KeyState.LIVE) || !shifts.outlives(change, stored, listener)) {
       if (change.has(Change.MAY_MOVE_KEY) && !state.is(KeyState.KNOWN)) {
         anomalies.suspect(change, Anomaly.UNMATCHED_DELETE, stored);
       }
       listener.applied(change, stored, state.is(KeyState.LIVE), null);
       writes.write(state, change.key(), change.version(), null);
     }
-  }
-
-  /** Takes back what was done for a shifted key that has turned out to be none. */
-  private boolean unshift(Change late, KeyState state, Version stored) {
-    if (stored.log() == Version.DISPLACING) {
-      state.store(
-          stored.with(Version.PLAIN_LOG, 0, stored.content()), true, state.is(KeyState.INHERITS));
-      state.set(KeyState.UNSTORED, true);
-      return false;
-    }
-    Version delete = stored.with(Version.PLAIN_LOG, 0, Change.DELETE);
-    listener.applied(deleteOf(state, delete), Version.UNKNOWN, true, null);
-    writes.write(state, late.key(), delete, null);
-    return true;
   }
 
   /**

@@ -8,31 +8,43 @@ import dev.tidemark.common.Hash;
 import dev.tidemark.common.Pause;
 import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
+import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.Companions;
+import dev.tidemark.table.scan.Closing;
 import dev.tidemark.table.scan.FileRows;
 import dev.tidemark.table.scan.LiveRows;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import dev.tidemark.table.scan.SnapshotFiles;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HexFormat;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.function.BiConsumer;
+import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.io.CloseableIterable;
-import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.util.ByteBuffers;
+import org.apache.iceberg.util.SnapshotUtil;
 
 /** The keys that one task owns, and how their rows are read from a table. */
 public record KeyShard(int task, int tasks, int shards, Path scratch) {
+  /** How far the source's clock may be ahead of the one that dates the snapshots. */
+  private static final Duration CLOCK_SKEW = Duration.ofHours(1);
+
+  /** Takes rows. The bytes are valid during the call only. */
+  public interface RowSink {
+    void accept(ByteReader key, byte[] stamp, ByteReader row);
+  }
 
   public static KeyShard whole(Path scratch) {
     return new KeyShard(0, 1, 1, scratch);
@@ -75,54 +87,75 @@ public record KeyShard(int task, int tasks, int shards, Path scratch) {
    * Copies this task's rows from the table, and then from the files at {@code paths}, oldest first.
    */
   public void copyRows(Table table, List<String> paths, RowCopies into) {
-    Schema schema = table.schema();
-    List<NestedField> columns = new ArrayList<>(schema.columns());
-    NestedField version = schema.findField(Companions.VERSION_COLUMN);
-    columns.remove(version);
-    List<NestedField> values = List.copyOf(columns);
-    columns.add(version);
-    Schema projection = new Schema(columns);
-    ByteWriter row = new ByteWriter();
-    BiConsumer<ByteReader, Record> copy =
-        (key, record) -> {
-          Pause.stopIfInterrupted();
-          RecordCells.writeRow(row.clear(), values, record);
-          into.offer(key, stamp(record, values.size()), row.view());
-        };
-    forEachOwn(
-        LiveRows.read(table, table.currentSnapshot(), projection, Expressions.alwaysTrue()),
-        schema,
-        columns,
-        copy);
+    Schema projection = versionLast(table.schema());
+    Consumer<Record> copy = copier(table.schema(), into::offer);
+    Closing.forEach(
+        LiveRows.read(table, table.currentSnapshot(), projection, Expressions.alwaysTrue()), copy);
+    copyFiles(table, paths, copy);
+  }
+
+  /**
+   * Gives this task's rows, deleted ones too, from the files at {@code paths} and from those that
+   * the table has had since that time in the source. The files from before a command are left out,
+   * since it may have changed or erased their values.
+   */
+  @SuppressWarnings("deprecation") // Iceberg 1.6 has no other way to the removed files.
+  public void readReplacedRows(Table table, List<String> paths, long sinceMicros, RowSink into) {
+    Set<String> files = new LinkedHashSet<>();
+    if (table.currentSnapshot() != null) {
+      SnapshotFiles.of(table, table.currentSnapshot())
+          .data()
+          .forEach(file -> files.add(SnapshotFiles.path(file)));
+    }
+    for (Snapshot snapshot : SnapshotUtil.currentAncestors(table)) {
+      if (snapshot.timestampMillis() < sinceMicros / 1000 - CLOCK_SKEW.toMillis()
+          || Mirror.of(snapshot).has(Summary.COMMAND)) {
+        break;
+      }
+      if (Summary.figure(snapshot, SnapshotSummary.DELETED_FILES_PROP) > 0) {
+        snapshot.removedDataFiles(table.io()).forEach(file -> files.add(SnapshotFiles.path(file)));
+      }
+    }
+    files.addAll(paths);
+    copyFiles(table, files, copier(table.schema(), into));
+  }
+
+  private static void copyFiles(Table table, Collection<String> paths, Consumer<Record> copy) {
+    Schema projection = versionLast(table.schema());
     for (String path : paths) {
-      InputFile input = table.io().newInputFile(path);
-      // A file that is gone was committed long ago, and its rows are in the table.
-      if (input.exists()) {
-        forEachOwn(FileRows.open(input, FileFormat.PARQUET, projection), schema, columns, copy);
+      // A file that is gone was committed long ago, and its live rows are in the table.
+      if (table.io().newInputFile(path).exists()) {
+        FileRows.forEach(table, path, projection, (record, position) -> copy.accept(record));
       }
     }
   }
 
-  private void forEachOwn(
-      CloseableIterable<Record> records,
-      Schema table,
-      List<NestedField> columns,
-      BiConsumer<ByteReader, Record> action) {
+  private static Schema versionLast(Schema table) {
+    List<NestedField> columns = new ArrayList<>(table.columns());
+    NestedField version = table.findField(Companions.VERSION_COLUMN);
+    columns.remove(version);
+    columns.add(version);
+    return new Schema(columns);
+  }
+
+  /** Takes records that have the version last, and passes on those of this task. */
+  private Consumer<Record> copier(Schema table, RowSink into) {
+    List<NestedField> columns = versionLast(table).columns();
+    List<NestedField> values = columns.subList(0, columns.size() - 1);
     int[] positions = Companions.keyOf(table).stream().mapToInt(columns::indexOf).toArray();
     ByteWriter key = new ByteWriter();
-    try (records) {
-      for (Record record : records) {
-        key.clear();
-        for (int position : positions) {
-          RecordCells.write(key, columns.get(position).type(), record.get(position));
-        }
-        if (owns(key.view())) {
-          action.accept(key.view(), record);
-        }
+    ByteWriter row = new ByteWriter();
+    return record -> {
+      key.clear();
+      for (int position : positions) {
+        RecordCells.write(key, columns.get(position).type(), record.get(position));
       }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+      if (owns(key.view())) {
+        Pause.stopIfInterrupted();
+        RecordCells.writeRow(row.clear(), values, record);
+        into.accept(key.view(), stamp(record, values.size()), row.view());
+      }
+    };
   }
 
   /** The bytes of the version column, or those of an unknown version. */

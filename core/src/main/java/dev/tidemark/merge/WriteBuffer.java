@@ -23,6 +23,7 @@ final class WriteBuffer implements Closeable {
   private final Counts counts;
 
   private final WriteQueue queue = new WriteQueue();
+  private final DisplacedRows displaced;
 
   private final ByteWriter stampBytes = new ByteWriter();
 
@@ -38,6 +39,7 @@ final class WriteBuffer implements Closeable {
     this.scratch = scratch;
     this.target = target;
     this.counts = counts;
+    this.displaced = new DisplacedRows(index, scratch, target);
   }
 
   /** Writes a whole row, or with a null {@code row} deletes the key. */
@@ -105,9 +107,24 @@ final class WriteBuffer implements Closeable {
       state.setWrite(firstInQueue + queue.size());
       queue.add(write);
     }
-    if (queue.isFull()) {
+    if (queue.isFull() || displaced.isFull()) {
       drain();
     }
+  }
+
+  /** Keeps the key's row, which has this version, within reach. The key must be written next. */
+  void displace(KeyState state, ByteReader key, Version version) {
+    if (state.write() >= firstInQueue) {
+      int place = (int) (state.write() - firstInQueue);
+      displaced.add(queue.get(place));
+      queue.setReplacing(place);
+    }
+    displaced.copy(key, version, rows);
+  }
+
+  /** As {@link DisplacedRows#find}. The {@link #rows} must be ready. */
+  @Nullable StoredRow displacedRow(ByteReader key, int content, Version shown) {
+    return displaced.find(key, content, shown);
   }
 
   private static Kind effect(KeyState state, boolean live) {
@@ -118,6 +135,7 @@ final class WriteBuffer implements Closeable {
   }
 
   private void drain() {
+    displaced.drain();
     if (!queue.isEmpty()) {
       target.write(queue);
     }
@@ -135,6 +153,7 @@ final class WriteBuffer implements Closeable {
 
   /** Gives back the space of the copied rows. They are copied again when a change needs one. */
   void dropRows() {
+    displaced.dropCopies();
     if (rows != null) {
       rows.close();
       rows = null;
@@ -163,6 +182,7 @@ final class WriteBuffer implements Closeable {
   @Override
   public void close() {
     queue.clear();
+    displaced.close();
     dropRows();
   }
 }

@@ -84,6 +84,11 @@ final class WriteQueue extends AbstractList<Write> {
     System.arraycopy(entry.array(), 0, page(address), (int) address, entry.size());
   }
 
+  /** Says that the table may hold a row of this write's key after all. */
+  void setReplacing(int place) {
+    replacing.set(place);
+  }
+
   private long allocate(int length) {
     if (pages.isEmpty() || length > pages.get(pages.size() - 1).length - used) {
       int page = (int) Math.max(length, Math.min(LARGEST_PAGE, bytes + FIRST_PAGE));

@@ -110,11 +110,22 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
 
   @Override
   public Consumer<RowCopies> rowReader() {
+    List<String> files = recentFiles();
+    Table table = lake.load(spec.name());
+    return into -> shard.copyRows(table, files, into);
+  }
+
+  @Override
+  public void readReplacedRows(long sinceMicros, KeyShard.RowSink into) {
+    List<String> files = recentFiles();
+    shard.readReplacedRows(lake.load(spec.name()), files, sinceMicros, into);
+  }
+
+  private List<String> recentFiles() {
     List<String> files = new ArrayList<>();
     maybeUncommitted.forEach(files::addAll);
     files.addAll(paths(rows.files().closedBatches()));
-    Table table = lake.load(spec.name());
-    return into -> shard.copyRows(table, files, into);
+    return files;
   }
 
   @Override

@@ -12,7 +12,8 @@ interface Upserts extends AutoCloseable {
   BatchWriter files();
 
   /**
-   * No key comes twice. {@code table} is a handle of the caller's own on the table as it is now.
+   * Of the writes of one key, any may be the one that stays. {@code table} is a handle of the
+   * caller's own on the table as it is now.
    */
   void write(Table table, List<Write> writes);
 

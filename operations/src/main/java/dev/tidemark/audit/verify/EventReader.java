@@ -246,7 +246,10 @@ final class EventReader {
                 ReferenceChange.Kind.UPSERT,
                 clocks,
                 row,
-                moved || op.equals("c") || (op.equals("i") && shape.appendOnly()));
+                moved || op.equals("c") || (op.equals("i") && shape.appendOnly()),
+                !moved && shape.hasKey(oldKey)
+                    ? delete(kafkaKey, before, clocks).row()
+                    : Trees.object());
         yield moved ? List.of(delete(kafkaKey, before, clocks), upsert) : List.of(upsert);
       }
       default -> throw new IllegalArgumentException("Unknown operation");

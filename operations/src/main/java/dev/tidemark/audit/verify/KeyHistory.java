@@ -1,10 +1,8 @@
 package dev.tidemark.audit.verify;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,13 +20,16 @@ final class KeyHistory {
   private final ComparedColumns shape;
   private final boolean tombstonesDelete;
   private List<Event> events = new ArrayList<>();
+  private int limit = WINDOW;
   private long arrivals;
   private long newestEmission = Long.MIN_VALUE;
   private long deletes;
   private long tombstones;
   private boolean afterDelete;
 
-  private record Event(ReferenceChange change, long emitted, long arrival) {
+  /** One that stands for many has the {@link KeyRows#shiftedAt} of those. */
+  private record Event(
+      ReferenceChange change, long emitted, long arrival, @Nullable ReferenceClocks shiftedAt) {
     boolean isTombstone() {
       return change.kind() == ReferenceChange.Kind.TOMBSTONE;
     }
@@ -52,22 +53,25 @@ final class KeyHistory {
     // An event without an emission time stands where it arrived.
     Long emitted = change.clocks().emittedNanos();
     newestEmission = emitted == null ? newestEmission : Math.max(newestEmission, emitted);
-    events.add(new Event(change, emitted == null ? newestEmission : emitted, arrivals++));
-    if (events.size() > WINDOW) {
-      List<Event> history = history();
-      events = new ArrayList<>(history.subList(history.size() / 2, history.size()));
-      if (history.size() > 1) {
-        Event last = history.get(history.size() / 2 - 1);
-        events.add(
-            new Event(play(history.subList(0, history.size() / 2)), last.emitted, last.arrival));
+    events.add(new Event(change, emitted == null ? newestEmission : emitted, arrivals++, null));
+    if (events.size() > limit) {
+      events = history();
+      int half = events.size() / 2;
+      KeyRows older = rowsOf(events.subList(0, half));
+      if (half > 0 && !older.isSharedIn(events.get(half).change.clocks())) {
+        Event last = events.get(half - 1);
+        events.subList(0, half).clear();
+        ReferenceChange played = older.outcome();
+        events.add(0, new Event(played, last.emitted, last.arrival, older.shiftedAt()));
       }
+      limit = Math.max(WINDOW, events.size() * 3 / 2);
     }
   }
 
   /** The change that leaves the key as all of them do, or null if none counts. */
   @Nullable ReferenceChange outcome() {
     List<Event> history = history();
-    return history.isEmpty() ? null : play(history);
+    return history.isEmpty() ? null : rowsOf(history).outcome();
   }
 
   private List<Event> history() {
@@ -79,47 +83,13 @@ final class KeyHistory {
       history.add(
           event.isTombstone() ? history.size() : place(event.change.clocks(), history), event);
     }
-    return withoutOtherRows(history);
+    return history;
   }
 
-  /**
-   * Leaves out what was done to other rows than the one that has the key by then: the truncate of
-   * another source table, and the delete of a row whose key a newcomer took in the same
-   * transaction.
-   */
-  private List<Event> withoutOtherRows(List<Event> history) {
-    List<Event> own = new ArrayList<>(history.size());
-    ReferenceChange row = null;
-    ReferenceChange displaced = null;
-    ReferenceClocks spent = null;
-    for (Event event : history) {
-      ReferenceChange change = event.change;
-      ReferenceClocks clocks = change.clocks();
-      if (change.kind() == ReferenceChange.Kind.TRUNCATE
-          && row != null
-          && !clocks.mayShareTableWith(row.clocks())) {
-        continue;
-      }
-      if (change.kind() == ReferenceChange.Kind.DELETE && row != null) {
-        if (displaced != null
-            && clocks.sharesTransactionWith(row.clocks())
-            && shape.differing(displaced.row(), change.row()).isEmpty()) {
-          displaced = null;
-          spent = clocks;
-        }
-        if (spent != null && clocks.sharesPlaceWith(spent)) {
-          continue;
-        }
-      }
-      if (change.inserts() && (row == null || !clocks.sharesPlaceWith(row.clocks()))) {
-        displaced = row;
-      } else if (row == null || !clocks.sharesTransactionWith(row.clocks())) {
-        displaced = null;
-      }
-      row = change.kind() == ReferenceChange.Kind.UPSERT ? change : null;
-      own.add(event);
-    }
-    return own;
+  private KeyRows rowsOf(List<Event> history) {
+    KeyRows rows = new KeyRows(shape);
+    history.forEach(event -> rows.play(event.change, event.shiftedAt));
+    return rows;
   }
 
   /** Before the first event that is provably later; beside its first delivery; else last. */
@@ -136,26 +106,5 @@ final class KeyHistory {
       }
     }
     return place;
-  }
-
-  private ReferenceChange play(List<Event> history) {
-    ReferenceChange last = history.get(history.size() - 1).change;
-    if (last.kind() != ReferenceChange.Kind.UPSERT) {
-      return last;
-    }
-    ObjectNode row = Trees.object().setAll(last.row());
-    // What an insert leaves out comes from the row's former key, and is not judged.
-    for (int i = history.size() - 2; i >= 0 && !history.get(i + 1).change.inserts(); i--) {
-      ReferenceChange earlier = history.get(i).change;
-      for (Types.NestedField column : shape.schema().columns()) {
-        String name = column.name();
-        if (!row.has(name) && earlier.kind() != ReferenceChange.Kind.UPSERT) {
-          row.putNull(name);
-        } else if (!row.has(name) && earlier.row().has(name)) {
-          row.set(name, earlier.row().get(name));
-        }
-      }
-    }
-    return new ReferenceChange(ReferenceChange.Kind.UPSERT, last.clocks(), row);
   }
 }
