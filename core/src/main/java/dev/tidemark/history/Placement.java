@@ -24,6 +24,9 @@ final class Placement {
   private final List<Version> truncates;
   private final long expiredBefore;
 
+  /** Goes from one key to the next. */
+  final FormerRows formerRows = new FormerRows();
+
   Placement(List<NestedField> keyColumns, List<Version> truncates, long expiredBefore) {
     this.keyColumns = keyColumns;
     this.truncates = truncates;
@@ -43,12 +46,18 @@ final class Placement {
         .filter(each -> each.role() == Role.APPLIED && !each.order().isEmpty())
         .forEach(each -> addApplied(all, each, newest));
     all.sort(Comparator.comparing(RowVersion::order));
+    // A late delete has shown that the row which seemed to outlive this delete was gone by then.
+    all.removeIf(
+        each ->
+            !live
+                && each.version().log() == Version.OUTLIVED
+                && Ordering.isSameLogEntry(each.version(), newest));
     RowVersion last = all.isEmpty() ? null : all.get(all.size() - 1);
     // The version that an undo adds is dated by the undo, and not by the change that it takes back.
     boolean endsRight =
         last != null
             && last.isLive() == live
-            && (newest.log() == Version.OUTLIVED
+            && (newest.isShifted()
                 || newest.isUndone()
                 || Ordering.isSameChange(last.version(), newest));
     given.stream()
@@ -147,7 +156,10 @@ final class Placement {
         before = RowVersion.deleting(Role.LATE, before.keyCells(), keyColumns, truncate);
         played.add(before);
       }
-      next = next == null ? null : completed(next, before);
+      if (next != null && !next.isLive() && before != null && before.isLive()) {
+        formerRows.deleted(next, before);
+      }
+      next = next == null ? null : completed(next, next.isMoved() ? formerRows.of(next) : before);
       if (next != null && !isNoChange(next, before)) {
         before = next;
         played.add(next);
@@ -162,6 +174,8 @@ final class Placement {
             truncate ->
                 Truncates.reaches(truncate, before.version())
                     && Ordering.isNewer(truncate, before.version())
+                    && !(before.version().isUndone()
+                        && truncate.emissionNanos() < before.version().emissionNanos())
                     && (next == null
                         || (Ordering.isNewer(next.version(), truncate)
                             && !Ordering.isSameChange(next.version(), truncate))))

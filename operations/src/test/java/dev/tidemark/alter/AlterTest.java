@@ -8,6 +8,7 @@ import dev.tidemark.audit.status.StatusReader;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.edit.People;
+import dev.tidemark.edit.WithPeople;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.HistoryTable;
@@ -21,25 +22,9 @@ import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.types.Types;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
-class AlterTest {
-  @TempDir Path home;
-  private People people;
-
-  @BeforeEach
-  void create() {
-    people = new People(home);
-    people.write("1 ann 30", "2 bob 40");
-  }
-
-  @AfterEach
-  void close() {
-    people.close();
-  }
+class AlterTest extends WithPeople {
 
   @Test
   void aRenameWritesNoRowAndIsRemembered() {
@@ -49,6 +34,14 @@ class AlterTest {
         .isEqualTo(new Alter.Result(null, List.of("rename name to called"), 0, Map.of()));
     assertThat(people.table().schema().findField("called").fieldId()).isEqualTo(2);
     assertThat(Mirror.of(people.table()).columnOf("name", List.of())).isEqualTo("called");
+  }
+
+  @Test
+  void aKeyColumnTakesAFormerNameThatTheTableNeverHad() {
+    alter(Alteration.of(List.of("--rename-column", "number=id")), false);
+
+    assertThat(Mirror.of(people.table()).columnOf("number", List.of())).isEqualTo("id");
+    assertThat(people.rows()).containsExactly("1 ann 30", "2 bob 40");
   }
 
   @Test
