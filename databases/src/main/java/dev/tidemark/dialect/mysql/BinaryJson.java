@@ -119,7 +119,6 @@ final class BinaryJson {
       case BinlogColumn.OLD_TIME -> quote(MySqlTimes.timeText(value.getLong(), MySqlTimes.DIGITS));
       case BinlogColumn.OLD_DATETIME, BinlogColumn.OLD_TIMESTAMP ->
           quote(MySqlTimes.dateTimeText(value.getLong(), MySqlTimes.DIGITS));
-      case BinlogColumn.VAR_STRING -> quote(bytes, value.position(), value.limit());
       default -> {
         byte[] raw = Arrays.copyOfRange(bytes, value.position(), value.limit());
         quote("base64:type" + type + ":" + BASE64.encodeToString(raw));

@@ -37,7 +37,6 @@ final class BinlogColumn {
   static final int ENUM = 247;
   static final int SET = 248;
   static final int BLOB = 252;
-  static final int VAR_STRING = 253;
   static final int CHAR = 254;
   static final int GEOMETRY = 255;
 

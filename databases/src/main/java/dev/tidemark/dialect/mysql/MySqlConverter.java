@@ -76,11 +76,15 @@ final class MySqlConverter {
   final MySqlColumn column;
   final Kind kind;
   private final CharacterSet charset;
+  private final boolean showsNegativeZero;
   private final byte[] scratch = new byte[32];
   private final ByteWriter decoded = new ByteWriter();
 
-  MySqlConverter(MySqlColumn column, Function<String, CharacterSet> charsets) {
+  /** MariaDB stores a negative zero, but no query shows it. */
+  MySqlConverter(
+      MySqlColumn column, Function<String, CharacterSet> charsets, boolean showsNegativeZero) {
     this.column = column;
+    this.showsNegativeZero = showsNegativeZero;
     kind = kindOf(column);
     charset =
         kind == Kind.CHAR || kind == Kind.TEXT
@@ -214,7 +218,8 @@ final class MySqlConverter {
     tape.writeBytes(bytes, 0, bytes.length);
   }
 
-  void writeReal(double value, TypedTape tape) {
+  void writeReal(double stored, TypedTape tape) {
+    double value = stored == 0 && !showsNegativeZero ? 0 : stored;
     if (kind == Kind.FLOAT) {
       tape.writeFloat((float) value);
     } else {

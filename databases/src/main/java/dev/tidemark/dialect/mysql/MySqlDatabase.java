@@ -26,6 +26,9 @@ import org.jspecify.annotations.Nullable;
  * file, and covers the transactions that begin before it.
  */
 public final class MySqlDatabase extends Database {
+  /** An encrypted file of the log begins with so many bytes, which its offsets do not count. */
+  private static final int ENCRYPTION_HEADER = 512;
+
   private final String version;
   private final Map<String, CharacterSet> charsets = new HashMap<>();
 
@@ -75,7 +78,7 @@ public final class MySqlDatabase extends Database {
 
   MySqlConverter[] converters(MySqlTable table) {
     return table.columns().stream()
-        .map(column -> new MySqlConverter(column, this::charset))
+        .map(column -> new MySqlConverter(column, this::charset, !isMariaDb()))
         .toArray(MySqlConverter[]::new);
   }
 
@@ -176,13 +179,21 @@ public final class MySqlDatabase extends Database {
   }
 
   private List<LogFile> files() {
-    return query("SHOW BINARY LOGS", row -> new LogFile(row.getString(1), row.getLong(2)));
+    return query(
+        "SHOW BINARY LOGS",
+        row -> {
+          boolean encrypted =
+              row.getMetaData().getColumnCount() > 2 && row.getString(3).equals("Yes");
+          return new LogFile(
+              row.getString(1), row.getLong(2) - (encrypted ? ENCRYPTION_HEADER : 0));
+        });
   }
 
-  /** The size of an encrypted file would be more. */
   BinlogOffset end() {
     return query(statusStatement(), row -> new BinlogOffset(row.getString(1), row.getLong(2)))
-        .get(0);
+        .stream()
+        .findFirst()
+        .orElseThrow(() -> new DatabaseProblem("The binary log is off."));
   }
 
   @Override
@@ -227,7 +238,7 @@ public final class MySqlDatabase extends Database {
   private boolean holds(LogFile file, long offset) {
     return offset >= 0
         && offset <= file.size()
-        && (offset == file.size() || startsEvent(file, offset - 1) || startsEvent(file, offset));
+        && (offset == file.size() || startsEvent(file, offset) || startsEvent(file, offset - 1));
   }
 
   private boolean startsEvent(LogFile file, long offset) {

@@ -146,21 +146,21 @@ final class MySqlLoad implements SourceSnapshot {
         Arrays.stream(converters)
             .map(converter -> selected(converter, database.login()))
             .collect(Collectors.joining(", ", "SELECT ", " FROM "));
-    try {
-      // Closing it would first read all the rows that are left, so a failure leaves that out.
-      Statement statement = connection.createStatement();
+    try (Statement statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);
       statement.setFetchSize(1);
       ResultSet result = statement.executeQuery(query + table.name().inSql(database.login()));
       Row row = new Row(result, converters);
-      while (result.next()) {
-        if (!rows.test(row)) {
-          connection.cancelCurrentQuery();
-          skipRest(result);
-          break;
+      boolean more = true;
+      try {
+        do {
+          more = result.next();
+        } while (more && rows.test(row));
+      } finally {
+        if (more) {
+          abandon(result);
         }
       }
-      statement.close();
       return true;
     } catch (SQLException e) {
       // Some of its rows may have been passed on, which ending the table's attempt takes back.
@@ -168,13 +168,13 @@ final class MySqlLoad implements SourceSnapshot {
     }
   }
 
-  private void skipRest(ResultSet result) throws SQLException {
+  /** Just to close a result would read all the rows that are left. */
+  private void abandon(ResultSet result) {
+    Utils.closeQuietly(connection::cancelCurrentQuery, "a table's query");
     try {
       result.close();
-    } catch (SQLException interrupted) {
-      if (connection.isClosed()) {
-        throw interrupted;
-      }
+    } catch (SQLException cancelled) {
+      // If it is the connection that has failed, the next statement says so.
     }
   }
 
@@ -297,7 +297,6 @@ final class MySqlLoad implements SourceSnapshot {
 
   @Override
   public void close() {
-    // Unlike closing, this does not wait for the rest of a result.
-    Utils.closeQuietly(() -> connection.abort(Runnable::run), "the snapshot's connection");
+    Utils.closeQuietly(connection, "the snapshot's connection");
   }
 }
