@@ -52,6 +52,10 @@ final class ColumnLabels {
     }
   }
 
+  static int count(MySqlColumn column) {
+    return (int) LABEL.matcher(column.declared()).results().count();
+  }
+
   /** Takes the labels that a table map has, in the column's character set. */
   void learn(List<byte[]> logged, CharacterSet charset) {
     for (int i = 0; i < Math.min(logged.size(), labels.size()); i++) {

@@ -124,11 +124,15 @@ final class MySqlConverter {
   }
 
   SourceColumn describe() {
-    boolean sized = column.type().matches("(var)?(char|binary)");
-    return new SourceColumn(
-        column.name(),
-        schema().optional().build(),
-        sized ? (int) column.length() : Integer.MAX_VALUE);
+    int length =
+        switch (column.type()) {
+          case "char", "varchar", "binary", "varbinary" -> (int) column.length();
+          // Debezium takes each label for one character, and cuts a mask's hash to that.
+          case "enum" -> 1;
+          case "set" -> 2 * ColumnLabels.count(column) - 1;
+          default -> Integer.MAX_VALUE;
+        };
+    return new SourceColumn(column.name(), schema().optional().build(), length);
   }
 
   private SchemaBuilder schema() {
