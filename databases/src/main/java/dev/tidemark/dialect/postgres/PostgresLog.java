@@ -10,13 +10,9 @@ import java.nio.ByteBuffer;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Map;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
-import org.apache.commons.lang3.concurrent.BasicThreadFactory;
-import org.jspecify.annotations.Nullable;
 import org.postgresql.replication.LogSequenceNumber;
 import org.postgresql.replication.PGReplicationStream;
 import org.postgresql.replication.fluent.logical.ChainedLogicalStreamBuilder;
@@ -44,13 +40,9 @@ final class PostgresLog implements ChangeLog {
   private final Lock streamLock = new ReentrantLock();
   private final PgOutput messages;
   private final PartitionWatch partitions;
-  private final ScheduledExecutorService keeper;
+  private final Watchdog watchdog;
   private long acknowledged;
 
-  /** Why the second thread has ended the connection. */
-  private volatile @Nullable String lost;
-
-  @SuppressWarnings("FutureReturnValueIgnored")
   PostgresLog(PostgresDatabase database, ReadRequest request, long position) {
     this.database = database;
     ReadSettings settings = new ReadSettings(database, request.settings());
@@ -73,11 +65,7 @@ final class PostgresLog implements ChangeLog {
       replication.close();
       throw e;
     }
-    keeper =
-        Executors.newSingleThreadScheduledExecutor(
-            new BasicThreadFactory.Builder().namingPattern("log-keeper").daemon(true).build());
-    keeper.scheduleWithFixedDelay(
-        () -> keepAlive(pid), STATUS_SECONDS, STATUS_SECONDS, TimeUnit.SECONDS);
+    watchdog = new Watchdog(replication, Duration.ofSeconds(STATUS_SECONDS), () -> keepAlive(pid));
   }
 
   private PGReplicationStream start(String slot, long position) {
@@ -119,7 +107,7 @@ final class PostgresLog implements ChangeLog {
       message = stream.readPending();
       place = stream.getLastReceiveLSN().asLong();
     } catch (SQLException e) {
-      throw failed(e);
+      throw watchdog.explain(Database.failed(e));
     } finally {
       streamLock.unlock();
     }
@@ -158,7 +146,7 @@ final class PostgresLog implements ChangeLog {
       stream.setFlushedLSN(LogSequenceNumber.INVALID_LSN);
       stream.forceUpdateStatus();
     } catch (SQLException e) {
-      throw failed(e);
+      throw watchdog.explain(Database.failed(e));
     } finally {
       streamLock.unlock();
     }
@@ -169,38 +157,24 @@ final class PostgresLog implements ChangeLog {
    * up. One that hears nothing of this connection gives it up, which shows in the other.
    */
   private void keepAlive(String pid) {
-    try {
-      if (streamLock.tryLock()) {
-        try {
-          stream.forceUpdateStatus();
-        } finally {
-          streamLock.unlock();
-        }
+    if (streamLock.tryLock()) {
+      try {
+        stream.forceUpdateStatus();
+      } catch (SQLException e) {
+        throw Database.failed(e);
+      } finally {
+        streamLock.unlock();
       }
-      if (database.text("SELECT 1 FROM pg_stat_activity WHERE pid = ?::int", pid).isEmpty()) {
-        giveUp("The database has stopped sending its log.");
-      }
-    } catch (SQLException e) {
-      giveUp(Database.failed(e).getMessage());
-    } catch (DatabaseProblem e) {
-      giveUp(e.getMessage());
     }
-  }
-
-  private void giveUp(@Nullable String reason) {
-    lost = reason;
-    close();
-  }
-
-  private DatabaseProblem failed(SQLException failure) {
-    String reason = lost;
-    return reason == null ? Database.failed(failure) : new DatabaseProblem(reason);
+    if (database.text("SELECT 1 FROM pg_stat_activity WHERE pid = ?::int", pid).isEmpty()) {
+      throw new DatabaseProblem("The database has stopped sending its log.");
+    }
   }
 
   /** To close the stream would wait for the end of the transaction that the server is sending. */
   @Override
   public void close() {
-    keeper.shutdown();
+    watchdog.stop();
     replication.close();
   }
 }

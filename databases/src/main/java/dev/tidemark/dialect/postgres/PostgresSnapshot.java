@@ -4,32 +4,38 @@ import dev.tidemark.common.Pause;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
+import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.database.SourceRow;
 import dev.tidemark.database.SourceSnapshot;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CancellationException;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.postgresql.copy.CopyOut;
 
 /**
  * Reads tables with {@code COPY}, in the snapshot that the creation of a slot exports. A table is
- * locked only while it is read.
+ * locked only while it is read, and not if the application waits for it.
  */
 final class PostgresSnapshot implements SourceSnapshot {
   private static final String LOCK_NOT_AVAILABLE = "55P03";
-  private static final int LOOK_SECONDS = 5;
+
+  /** That takes under a second, and is longer than another job waits for a lock. */
+  private static final int LOOKS_TO_GIVE_WAY = 4;
+
+  private static final Duration BETWEEN_LOOKS = Duration.ofMillis(200);
+
+  private static final String IS_IN_THE_WAY =
+      """
+      SELECT 1 FROM pg_locks WHERE CASE WHEN locktype = 'relation' AND NOT granted
+        THEN ?::int = ANY (pg_blocking_pids(pid)) END
+      """;
 
   private static final String IS_CALLED =
       """
@@ -47,6 +53,8 @@ final class PostgresSnapshot implements SourceSnapshot {
   private final PostgresDatabase reading;
   private final TypeMapping mapping;
   private final long position;
+  private final Watchdog watchdog;
+  private int looksWithWaiter;
 
   private record Exported(long position, String name) {}
 
@@ -57,7 +65,9 @@ final class PostgresSnapshot implements SourceSnapshot {
     ReadSettings settings = new ReadSettings(database, request.settings());
     mapping = settings.mapping();
     reading = settings.connectForLoad();
+    String pid;
     try (PostgresDatabase replication = settings.connectForReplication()) {
+      pid = reading.text("SELECT pg_backend_pid()");
       String own = database.login().quote(PostgresDatabase.snapshotSlot(request.slot()));
       Exported exported = export(replication, request.slot(), own);
       position = exported.position();
@@ -69,6 +79,7 @@ final class PostgresSnapshot implements SourceSnapshot {
       reading.close();
       throw e;
     }
+    watchdog = new Watchdog(reading, BETWEEN_LOOKS, () -> giveWay(pid));
   }
 
   /**
@@ -78,38 +89,43 @@ final class PostgresSnapshot implements SourceSnapshot {
   private Exported export(PostgresDatabase replication, String slot, String own) {
     boolean lacksSlot = database.clearSlots(slot);
     replication.execute("SET lock_timeout = 0");
-    FutureTask<Exported> creation =
-        new FutureTask<>(
+    Thread reader = Thread.currentThread();
+    Watchdog waiting =
+        new Watchdog(
+            replication,
+            Duration.ofSeconds(1),
             () -> {
-              if (lacksSlot) {
-                replication.text("SELECT pg_create_logical_replication_slot(?, 'pgoutput')", slot);
+              if (reader.isInterrupted()) {
+                replication.cancel();
               }
-              return replication
-                  .query(
-                      "CREATE_REPLICATION_SLOT "
-                          + own
-                          + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT",
-                      row ->
-                          new Exported(
-                              PostgresDatabase.position(row.getString("consistent_point")),
-                              row.getString("snapshot_name")))
-                  .get(0);
+              database.execute("SELECT 1");
             });
-    new Thread(creation, "slot-creation").start();
     try {
-      while (true) {
-        try {
-          return creation.get(LOOK_SECONDS, TimeUnit.SECONDS);
-        } catch (TimeoutException stillWaiting) {
-          database.execute("SELECT 1");
-        }
+      if (lacksSlot) {
+        replication.text("SELECT pg_create_logical_replication_slot(?, 'pgoutput')", slot);
       }
-    } catch (ExecutionException e) {
-      throw ExceptionUtils.asRuntimeException(e.getCause());
-    } catch (InterruptedException e) {
-      replication.cancel();
-      Thread.currentThread().interrupt();
-      throw new CancellationException("Interrupted");
+      return replication
+          .query(
+              "CREATE_REPLICATION_SLOT " + own + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT",
+              row ->
+                  new Exported(
+                      PostgresDatabase.position(row.getString("consistent_point")),
+                      row.getString("snapshot_name")))
+          .get(0);
+    } catch (DatabaseProblem e) {
+      throw waiting.explain(e);
+    } finally {
+      waiting.stop();
+    }
+  }
+
+  /** The application's statements queue behind one that waits for the table that is being read. */
+  private void giveWay(String pid) {
+    looksWithWaiter = database.text(IS_IN_THE_WAY, pid).isEmpty() ? 0 : looksWithWaiter + 1;
+    if (looksWithWaiter == LOOKS_TO_GIVE_WAY) {
+      throw new DatabaseProblem(
+          "A source snapshot gave way to a statement that alters or locks the table that it was"
+              + " reading. It has to be taken again.");
     }
   }
 
@@ -125,6 +141,14 @@ final class PostgresSnapshot implements SourceSnapshot {
 
   @Override
   public boolean read(DatabaseTable table, Predicate<SourceRow> rows) {
+    try {
+      return readAndUnlock(table, rows);
+    } catch (DatabaseProblem e) {
+      throw watchdog.explain(e);
+    }
+  }
+
+  private boolean readAndUnlock(DatabaseTable table, Predicate<SourceRow> rows) {
     QualifiedName name = table.name();
     long oid = Publishing.of(table).oid();
     if (reading.text(IS_CALLED, Long.toString(oid), name.schema(), name.table()).isEmpty()) {
@@ -226,6 +250,7 @@ final class PostgresSnapshot implements SourceSnapshot {
 
   @Override
   public void close() {
+    watchdog.stop();
     reading.close();
   }
 }

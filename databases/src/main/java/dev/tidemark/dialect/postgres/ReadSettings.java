@@ -46,6 +46,13 @@ final class ReadSettings {
         AND starts_with(setting, 'lc_monetary=') ORDER BY setdatabase DESC
       """;
 
+  /** Whether the role or the URL hides the server's setting, and the user may read that. */
+  private static final String MAY_ASK_SERVER =
+      """
+      SELECT 1 FROM pg_settings WHERE name = 'lc_monetary' AND source IN ('user', 'database user', 'client')
+        AND has_table_privilege('pg_file_settings', 'SELECT') AND has_function_privilege('pg_show_all_file_settings()', 'EXECUTE')
+      """;
+
   private static final String MONEY_OF_SERVER =
       "SELECT setting FROM pg_file_settings WHERE name = 'lc_monetary' AND applied";
 
@@ -64,17 +71,10 @@ final class ReadSettings {
     return TypeMapping.SETTINGS.contains(name) || CONNECTS.matcher(name).matches();
   }
 
-  /**
-   * It says what a stored amount means, so that of the job's role does not count. Not every user
-   * may read the server's.
-   */
+  /** It says what a stored amount means, so that of the job's role counts only as a last resort. */
   private String moneyLocale() {
     String locale = database.text(MONEY_OF_DATABASE);
-    String mayRead =
-        "SELECT 1 WHERE has_table_privilege('pg_file_settings', 'SELECT') AND"
-            + " has_function_privilege('pg_show_all_file_settings()', 'EXECUTE') AND (SELECT source"
-            + " FROM pg_settings WHERE name = 'lc_monetary') <> 'command line'";
-    if (locale.isEmpty() && !database.text(mayRead).isEmpty()) {
+    if (locale.isEmpty() && !database.text(MAY_ASK_SERVER).isEmpty()) {
       locale = database.text(MONEY_OF_SERVER);
     }
     return locale.isEmpty() ? database.text("SHOW lc_monetary") : locale;

@@ -10,6 +10,7 @@ import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.ReadRequest;
+import dev.tidemark.database.SourceRow;
 import dev.tidemark.database.SourceSnapshot;
 import dev.tidemark.dialect.Databases;
 import dev.tidemark.fixtures.PostgresServer;
@@ -27,6 +28,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
+import org.apache.commons.lang3.function.Failable;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -74,6 +77,26 @@ class PostgresSourceIT extends DatabaseScene {
       }
     }
     assertThat(read).containsExactly("abandoned", "whole");
+  }
+
+  @Test
+  void aLoadThatIsHeldUpGivesWayToAMigration() throws Exception {
+    open(POSTGRES, "CREATE TABLE t AS SELECT generate_series(1, 20000) id, repeat('x', 1000) b");
+    try (Database session = session()) {
+      ReadRequest request = prepared(session);
+      try (SourceSnapshot snapshot = session.openSnapshot(request, Set.of())) {
+        Predicate<SourceRow> migrating =
+            row -> {
+              Failable.run(
+                  () -> database.execute("SET lock_timeout = '20s'", "ALTER TABLE t ADD n int"));
+              return true;
+            };
+        assertThatThrownBy(() -> snapshot.read(request.tables().get(0), migrating))
+            .isInstanceOf(DatabaseProblem.class)
+            .hasMessageContaining("gave way");
+      }
+    }
+    assertThat(database.value("SELECT count(n) FROM t")).isEqualTo("0");
   }
 
   @Test
@@ -225,6 +248,22 @@ class PostgresSourceIT extends DatabaseScene {
     String elsewhere = tool.file("b.yaml", settings + "  database.dbname: postgres\n");
     assertThat(once("t", "--config", elsewhere, "--resnapshot").exits(2).err())
         .contains("another database");
+  }
+
+  @Test
+  void moneyHasTheDatabasesDigitsAndNotThoseOfTheRole() throws Exception {
+    open(
+        LoggedDatabase.onPostgres18(),
+        "CREATE TABLE t (id int PRIMARY KEY, m money); INSERT INTO t VALUES (1, -12.5)");
+    database.execute(
+        "ALTER ROLE CURRENT_USER IN DATABASE %s SET lc_monetary = 'ja_JP.UTF-8'"
+            .formatted(database.name));
+    database.execute("ALTER DATABASE %s SET lc_monetary = 'de_DE.UTF-8'".formatted(database.name));
+    once("t").exits(0);
+    database.execute("INSERT INTO t SELECT 2, m FROM t");
+    once("t").exits(0);
+
+    assertThat(rows("t", "m")).containsExactly("-12.50", "-12.50");
   }
 
   @Test
