@@ -135,7 +135,9 @@ final class DeleteDecoder {
       more = Change.MAY_MOVE_KEY;
       reject = images.reject(record, "");
     } else if (before != null && transaction != 0 && before.hasValueBesideKey(oldRow)) {
-      more = Change.SHOWS_ROW | (hasFiller(key) ? Change.MAY_BE_FILLER : 0);
+      // Only a connector makes up values that the log lacks.
+      boolean mayBeFiller = !event.has(Trait.DIRECT) && hasFiller(key);
+      more = Change.SHOWS_ROW | (mayBeFiller ? Change.MAY_BE_FILLER : 0);
       reject = RejectRows.pointer(record);
     } else if (version.log() == Version.PLAIN_LOG
         && (!images.hasKey()

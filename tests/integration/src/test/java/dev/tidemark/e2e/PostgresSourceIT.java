@@ -125,6 +125,38 @@ class PostgresSourceIT extends DatabaseScene {
   }
 
   @Test
+  void noCommitCutsATransactionThatTruncatesAPartition() throws Exception {
+    open(POSTGRES, PARTED.formatted("t"));
+    try (Running job = start("t")) {
+      Tool.awaitThat(() -> assertMirrored("t", "id"));
+      for (int id = 2; id < 5; id++) {
+        database.execute("BEGIN; TRUNCATE t_1; INSERT INTO t VALUES (" + id + "); COMMIT");
+        Tool.awaitThat(() -> assertMirrored("t", "id"));
+      }
+      job.stop().exits(0);
+    }
+    tool.withTable(
+        "silver.t",
+        table ->
+            assertThat(table.snapshots()).allMatch(each -> Tool.rows(table, each).size() == 1));
+  }
+
+  @Test
+  void theDeleteOfAnErasedKeyOfZeroIsNotTakenForAConnectorsFiller() throws Exception {
+    open(
+        POSTGRES,
+        "CREATE TABLE t (id int PRIMARY KEY, n int); ALTER TABLE t REPLICA IDENTITY FULL",
+        "INSERT INTO t VALUES (0, 7), (1, 7)");
+    once("t").exits(0);
+    tool.run("erase", "--table", "silver.t", "--where", "id = 0").exits(0);
+    database.execute("DELETE FROM t WHERE id = 0");
+
+    once("t").exits(0);
+
+    assertMirrored("t", "id");
+  }
+
+  @Test
   void onlyAnAcknowledgementMovesTheSlotAndAReaderThatIsAwayHoldsUpNoShutdown() throws Exception {
     PostgresServer server =
         PostgresServer.start(
