@@ -6,6 +6,7 @@ import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.RejectCause;
 import dev.tidemark.common.TidemarkException;
+import dev.tidemark.event.Event.Trait;
 import dev.tidemark.event.Image;
 import dev.tidemark.event.SourceType;
 import dev.tidemark.event.SourceType.Wire;
@@ -90,6 +91,9 @@ final class Evolution {
       // A record that contradicts its own schema is a bad record, not a change of the source.
       Schema own = merged(image, null, 0, mirror, key, guessed);
       trial.accept(new RowBinding(fields, own, Map.of(), mirror));
+      // The database can say what the stored rows hold in the new type, where alter has to guess.
+      boolean readsAgain =
+          record.event().has(Trait.DIRECT) && !record.event().clocks().saysSnapshot();
       throw TidemarkException.failed(
               "Cannot apply "
                   + record.place()
@@ -103,7 +107,10 @@ final class Evolution {
                   + " with no older events, and choose "
                   + spec.anotherTable()
                   + ".")
-          .mendedBy(List.of("--retype-column", e.retyping()));
+          .mendedBy(
+              readsAgain
+                  ? List.of("--retype-column", e.retyping(), "--accept-gap")
+                  : List.of("--retype-column", e.retyping()));
     } catch (ValidationException e) {
       throw new BadRecordException("The row's column names clash with each other.");
     }

@@ -72,7 +72,9 @@ final class Migrations {
     public boolean fits(Trial trial, ModelTable table, ModelColumn column) {
       // To a mirror that has dropped the column, its new name is a new column.
       // An append-only table knows an erased row only until two of its columns have gone.
-      return !column.unmirrored && !(table.appendOnly && table.expected.hasErasedRows());
+      // To the snapshot that fills a twin, the column was dropped.
+      boolean twins = trial.kind.isDatabase() && !Waiting.RENAMES_WITHOUT_A_TWIN.isOn();
+      return !column.unmirrored && !((table.appendOnly || twins) && table.expected.hasErasedRows());
     }
 
     @Override
