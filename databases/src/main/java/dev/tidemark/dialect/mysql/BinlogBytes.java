@@ -18,6 +18,12 @@ final class BinlogBytes {
     return ByteBuffer.wrap(bytes, from, to - from).order(ByteOrder.LITTLE_ENDIAN);
   }
 
+  /** The bytes that a {@link #view} counts its positions in. */
+  @SuppressWarnings("ByteBufferBackingArray")
+  static byte[] under(ByteBuffer view) {
+    return view.array();
+  }
+
   /** An unsigned number with its lowest byte first. */
   static long little(byte[] bytes, int at, int size) {
     long value = 0;
@@ -28,7 +34,7 @@ final class BinlogBytes {
   }
 
   static long little(ByteBuffer in, int size) {
-    return little(in.array(), skip(in, size), size);
+    return little(under(in), skip(in, size), size);
   }
 
   /** An unsigned number with its highest byte first. */

@@ -117,7 +117,8 @@ final class BinlogFraming {
       byte[] value = BinlogBytes.block(body);
       zstd &= field != COMPRESSION || value[0] == ZSTD;
     }
-    InputStream stored = new ByteArrayInputStream(body.array(), body.position(), body.remaining());
+    InputStream stored =
+        new ByteArrayInputStream(BinlogBytes.under(body), body.position(), body.remaining());
     try (InputStream in = new BufferedInputStream(zstd ? new ZstdInputStream(stored) : stored)) {
       for (in.mark(1); in.read() >= 0; in.mark(1)) {
         in.reset();

@@ -143,18 +143,22 @@ final class BinlogStream implements AutoCloseable {
     BinlogEvent event = events.poll(patience.toNanos(), TimeUnit.NANOSECONDS);
     if (event == END) {
       events.add(END);
-      Throwable cause = failure.get();
-      throw new DatabaseProblem(
-          "Cannot read the database's log: "
-              + (cause == null || cause instanceof EOFException
-                  ? "the connection is lost"
-                  : DatabaseLogin.said(cause))
-              + ".");
+      throw new DatabaseProblem("Cannot read the database's log: " + reason(failure.get()) + ".");
     }
     if (event != null) {
       room.release(weight(event));
     }
     return event;
+  }
+
+  private static String reason(@Nullable Throwable cause) {
+    if (cause == null || cause instanceof EOFException) {
+      return "the connection is lost";
+    }
+    String said = DatabaseLogin.said(cause);
+    return said.startsWith("unsupported authentication")
+        ? said + ". Give the user caching_sha2_password, or in MariaDB mysql_native_password"
+        : said;
   }
 
   BinlogOffset offsetOf(long position) {

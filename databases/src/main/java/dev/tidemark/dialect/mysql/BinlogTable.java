@@ -68,7 +68,7 @@ final class BinlogTable {
 
     /** Finds the values of the event's next image, which must have every column. */
     void read(ByteBuffer event) {
-      bytes = event.array();
+      bytes = BinlogBytes.under(event);
       int nulls = event.position();
       int at = nulls + (stored.length + 7) / 8;
       for (int i = 0; i < stored.length; i++) {
@@ -107,7 +107,7 @@ final class BinlogTable {
     }
 
     boolean differs(Row other, int column) {
-      return from[column] < 0 || other.from[column] < 0
+      return (from[column] < 0 || other.from[column] < 0)
           ? from[column] != other.from[column]
           : !Arrays.equals(
               bytes, from[column], to[column], other.bytes, other.from[column], other.to[column]);

@@ -65,7 +65,7 @@ record LoggedStatement(Effect effect, List<QualifiedName> tables, String xid) {
   /** {@code charsets} gives the character set of a collation's number, if it is known. */
   static LoggedStatement read(BinlogEvent event, IntFunction<@Nullable CharacterSet> charsets) {
     ByteBuffer body = event.body();
-    byte[] bytes = body.array();
+    byte[] bytes = BinlogBytes.under(body);
     // The session's number, and how long the statement ran.
     BinlogBytes.skip(body, 8);
     int schemaSize = body.get() & 0xff;

@@ -100,7 +100,9 @@ final class MySqlLog implements ChangeLog {
         commitMicros =
             body.remaining() < COMMIT_TIME + 7
                 ? 0
-                : BinlogBytes.little(body.array(), body.position() + COMMIT_TIME, 7) << 9 >>> 9;
+                : BinlogBytes.little(BinlogBytes.under(body), body.position() + COMMIT_TIME, 7)
+                    << 9
+                    >>> 9;
       }
       case BinlogEvent.TAGGED_GTID -> {
         abandon(event, listener);
@@ -272,7 +274,8 @@ final class MySqlLog implements ChangeLog {
       miss(table, "a session has logged only a part of a row", listener);
     } else {
       if (event.type() >= BinlogEvent.COMPRESSED_INSERT) {
-        byte[] images = BinlogBytes.inflated(body.array(), body.position(), body.limit());
+        byte[] images =
+            BinlogBytes.inflated(BinlogBytes.under(body), body.position(), body.limit());
         body = BinlogBytes.view(images, 0, images.length);
       }
       while (body.hasRemaining()) {
@@ -286,7 +289,7 @@ final class MySqlLog implements ChangeLog {
   private static boolean hasAll(ByteBuffer body, int columns) {
     int bitmap = BinlogBytes.skip(body, (columns + 7) / 8);
     for (int i = 0; i < columns; i++) {
-      if (!BinlogBytes.isSet(body.array(), bitmap, i)) {
+      if (!BinlogBytes.isSet(BinlogBytes.under(body), bitmap, i)) {
         return false;
       }
     }

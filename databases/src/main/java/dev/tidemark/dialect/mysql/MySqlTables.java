@@ -48,16 +48,6 @@ final class MySqlTables {
       WHERE table_schema = ? AND table_name = ? AND (column_name IS NULL OR index_type = 'HASH')
       """;
 
-  private static final String CASCADES =
-      """
-      SELECT k.table_schema, k.table_name, k.column_name, k.referenced_table_schema, k.referenced_table_name,
-        k.referenced_column_name, delete_rule, update_rule
-      FROM information_schema.referential_constraints r JOIN information_schema.key_column_usage k
-        ON (k.constraint_schema, k.table_name, k.constraint_name) = (r.constraint_schema, r.table_name, r.constraint_name)
-        AND k.referenced_table_name IS NOT NULL
-      WHERE delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL') ORDER BY 1, 2, 3, 4, 5, 6, 7, 8
-      """;
-
   private static final int ICEBERG_DIGITS = 38;
 
   private record Storage(String engine, boolean versioned) {}
@@ -148,26 +138,14 @@ final class MySqlTables {
 
   /** {@code format} is what is wrong with the log, for every table. */
   List<DatabaseTable> read(Predicate<QualifiedName> wanted, List<Advice> format) {
-    List<Cascade.Reference> references =
-        database.query(
-            CASCADES,
-            row ->
-                new Cascade.Reference(
-                    new QualifiedName(row.getString(1), row.getString(2)),
-                    row.getString(3),
-                    new QualifiedName(row.getString(4), row.getString(5)),
-                    row.getString(6),
-                    row.getString(7),
-                    row.getString(8)));
     Map<QualifiedName, Storage> storage = storage();
     Map<QualifiedName, List<Column>> all =
         columnsWhere("table_schema NOT IN ('" + String.join("', '", OWN_SCHEMAS) + "')").stream()
             .filter(column -> storage.containsKey(column.table()))
             .collect(Collectors.groupingBy(Column::table, LinkedHashMap::new, Collectors.toList()));
-    return all.keySet().stream()
-        .filter(wanted)
-        .map(name -> table(name, all, storage, Cascade.into(name, references), format))
-        .toList();
+    List<QualifiedName> names = all.keySet().stream().filter(wanted).toList();
+    ForeignKeys keys = new ForeignKeys(database, names);
+    return names.stream().map(name -> table(name, all, storage, keys, format)).toList();
   }
 
   /** The log names no column, so it can be read only with the very columns that the table had. */
@@ -183,8 +161,9 @@ final class MySqlTables {
       QualifiedName name,
       Map<QualifiedName, List<Column>> all,
       Map<QualifiedName, Storage> storage,
-      List<Cascade> cascades,
+      ForeignKeys keys,
       List<Advice> format) {
+    List<Cascade> cascades = keys.cascadesInto(name);
     List<Column> columns = all.getOrDefault(name, List.of());
     Map<String, Boolean> parts = new HashMap<>(Map.of(shape(columns), true));
     cascades.forEach(
@@ -196,7 +175,7 @@ final class MySqlTables {
                     + shape(all.getOrDefault(cause.table(), List.of())),
                 true));
     List<Advice> advice = new ArrayList<>(format);
-    if (!columns.stream().allMatch(Column::readable)) {
+    if (!columns.stream().allMatch(Column::readable) || keys.areHiddenOf(name)) {
       advice.add(
           Advice.problem(
               "The user may not read " + name + ".",

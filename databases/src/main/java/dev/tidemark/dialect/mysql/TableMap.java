@@ -30,7 +30,7 @@ record TableMap(List<BinlogColumn> columns, List<String> names, Map<Integer, Lis
 
   private static String readPart(ByteBuffer event) {
     int length = event.get() & 0xff;
-    return new String(event.array(), BinlogBytes.skip(event, length + 1), length, UTF_8);
+    return new String(BinlogBytes.under(event), BinlogBytes.skip(event, length + 1), length, UTF_8);
   }
 
   /** Reads the rest. Throws if it has a type that is not known. */

@@ -110,6 +110,22 @@ class MySqlLogIT extends DatabaseScene {
   }
 
   @Test
+  void mariaDbsCascadesAreKnownToAUserWhoMayOnlySelect() throws Exception {
+    try (LogListening log =
+        listen(
+            true,
+            "CREATE TABLE p (id int PRIMARY KEY, `a,b` int, n int, KEY (id, `a,b`))",
+            "CREATE TABLE c (id int PRIMARY KEY, x int, y int, FOREIGN KEY (x, y) REFERENCES p (id,"
+                + " `a,b`) ON DELETE NO ACTION ON UPDATE SET NULL) COMMENT 'FOREIGN KEY ('",
+            "CREATE TABLE g (c int, FOREIGN KEY (c) REFERENCES c (id) ON DELETE CASCADE)",
+            "INSERT INTO p VALUES (1, 1, 1); INSERT INTO c VALUES (1, 1, 1)")) {
+      assertThat(log.after("UPDATE p SET n = 2")).containsExactly("p u [1,1,1] [1,1,2]");
+      assertThat(log.after("UPDATE p SET `a,b` = 2")).contains("c missed").hasSize(2);
+      assertThat(log.after("DELETE FROM c")).contains("g missed").hasSize(2);
+    }
+  }
+
+  @Test
   void mySqlsCompressionTagsAndHiddenColumnsAreRead() throws Exception {
     try (LogListening log =
         listen(
