@@ -94,13 +94,13 @@ record ComparedColumns(
   }
 
   /** Gives an expected row a value of the source, which may have several right spellings. */
-  void expect(ObjectNode row, Types.NestedField column, List<JsonNode> spellings, Spelling usual) {
+  void expect(ObjectNode row, Types.NestedField column, List<JsonNode> spellings, Spellings usual) {
     if (spellings.stream().allMatch(spellings.get(0)::equals)) {
       row.set(column.name(), stored(column, spellings.get(0)));
       return;
     }
     List<JsonNode> stored = spellings.stream().map(each -> stored(column, each)).toList();
-    JsonNode chosen = usual.among(stored);
+    JsonNode chosen = usual.choose(column, stored);
     row.set(column.name(), chosen);
     row.withObjectProperty(OTHERS)
         .putArray(column.name())

@@ -27,6 +27,9 @@ enum Equivalence {
   /** A range, whose instants a connector prints in the time zone of its machine. */
   INSTANTS;
 
+  /** No database has a number with a greater exponent. */
+  private static final int LONGEST = 1 << 17;
+
   private static final Pattern INSTANT =
       Pattern.compile("\"(\\d{4}-\\d\\d-\\d\\d) ([\\d:.]+)([+-][\\d:]+)\"");
 
@@ -79,8 +82,17 @@ enum Equivalence {
       case "NAN" -> "NaN";
       case "POSITIVE_INFINITY" -> "Infinity";
       case "NEGATIVE_INFINITY" -> "-Infinity";
-      default -> new BigDecimal(text).stripTrailingZeros().toString();
+      default -> withoutZeros(new BigDecimal(text));
     };
+  }
+
+  /** BigDecimal would take seconds to strip the zeros of PostgreSQL's largest numbers. */
+  static String withoutZeros(BigDecimal number) {
+    if (number.scale() < -LONGEST || number.scale() > LONGEST) {
+      return number.toString();
+    }
+    String plain = number.toPlainString();
+    return number.scale() > 0 ? StringUtils.stripEnd(StringUtils.stripEnd(plain, "0"), ".") : plain;
   }
 
   private static JsonNode withoutZeros(JsonNode json) {

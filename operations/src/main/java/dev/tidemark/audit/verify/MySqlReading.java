@@ -36,14 +36,13 @@ record MySqlReading(boolean direct) implements SqlReading {
   /** Debezium sends null for all of these. */
   private static final Pattern PARTLY_ZERO = Pattern.compile("(0000|.{5}00|.{8}00).*");
 
-  @Override
-  public List<String> settings() {
-    return List.of(
-        "SET SESSION TRANSACTION READ ONLY",
-        // A mode could pad each CHAR, and a limit would pass for deleted rows.
-        "SET time_zone = '+00:00', sql_mode = '', sql_select_limit = 18446744073709551615",
-        "SET NAMES utf8mb4");
-  }
+  private static final List<String> SETTINGS =
+      List.of(
+          "SET SESSION TRANSACTION READ ONLY",
+          // A mode could pad each CHAR, and a limit would pass for deleted rows.
+          "SET time_zone = '+00:00', sql_mode = '', sql_select_limit = 18446744073709551615",
+          "SET NAMES utf8mb4 /*!80000 , max_execution_time = 0 */ /*M! , max_statement_time = 0"
+              + " */ /*!80030 , show_gipk_in_create_table_and_information_schema = ON */");
 
   /** The log has whole seconds, and a later change in this second must not seem older. */
   @Override
@@ -57,6 +56,9 @@ record MySqlReading(boolean direct) implements SqlReading {
     Map<String, SqlType> columns = new LinkedHashMap<>();
     try (Statement statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);
+      for (String sql : SETTINGS) {
+        statement.execute(sql);
+      }
       try (ResultSet result = statement.executeQuery("SHOW COLUMNS FROM " + quotedTable)) {
         while (result.next()) {
           columns.put(result.getString(1), type(result.getString(2).toLowerCase(Locale.ROOT)));
@@ -72,7 +74,7 @@ record MySqlReading(boolean direct) implements SqlReading {
         }
       }
     }
-    return new Described(quotedTable, columns, Set.of());
+    return new Described(SETTINGS, quotedTable, columns, Set.of());
   }
 
   /** {@code declared} is as in {@code bit(9)} or {@code int unsigned}. */
@@ -83,13 +85,12 @@ record MySqlReading(boolean direct) implements SqlReading {
           printed("?", Equivalence.EXACT, SqlValue::ofWhole);
       case "decimal" ->
           printed("?", Equivalence.NUMBER, text -> SqlValue.ofDecimal(text, new BigDecimal(text)));
-      // The server prints a FLOAT with six digits only, and the result of a product in full.
+      // The server prints a FLOAT with six digits and a product with up to 22 characters.
       case "float" ->
-          printed(
-              "? * 1e0", Equivalence.FLOAT, text -> SqlValue.ofFloat(text, Float.parseFloat(text)));
+          printed("? * 1e0", Equivalence.FLOAT, text -> single(text, declared.contains(",")));
       case "double" ->
           printed(
-              "? * 1e0",
+              declared.contains(",") ? "? * 1e0" : "?",
               Equivalence.EXACT,
               text -> SqlValue.ofDouble(text, Double.parseDouble(text)));
       case "bit" ->
@@ -120,9 +121,11 @@ record MySqlReading(boolean direct) implements SqlReading {
           "geomcollection" ->
           new SqlType(
               "?", Equivalence.EXACT, (bytes, column) -> geometry(bytes, words[0].equals("point")));
+      case "uuid", "inet4", "inet6" -> printed("?", Equivalence.EXACT, SqlValue::ofText);
       default ->
           new SqlType(
-              "?",
+              // The driver gives no bytes of JSON, and a cast would be cut at max_allowed_packet.
+              "IF(TRUE, ?, '')",
               words[0].equals("json") ? Equivalence.JSON : Equivalence.EXACT,
               (bytes, column) -> SqlValue.ofText(new String(bytes, UTF_8)));
     };
@@ -135,6 +138,13 @@ record MySqlReading(boolean direct) implements SqlReading {
         "CAST(" + value + " AS CHAR)",
         likeness,
         (bytes, column) -> parser.apply(new String(bytes, UTF_8)));
+  }
+
+  /** A FLOAT that declares its digits is stored as a double. */
+  private static SqlValue single(String text, boolean widened) {
+    float number = Float.parseFloat(text);
+    SqlValue single = SqlValue.ofFloat(text, number);
+    return widened ? SqlValue.ofDouble(text, number).or(single.forms().get(1)) : single;
   }
 
   private SqlValue moment(String text, String type) {

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.BooleanNode;
+import com.fasterxml.jackson.databind.node.DoubleNode;
 import com.fasterxml.jackson.databind.node.LongNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
@@ -16,6 +18,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.util.ArrayList;
@@ -26,8 +29,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
@@ -64,22 +69,22 @@ record PostgresReading(boolean direct) implements SqlReading {
       WHERE attrelid = ?::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum\
       """;
 
+  private static final List<String> SETTINGS =
+      List.of(
+          "SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY",
+          // With row security on, rows hidden from this user would pass for deleted ones.
+          "SET row_security = off",
+          "SET statement_timeout = 0",
+          "SET extra_float_digits = 3",
+          "SET timezone = 'UTC'",
+          "SET intervalstyle = postgres",
+          "SET bytea_output = hex",
+          "SET search_path = public",
+          "SET quote_all_identifiers = off");
+
   /** Takes the second spelling that a type has asked for, the value's text, and the column. */
   private interface Parser {
     SqlValue parse(String second, String text, ColumnType column);
-  }
-
-  @Override
-  public List<String> settings() {
-    return List.of(
-        "SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY",
-        // With row security on, rows hidden from this user would pass for deleted ones.
-        "SET row_security = off",
-        "SET extra_float_digits = 3",
-        "SET timezone = 'UTC'",
-        "SET intervalstyle = postgres",
-        "SET bytea_output = hex",
-        "SET lc_monetary = 'C'");
   }
 
   @Override
@@ -92,6 +97,7 @@ record PostgresReading(boolean direct) implements SqlReading {
     Map<String, SqlType> columns = new LinkedHashMap<>();
     Set<String> generated = new HashSet<>();
     String from = quotedTable;
+    List<String> money = useMoneyOfDatabase(connection);
     try (PreparedStatement query = connection.prepareStatement(COLUMNS)) {
       query.setString(1, quotedTable);
       try (ResultSet result = query.executeQuery()) {
@@ -104,13 +110,61 @@ record PostgresReading(boolean direct) implements SqlReading {
         }
       }
     }
-    return new Described(from, columns, generated);
+    return new Described(
+        Stream.concat(SETTINGS.stream(), money.stream()).toList(), from, columns, generated);
+  }
+
+  /**
+   * What an amount means does not depend on who asks. If the user's role has a locale of its own,
+   * this takes the database's or the server's, as far as it can be seen, and returns the statement.
+   */
+  private static List<String> useMoneyOfDatabase(Connection connection) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      if (first(
+              statement,
+              "SELECT 1 FROM pg_settings WHERE name = 'lc_monetary' AND source LIKE '%user'")
+          .isEmpty()) {
+        return List.of();
+      }
+      List<String> set =
+          first(
+              statement,
+              """
+              SELECT format('SET lc_monetary = %L', split_part(setting, '=', 2))
+              FROM pg_db_role_setting LEFT JOIN pg_database d ON d.oid = setdatabase, unnest(setconfig) setting
+              WHERE setrole = 0 AND (datname = current_database() OR setdatabase = 0)
+                AND split_part(setting, '=', 1) = 'lc_monetary' ORDER BY datname\
+              """);
+      String mayRead =
+          "SELECT 1 WHERE has_table_privilege('pg_file_settings', 'SELECT')"
+              + " AND has_function_privilege('pg_show_all_file_settings()', 'EXECUTE')";
+      if (set.isEmpty() && !first(statement, mayRead).isEmpty()) {
+        set =
+            first(
+                statement,
+                "SELECT format('SET lc_monetary = %L', setting) FROM pg_file_settings WHERE name ="
+                    + " 'lc_monetary' AND applied");
+      }
+      for (String sql : set) {
+        statement.execute(sql);
+      }
+      return set;
+    }
+  }
+
+  /** The first value of the answer, if it has one. */
+  private static List<String> first(Statement statement, String query) throws SQLException {
+    try (ResultSet result = statement.executeQuery(query)) {
+      return result.next() ? List.of(result.getString(1)) : List.of();
+    }
   }
 
   /** {@code moneyDigits} is how many digits of fraction the database's locale gives money. */
   SqlType type(String output, int moneyDigits) {
     if (output.startsWith("array_out ")) {
-      return arrayOf(type(StringUtils.substringAfter(output, ' '), moneyDigits));
+      return arrayOf(
+          type(StringUtils.substringAfter(output, ' '), moneyDigits),
+          output.startsWith("array_out float"));
     }
     return switch (output) {
       case "boolout" -> byText(Equivalence.EXACT, text -> SqlValue.ofFlag(text, text.equals("t")));
@@ -197,7 +251,7 @@ record PostgresReading(boolean direct) implements SqlReading {
   }
 
   /** A list has one dimension and starts at 1. Debezium drops any other lower bound. */
-  private SqlType arrayOf(SqlType element) {
+  private SqlType arrayOf(SqlType element, boolean reals) {
     return with(
         "CASE WHEN cardinality(?) = 0 OR array_ndims(?) = 1"
             + (direct ? " AND array_lower(?, 1) = 1" : "")
@@ -214,8 +268,16 @@ record PostgresReading(boolean direct) implements SqlReading {
             elements.add(
                 each.isNull() ? null : element.read().apply(each.asText().getBytes(UTF_8), column));
           }
-          return SqlValue.ofList(text, elements);
+          SqlValue list = SqlValue.ofList(text, elements);
+          return reals ? list.or(TextNode.valueOf(asJson(text))) : list;
         });
+  }
+
+  /** The job hashes an array of floats with the digits that the server has printed. */
+  private static String asJson(String reals) {
+    return StringUtils.replaceChars(reals, "{}", "[]")
+        .replace("NULL", "null")
+        .replaceAll("NaN|-?Infinity", "\"$0\"");
   }
 
   private static SqlValue numeric(String text) {
@@ -224,13 +286,15 @@ record PostgresReading(boolean direct) implements SqlReading {
         : SqlValue.ofDecimal(text, new BigDecimal(text));
   }
 
-  /** Bytes do not say how many bits there are, so a column of text has to hold the digits. */
-  private static SqlValue varbit(String text, ColumnType column) {
-    return column.type().typeId() == Type.TypeID.STRING
-            && column.form() == ColumnType.Form.PLAIN
-            && text.length() != 1
-        ? SqlValue.ofText(text)
-        : SqlValue.ofBits(text, column);
+  /** Bytes do not say how many bits there are, so the job gives a column of text the digits. */
+  private SqlValue varbit(String text, ColumnType column) {
+    Type type =
+        column.type().isListType() ? column.type().asListType().elementType() : column.type();
+    if (type.typeId() != Type.TypeID.STRING || column.form().isHex() || !direct) {
+      return SqlValue.ofBits(text, column);
+    }
+    SqlValue digits = SqlValue.ofText(text);
+    return text.length() == 1 ? digits.or(BooleanNode.valueOf(text.equals("1"))) : digits;
   }
 
   private static SqlValue date(ByteBuffer sent, String text) {
@@ -311,7 +375,9 @@ record PostgresReading(boolean direct) implements SqlReading {
     ObjectNode entries = Trees.unpack(json.getBytes(UTF_8), ObjectNode.class);
     Map<String, JsonNode> hashed = new HashMap<>();
     entries.properties().forEach(entry -> hashed.put(entry.getKey(), entry.getValue()));
-    return SqlValue.of(text, Trees.object().setAll(hashed), entries);
+    JsonNode map = Trees.object().setAll(hashed);
+    return SqlValue.of(
+        text, map, TextNode.valueOf(map.toString()), Trees.object().setAll(new TreeMap<>(hashed)));
   }
 
   private static SqlValue vector(String text) {
@@ -322,17 +388,24 @@ record PostgresReading(boolean direct) implements SqlReading {
     return SqlValue.of(text, numbers);
   }
 
-  /** It is printed as in <code>{1:0.5,3:2}/5</code>. An event has its map as pairs. */
+  /**
+   * It is printed as in <code>{1:0.5,3:2}/5</code>. An event has its map as pairs, in the order of
+   * a {@link HashMap}.
+   */
   private static SqlValue sparseVector(String text) {
     String[] parts = StringUtils.split(text, "{:,}/");
     ObjectNode usual = Trees.object().put("dimensions", Integer.parseInt(parts[parts.length - 1]));
     ObjectNode sent = usual.deepCopy();
-    ObjectNode map = usual.putObject("vector");
-    ArrayNode pairs = sent.putArray("vector");
+    Map<String, JsonNode> sorted = new TreeMap<>();
+    Map<Integer, JsonNode> hashed = new HashMap<>(parts.length / 2);
     for (int i = 0; i + 1 < parts.length; i += 2) {
-      map.put(parts[i], Double.parseDouble(parts[i + 1]));
-      pairs.addArray().add(Integer.parseInt(parts[i])).add(Double.parseDouble(parts[i + 1]));
+      JsonNode number = DoubleNode.valueOf(Double.parseDouble(parts[i + 1]));
+      sorted.put(parts[i], number);
+      hashed.put(Integer.valueOf(parts[i]), number);
     }
+    usual.putObject("vector").setAll(sorted);
+    ArrayNode pairs = sent.putArray("vector");
+    hashed.forEach((index, number) -> pairs.addArray().add(index).add(number));
     return SqlValue.of(text, usual, sent);
   }
 }

@@ -33,7 +33,11 @@ public final class SourceDatabase {
   private final String quotedName;
 
   /** The columns that both sides have, and how to read each. */
-  record Plan(ComparedColumns shape, List<SqlColumn> columns, SqlReading reading, String from) {}
+  record Plan(
+      ComparedColumns shape,
+      List<SqlColumn> columns,
+      SqlReading reading,
+      SqlReading.Described source) {}
 
   public SourceDatabase(DatabaseLogin login, String table) {
     this.login = login;
@@ -111,7 +115,7 @@ public final class SourceDatabase {
             : compared,
         columns,
         reading,
-        described.from());
+        described);
   }
 
   /** Gives every row of one consistent reading, and returns a time just before that. */
@@ -119,14 +123,11 @@ public final class SourceDatabase {
     String select =
         plan.columns.stream()
             .map(column -> column.expression)
-            .collect(Collectors.joining(", ", "SELECT ", " FROM " + plan.from));
-    List<Spelling> spellings =
-        plan.columns.stream()
-            .map(each -> new Spelling(table, each.field, plan.shape.key().contains(each.field)))
-            .toList();
+            .collect(Collectors.joining(", ", "SELECT ", " FROM " + plan.source.from()));
+    Spellings spellings = new Spellings(table, plan.shape.schema(), plan.shape.key());
     try (Connection connection = connect();
         Statement statement = connection.createStatement()) {
-      for (String sql : plan.reading.settings()) {
+      for (String sql : plan.source.settings()) {
         statement.execute(sql);
       }
       // PostgreSQL's driver streams only inside a transaction.
@@ -144,7 +145,7 @@ public final class SourceDatabase {
             if (selected == null) {
               row.putNull(column.field.name());
             } else {
-              plan.shape.expect(row, column.field, column.spellings(selected), spellings.get(i));
+              plan.shape.expect(row, column.field, column.spellings(selected), spellings);
             }
           }
           rows.accept(row);

@@ -74,6 +74,7 @@ final class SqlColumn {
         return spellings;
       }
       if (text && form.isContainerNode()) {
+        spellings.add(TextNode.valueOf(asSent(inHex(form))));
         spellings.add(TextNode.valueOf(asSent(form)));
       }
     }

@@ -24,10 +24,12 @@ interface SqlReading {
   /**
    * A source table.
    *
-   * @param from its name, for a session that has the {@link #settings}
+   * @param settings make a session read-only, and its answers whole and always the same
+   * @param from its name in such a session
    * @param unlogged the columns that the log may lack
    */
-  record Described(String from, Map<String, SqlType> columns, Set<String> unlogged) {}
+  record Described(
+      List<String> settings, String from, Map<String, SqlType> columns, Set<String> unlogged) {}
 
   /** {@code direct} is whether the job reads the database itself, and so rounds no value. */
   static SqlReading of(Dialect dialect, boolean direct) {
@@ -39,9 +41,6 @@ interface SqlReading {
 
   /** Takes a session as the user gets it. */
   Described describe(Connection connection, String quotedTable) throws SQLException;
-
-  /** The statements that make a session read-only, and its answers whole and always the same. */
-  List<String> settings();
 
   /** Selects the database's time in microseconds. */
   String now();

@@ -45,6 +45,10 @@ record SqlValue(String text, List<JsonNode> forms) {
     return new SqlValue(text, List.of(forms));
   }
 
+  SqlValue or(JsonNode form) {
+    return new SqlValue(text, Stream.concat(forms.stream(), Stream.of(form)).toList());
+  }
+
   static SqlValue ofText(String text) {
     return of(text, TextNode.valueOf(text));
   }
@@ -63,7 +67,7 @@ record SqlValue(String text, List<JsonNode> forms) {
     return of(
         text,
         TextNode.valueOf(number.toPlainString()),
-        TextNode.valueOf(number.stripTrailingZeros().toPlainString()),
+        TextNode.valueOf(Equivalence.withoutZeros(number)),
         base64(unscaled),
         NODES.objectNode().put("scale", number.scale()).put("value", unscaled));
   }

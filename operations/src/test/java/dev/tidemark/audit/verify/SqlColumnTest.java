@@ -47,7 +47,6 @@ class SqlColumnTest {
           bit_out       | ``       | 000000011 | bits   | "0003" | "0300"
           bit_out       | ``       | 000000011 | binary | "03"   | "0003"
           varbit_out    | ``       | 11     | bits   | "000003" | "0300"
-          varbit_out    | ``       | 11     | string | "11"   | "03"
           date_out      | 00000001 | 2000-01-02 | int | 10958 | 10957
           timestamp_out | 00000000000003e8 | ? | long | 946684800001 | 946684800000
           timestamp_out | 00000000000003e9 | ? | timestamp | "2000-01-01T00:00:00.001001" | "2000-01-01T00:00:00.001000"
@@ -95,6 +94,8 @@ class SqlColumnTest {
     SqlType interval = new PostgresReading(true).type("interval_out", 2);
 
     assertThat(takes(interval, "0".repeat(31) + "1\n1 mon", "long", "2629800000000")).isFalse();
+    assertThat(takes(new PostgresReading(true).type("varbit_out", 2), "\n1", "string", "\"01\""))
+        .isFalse();
     assertThat(takes(new MySqlReading(true).type("date"), "2020-00-15", "date", "null")).isFalse();
   }
 
