@@ -7,8 +7,10 @@ import dev.tidemark.mirror.MirrorTable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.text.DecimalFormatSymbols;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -48,6 +50,17 @@ public final class Lake implements TableOpener {
   public Lake(Path home, Map<String, String> settings) {
     this.home = home.toAbsolutePath().normalize().toString();
     this.settings = new LinkedHashMap<>(settings);
+    useAsciiDigits();
+  }
+
+  /**
+   * Iceberg formats a decimal's type and the names of files by the default locale. With Arabic or
+   * Thai digits, it could not read its own metadata again.
+   */
+  private static void useAsciiDigits() {
+    if (DecimalFormatSymbols.getInstance().getZeroDigit() != '0') {
+      Locale.setDefault(Locale.Category.FORMAT, Locale.ROOT);
+    }
   }
 
   public Path home() {
@@ -292,6 +305,7 @@ public final class Lake implements TableOpener {
 
   public synchronized Catalog catalog() {
     if (catalog == null) {
+      useAsciiDigits();
       Unloading.opening();
       try {
         catalog = openChecked();
