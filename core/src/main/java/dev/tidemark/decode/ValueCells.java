@@ -2,11 +2,13 @@ package dev.tidemark.decode;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.util.RawValue;
 import dev.tidemark.change.Cells;
 import dev.tidemark.change.ColumnType;
 import dev.tidemark.change.ColumnType.Form;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.ByteWriter;
+import dev.tidemark.common.Json;
 import dev.tidemark.event.SourceType;
 import dev.tidemark.event.SourceType.Quirk;
 import dev.tidemark.event.SourceType.Wire;
@@ -14,11 +16,16 @@ import dev.tidemark.event.ValueTape;
 import dev.tidemark.table.ColumnHash;
 import java.time.DateTimeException;
 import java.time.LocalDate;
+import java.util.ArrayList;
 import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
 
 /** Writes an event's value as a cell of a given column, exactly or not at all. */
 final class ValueCells {
@@ -168,9 +175,36 @@ final class ValueCells {
         form == Form.PLAIN && (source.wire() == Wire.TEXT || source.wire() == Wire.ANY);
     if (asSent && tape.isPlainString(value)) {
       Cells.writeBlock(out, tape.bytes(), tape.start(value), tape.end(value));
+    } else if (source.quirk() == Quirk.SHOWN) {
+      Cells.writeBlock(out, Json.write(shown(tape, value, source)).getBytes(UTF_8));
     } else {
       Cells.writeBlock(out, text(tape, value, source, form).getBytes(UTF_8));
     }
+  }
+
+  /** As {@code alter} spells a stored value: with dates for counts, and digits for base64. */
+  private static @Nullable Object shown(ValueTape tape, int value, SourceType source) {
+    if (tape.isNull(value)) {
+      return null;
+    }
+    return switch (source.wire()) {
+      case LIST -> {
+        List<@Nullable Object> list = new ArrayList<>();
+        for (int at = tape.first(value); at < tape.next(value); at = tape.next(at)) {
+          list.add(shown(tape, at, source.child(0)));
+        }
+        yield list;
+      }
+      case STRUCT -> {
+        Map<String, @Nullable Object> fields = new LinkedHashMap<>();
+        for (SourceType.Field field : source.fields()) {
+          fields.put(field.name(), shown(tape, tape.member(value, field.name()), field.type()));
+        }
+        yield fields;
+      }
+      case MAP, BOOLEAN, WHOLE, FLOAT, DOUBLE -> new RawValue(new String(tape.json(value), UTF_8));
+      default -> text(tape, value, source, Form.TIMESTAMP_TEXT);
+    };
   }
 
   private static String text(ValueTape tape, int value, SourceType source, Form form) {

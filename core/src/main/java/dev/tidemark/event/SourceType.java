@@ -49,7 +49,9 @@ public record SourceType(Wire wire, ColumnType column, int scale, List<Field> fi
     /** A timestamp that is sent as text with up to nine digits, and whose zone means nothing. */
     ISO,
     /** The same, of an instant. */
-    ZONED
+    ZONED,
+    /** A list, map or struct whose parts a column of text spells as a table shows them. */
+    SHOWN
   }
 
   /**

@@ -63,7 +63,16 @@ final class RowShape {
         ConnectSchemaWriter.json(
             SchemaBuilder.struct().field(FieldName.AFTER, struct(all)).build());
     keyType = ConnectSchemaReader.read(keySchema.getBytes(UTF_8));
-    rowType = ConnectSchemaReader.read(envelopeSchema.getBytes(UTF_8)).field(FieldName.AFTER);
+    SourceType row =
+        ConnectSchemaReader.read(envelopeSchema.getBytes(UTF_8)).field(FieldName.AFTER);
+    rowType = row.withFields(row.fields().stream().map(RowShape::shown).toList());
+  }
+
+  /** An unfit value has its column made text, whose rows should all be spelled alike. */
+  private static SourceType.Field shown(SourceType.Field field) {
+    return field.type().column().type().isNestedType()
+        ? new SourceType.Field(field.name(), field.type().with(SourceType.Quirk.SHOWN))
+        : field;
   }
 
   private Schema struct(int[] chosen) {
