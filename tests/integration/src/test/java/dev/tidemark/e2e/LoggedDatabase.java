@@ -13,6 +13,8 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.commons.lang3.ArrayUtils;
@@ -40,6 +42,7 @@ public final class LoggedDatabase {
       new Once<>(() -> new AtomicReference<>(MySqlServer.start()));
   private static final Once<MySqlServer> MARIADB =
       new Once<>(() -> MySqlServer.startMariaDb("America/St_Johns"));
+  private static final Map<String, Once<MySqlServer>> ZONED = new ConcurrentHashMap<>();
 
   public final String name;
   private final Kind kind;
@@ -56,6 +59,14 @@ public final class LoggedDatabase {
 
   static LoggedDatabase onMariaDb() throws Exception {
     return on(MARIADB.get());
+  }
+
+  /** The tests of a JVM share one server for each {@code zone} of its machine. */
+  static LoggedDatabase onMySqlIn(String zone, String name) throws Exception {
+    Once<MySqlServer> server =
+        ZONED.computeIfAbsent(
+            zone, z -> new Once<>(() -> MySqlServer.start(z, "--character-set-server=utf8mb4")));
+    return new LoggedDatabase(Kind.MYSQL, server.get().port(), name);
   }
 
   static LoggedDatabase on(MySqlServer server) throws Exception {
