@@ -1,2 +1,2 @@
-/** Reads PostgreSQL or MySQL through Debezium's embedded engine, in whole transactions. */
+/** Reads a database's tables and its log, in whole transactions. */
 package dev.tidemark.source.database;
