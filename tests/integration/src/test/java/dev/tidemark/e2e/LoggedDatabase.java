@@ -57,7 +57,7 @@ public final class LoggedDatabase {
     return new LoggedDatabase(Kind.POSTGRES, POSTGRES_18.get().port());
   }
 
-  static LoggedDatabase onMariaDb() throws Exception {
+  public static LoggedDatabase onMariaDb() throws Exception {
     return on(MARIADB.get());
   }
 

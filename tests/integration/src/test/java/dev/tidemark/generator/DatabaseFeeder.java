@@ -17,17 +17,20 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** A new database on the shared PostgreSQL or MySQL server, which the job reads itself. */
+/** A new database on the shared PostgreSQL, MySQL or MariaDB server, which the job reads itself. */
 final class DatabaseFeeder implements Feeder {
   private final LoggedDatabase database;
   private final Connection connection;
   private final User user;
   private final List<Map<String, ?>> entries = new ArrayList<>();
 
-  DatabaseFeeder(LoggedDatabase.Kind kind, User user) throws Exception {
+  DatabaseFeeder(LoggedDatabase database, User user) throws Exception {
     this.user = user;
-    database = new LoggedDatabase(kind);
+    this.database = database;
     connection = database.connect();
+    if (!database.isPostgres()) {
+      execute("ALTER DATABASE CHARACTER SET utf8mb4", List.of());
+    }
   }
 
   @Override

@@ -68,13 +68,21 @@ final class Dice {
         options.add(option);
       }
     }
-    boolean foreign = trial.kind.isDatabase() && Waiting.FOREIGN_NAMES.isOn();
+    // A topic's name has to be ASCII.
+    boolean foreign = trial.kind.isDatabase() && trial.model.tables.size() != 1;
     return new SourceSteps.NewTable(
         (foreign ? "aufträge" : "t") + (trial.model.tables.size() + 1),
         key,
         Stream.generate(this::newColumn).limit(between(1, 5)).distinct().toList(),
         List.copyOf(options),
         between(2, ROWS));
+  }
+
+  /** Kafka has bad records, where a database has values that no column can hold. */
+  Step badValue() {
+    return trial.kind.isDatabase()
+        ? new SourceSteps.UnfitValue(table(), row())
+        : new SourceSteps.BadRecord(table(), row());
   }
 
   Step transaction() {

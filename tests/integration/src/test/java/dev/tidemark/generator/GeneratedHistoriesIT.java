@@ -67,7 +67,7 @@ class GeneratedHistoriesIT {
             .map(
                 names ->
                     Stream.of(names.toUpperCase(Locale.ROOT).split(",")).map(SourceKind::valueOf))
-            .orElse(Stream.of(SourceKind.values()))
+            .orElse(Stream.of(SourceKind.values()).filter(kind -> kind != SourceKind.MARIADB))
             .toList();
     return Stream.of(SEEDS.split(","))
         .map(range -> range.split("-"))

@@ -46,6 +46,9 @@ final class ModelColumn {
   /** What {@code alter --fill} has put in the place of null. */
   @Nullable String fill;
 
+  /** What the next write gives it, in the place of a usual value. */
+  @Nullable String next;
+
   private final Map<String, String> valuesByHash = new HashMap<>();
 
   ModelColumn(int number, String id, ValueType type) {
@@ -81,6 +84,12 @@ final class ModelColumn {
   /** The types whose text, and so whose hash, is beyond doubt. */
   boolean isHashable() {
     return Set.of(ValueType.INT, ValueType.LONG, ValueType.TEXT, ValueType.LARGE).contains(type);
+  }
+
+  String newValue(int stamp) {
+    String value = next != null ? next : type.value(number, stamp);
+    next = null;
+    return value;
   }
 
   /** Takes note of a value, so that its hash can be read back. */

@@ -128,7 +128,7 @@ final class ModelTable {
         unchanged.add(column);
       } else {
         boolean isNull = column.nullable && (fate == 0 || fate == 6);
-        values.put(column, isNull ? null : column.type.value(column.number, stamp));
+        values.put(column, isNull ? null : column.newValue(stamp));
       }
     }
     boolean sameLife = before != null && from == to && !expected.isErased(from);

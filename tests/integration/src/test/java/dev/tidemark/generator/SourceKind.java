@@ -14,13 +14,16 @@ enum SourceKind {
   POSTGRES,
   MYSQL,
   /** Plain rows in CSV and JSON lines, which {@code apply} merges. */
-  FILES;
+  FILES,
+  /** It takes seeds only if it is named. */
+  MARIADB;
 
   Feeder open(User user) throws Exception {
     return switch (this) {
       case JSON, SCHEMALESS, AVRO -> new TopicFeeder(this);
-      case POSTGRES -> new DatabaseFeeder(LoggedDatabase.Kind.POSTGRES, user);
-      case MYSQL -> new DatabaseFeeder(LoggedDatabase.Kind.MYSQL, user);
+      case POSTGRES -> new DatabaseFeeder(new LoggedDatabase(LoggedDatabase.Kind.POSTGRES), user);
+      case MYSQL -> new DatabaseFeeder(new LoggedDatabase(LoggedDatabase.Kind.MYSQL), user);
+      case MARIADB -> new DatabaseFeeder(LoggedDatabase.onMariaDb(), user);
       case FILES -> new FileFeeder(user);
     };
   }
@@ -30,7 +33,7 @@ enum SourceKind {
   }
 
   boolean isDatabase() {
-    return this == POSTGRES || this == MYSQL;
+    return this == POSTGRES || this == MYSQL || this == MARIADB;
   }
 
   @Override

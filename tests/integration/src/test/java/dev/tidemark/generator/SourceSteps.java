@@ -174,6 +174,31 @@ final class SourceSteps {
     }
   }
 
+  /** A decimal becomes NaN, so the table pauses until its column is made text. */
+  record UnfitValue(String table, int row) implements Step.OnTable {
+    @Override
+    public boolean fits(Trial trial, ModelTable table) {
+      return trial.kind == SourceKind.POSTGRES && table.rows.containsKey(row) && !table.appendOnly;
+    }
+
+    @Override
+    public void play(Trial trial, ModelTable table) throws Exception {
+      String id = "decimal_1";
+      if (table.column(id) == null) {
+        new Migrations.AddColumn(table.name, id, false).play(trial, table);
+      }
+      ModelColumn column = table.column(id);
+      if (!column.dropped && trial.mirrorOf(table) != null) {
+        column.retyped = true;
+        column.next = "NaN";
+        table.expected.tag = null;
+        // A paused table may be read again.
+        table.expected.skipVersions();
+        trial.commit(List.of(table.write(row, ModelTable.EVERY_COLUMN)));
+      }
+    }
+  }
+
   record BadRecord(String table, int row) implements Step.OnTable {
     @Override
     public boolean fits(Trial trial, ModelTable table) {

@@ -25,7 +25,7 @@ final class Steps {
           new Kind(1, Dice::newTable),
           new Kind(1, d -> new SourceSteps.Truncate(d.table())),
           new Kind(4, d -> new SourceSteps.NewSnapshot(d.table(), d.oneIn(2) ? d.row() : -1)),
-          new Kind(2, d -> new SourceSteps.BadRecord(d.table(), d.row())),
+          new Kind(2, Dice::badValue),
           new Kind(4, d -> new Migrations.AddColumn(d.table(), d.newColumn(), !d.oneIn(3))),
           new Kind(2, d -> d.onColumn(Migrations.DropColumn::new)),
           new Kind(3, d -> d.onColumn(Migrations.RenameColumn::new)),

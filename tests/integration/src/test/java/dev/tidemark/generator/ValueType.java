@@ -94,7 +94,7 @@ enum ValueType {
       case TEXT, LARGE -> text;
       case DOUBLE -> Double.valueOf(text);
       case BOOLEAN -> text.equals("1");
-      case DECIMAL -> new BigDecimal(text);
+      case DECIMAL -> text.equals("NaN") ? (Object) Double.NaN : new BigDecimal(text);
       case DATE -> LocalDate.parse(text);
       case TIMESTAMP -> LocalDateTime.parse(text);
       case BYTES -> HexFormat.of().parseHex(text);

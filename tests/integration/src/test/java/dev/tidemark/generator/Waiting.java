@@ -15,8 +15,6 @@ enum Waiting {
   RENAMES_WITHOUT_A_TWIN,
   /** From a database: the history keeps every version, also when the table is read anew. */
   HISTORY_THROUGH_RELOADS,
-  /** From a database: a table whose name is not ASCII. */
-  FOREIGN_NAMES,
   /** A new key whose column the mirror still has nulls in. The printed remedy is then refused. */
   NEW_KEY_AFTER_A_BACKFILL,
   /** Text in a column of numbers that partitions the mirror. The printed remedy is refused. */
