@@ -125,15 +125,26 @@ final class BadRecordPolicy {
     List<String> parts = new ArrayList<>();
     for (SourceType.Field field : row.fields()) {
       String name = field.name();
-      if (key != null || (own && Companions.keyNames(requireNonNull(table)).contains(name))) {
+      boolean inKey =
+          key != null || (own && Companions.keyNames(requireNonNull(table)).contains(name));
+      if (inKey && !row.tape().isNull(row.member(name))) {
         String value =
-            mirror.get().isPrivate(name) || !store.unmatched().isEmpty()
+            mayBePrivate(name, event)
                 ? "(private)"
                 : ValueCells.textToHash(row.tape(), row.member(name), field.type(), name);
         parts.add(name + "=" + StringUtils.abbreviate(value, LONGEST_KEY));
       }
     }
     return parts.isEmpty() ? "" : ", in the row with " + String.join(", ", parts);
+  }
+
+  /** A private column that was renamed in the source arrives under a name that no rule has. */
+  private boolean mayBePrivate(String name, Event event) {
+    Mirror rules = mirror.get();
+    Image row = event.after().isRow() ? event.after() : event.before();
+    return rules.isPrivate(name)
+        || !store.unmatched().isEmpty()
+        || !rules.missingPrivate(row.fieldNames()).isEmpty();
   }
 
   /** Names the format of a value that is not JSON, where its first bytes tell. */

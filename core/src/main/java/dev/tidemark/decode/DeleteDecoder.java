@@ -106,8 +106,18 @@ final class DeleteDecoder {
   /** Removes the row that a rejected change has replaced, if the change names it. */
   void outdated(RawRecord record) {
     try {
-      if (!images.isAppendOnly(record)) {
-        delete(record);
+      images.begin(record.event());
+      ByteWriter key = encoder.key;
+      // The event's own key need not be the table's.
+      if (!images.isAppendOnly(record)
+          && (images.writeKey(images.before(), key, record)
+              || images.writeKey(images.after(), key, record))) {
+        // The row may have been rejected itself, so it is no anomaly if there is none.
+        Version version = record.version(false, Change.DELETE);
+        listener.accept(
+            images.keyIsWider()
+                ? new Change(Change.DELETE, 0, key.view(), version, Change.NOTHING, Change.NOTHING)
+                : deleteOf(key, 0, record));
       }
     } catch (BadRecordException nameless) {
       // The table has no row with such a key.

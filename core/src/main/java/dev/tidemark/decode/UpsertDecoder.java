@@ -165,7 +165,8 @@ final class UpsertDecoder {
   /** What the merge has to check, because the table's key is not the source's own. */
   private int anomalies(Event event, Operation operation, boolean hasOldKey, boolean moved) {
     if (operation != Operation.UPDATE || moved) {
-      return !images.hasKey() || encoder.keyIsNarrower ? Change.MAY_REPEAT_KEY : 0;
+      boolean unsure = !images.hasKey() || encoder.keyIsNarrower || event.has(Trait.LOSSY_KEY);
+      return unsure ? Change.MAY_REPEAT_KEY : 0;
     }
     return !event.has(Trait.UNSAID_OPERATION) && !hasOldKey && images.keyIsWider()
         ? Change.MAY_MOVE_KEY

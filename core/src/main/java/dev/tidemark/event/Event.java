@@ -85,6 +85,8 @@ public interface Event {
     DEFAULTS_FOR_NULLS,
     /** Tidemark has read it from the database itself, so it has marks and never a placeholder. */
     DIRECT,
+    /** Two keys that the source tells apart can arrive as one, as under a mask. */
+    LOSSY_KEY,
     /** It has no clock at all, so only its arrival tells it from another like it. */
     UNDATED
   }

@@ -13,7 +13,8 @@ public enum Anomaly {
       "The table's key is not unique in the source, or its primary key was dropped: this row has"
           + " the key of another. Mirror into a new table, with a --key that is unique or with"
           + " --append-only. If the key is unique but deferrable, set the connector's"
-          + " message.key.columns to it.",
+          + " message.key.columns to it. A mask, or a type that loses a part of a value, can make"
+          + " two keys equal too.",
       "Only the later of the two rows is kept."),
   SHARED_KEY(
       Doubt.REPEATED_KEY,

@@ -170,7 +170,9 @@ final class AnomalyDetector {
     boolean sameTime = a.sourceMicros() != 0 && a.sourceMicros() == b.sourceMicros();
     boolean samePlace =
         (a.hasPosition() || b.hasPosition()) ? Ordering.isSamePlace(a, b) : sameTime;
+    // An idle database gives its next snapshot the same position.
     return samePlace
+        && (sameTime || !a.isDirect())
         && (a.content() != b.content() || (sameTime && a.emissionNanos() != b.emissionNanos()));
   }
 

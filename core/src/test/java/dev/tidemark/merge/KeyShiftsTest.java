@@ -334,6 +334,29 @@ class KeyShiftsTest {
     }
   }
 
+  @Test
+  void twoSnapshotsOfAnIdleDatabaseRepeatNoKey() {
+    try (Job job = new Job()) {
+      job.apply(read(1, 10)).commit();
+      job.apply(read(2, 20)).commit();
+      assertThat(job.anomalies).isEmpty();
+
+      job.apply(read(3, 30), read(4, 30)).commit();
+      assertThat(job.anomalies).containsExactly(Anomaly.REPEATED_KEY);
+    }
+  }
+
+  /** A row of a snapshot that was taken at that time, and always at the same position. */
+  private static Change read(int value, long micros) {
+    Change insert = event(NONE, value, 1, 1);
+    long emission = micros * 1000 + value;
+    Version version =
+        new Version(
+            Version.SNAPSHOT, 7, 7, 0, micros, emission, value, DIRECT, 0, 0, contentOf(value));
+    return new Change(
+        Change.UPSERT, Change.MAY_REPEAT_KEY, insert.key(), version, insert.row(), insert.row());
+  }
+
   private static Change event(int before, int after, int transaction, int position) {
     return change(new Event(0, before, after, transaction, position), TOPIC, position);
   }

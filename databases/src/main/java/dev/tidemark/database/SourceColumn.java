@@ -9,5 +9,6 @@ import org.apache.kafka.connect.data.Schema;
  *     optional and has no default, and so are its parts.
  * @param length the most characters or bytes that the column is declared to hold, or else {@link
  *     Integer#MAX_VALUE}. A connector's masks depend on it.
+ * @param lossy whether two values that the database tells apart can be written alike
  */
-public record SourceColumn(String name, Schema schema, int length) {}
+public record SourceColumn(String name, Schema schema, int length, boolean lossy) {}

@@ -196,6 +196,16 @@ final class AlteredSchema {
         .anyMatch(name -> stored.columnOf(name, List.of()).equalsIgnoreCase(column.name()));
   }
 
+  /** Events spell an instant in many ways, and as text a key has to find its converted row. */
+  private static ColumnType withSpelling(AlteredColumn column, ColumnType wanted) {
+    boolean timestamps =
+        column.field.type() instanceof Types.TimestampType
+            || ColumnType.of(column.field).equals(ColumnType.TIMESTAMP_TEXT);
+    return timestamps && wanted.equals(ColumnType.of(Types.StringType.get()))
+        ? ColumnType.TIMESTAMP_TEXT
+        : wanted;
+  }
+
   private void retype(String name, ColumnType type) {
     AlteredColumn column = find(name);
     if (stored.isPrivate(name)) {
@@ -209,7 +219,7 @@ final class AlteredSchema {
       columns.add(columns.size() - 1, column);
       rules.added(name);
       steps.add("add " + name + " as " + type.asOption());
-    } else if (!ColumnType.of(column.field).equals(type)) {
+    } else if (!ColumnType.of(column.field).equals(withSpelling(column, type))) {
       steps.add(
           "retype "
               + column.name()
@@ -217,7 +227,7 @@ final class AlteredSchema {
               + ColumnType.of(column.field).asOption()
               + " to "
               + type.asOption());
-      setType(column, type);
+      setType(column, withSpelling(column, type));
     }
     rules.retyped(column.name());
     rules.forgetDeclaredType(column.name());

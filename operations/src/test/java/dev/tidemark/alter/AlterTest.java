@@ -84,6 +84,16 @@ class AlterTest extends WithPeople {
   }
 
   @Test
+  void aTimestampThatIsMadeTextHasLaterEventsSpelledLikeItsStoredValues() {
+    for (String type : List.of("timestamptz", "string", "string")) {
+      alter(changing(Map.of("seen", ColumnType.parse(type)), List.of(), List.of(), false), false);
+    }
+
+    assertThat(ColumnType.of(people.table().schema().findField("seen")))
+        .isEqualTo(ColumnType.TIMESTAMP_TEXT);
+  }
+
+  @Test
   void aValueThatDoesNotFitIsRefusedOrCountedAndNeitherWritesAnything() {
     Snapshot before = people.write("3 cy old");
 

@@ -132,7 +132,12 @@ final class MySqlConverter {
           case "set" -> 2 * ColumnLabels.count(column) - 1;
           default -> Integer.MAX_VALUE;
         };
-    return new SourceColumn(column.name(), schema().optional().build(), length);
+    // An invalid label reads as the empty one, and some character sets have two codes for one sign.
+    boolean lossy =
+        kind == Kind.LABELS
+            ? column.declared().contains("''")
+            : !column.charset().matches("|utf8.*|ascii|latin1|binary");
+    return new SourceColumn(column.name(), schema().optional().build(), length, lossy);
   }
 
   private SchemaBuilder schema() {

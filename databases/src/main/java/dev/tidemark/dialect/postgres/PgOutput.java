@@ -87,7 +87,7 @@ final class PgOutput {
       }
       // The commit's end comes after its flags and its start.
       case 'C' -> listener.reached(message.getLong(message.position() + 1 + Long.BYTES));
-      case 'R' -> describe(message);
+      case 'R' -> describe(message, listener);
       case 'I' -> change(Operation.CREATE, message, place, listener);
       case 'U' -> change(Operation.UPDATE, message, place, listener);
       case 'D' -> change(Operation.DELETE, message, place, listener);
@@ -98,15 +98,19 @@ final class PgOutput {
     }
   }
 
-  private void describe(ByteBuffer message) {
+  private void describe(ByteBuffer message, ChangeLog.Listener listener) {
     Relation relation = relations.get(message.getInt());
     if (relation == null) {
       return;
     }
-    // Its schema, name and replica identity.
+    // Its schema and name.
     name(message);
     name(message);
-    message.get();
+    // Under an index or nothing, the log does not show that a primary key has changed.
+    byte identity = message.get();
+    if ((identity == 'i' || identity == 'n') && listener.wants(relation.table.name())) {
+      listener.missed(relation.table.name(), "the log has not named its rows by their key", false);
+    }
     List<SentColumn> columns = new ArrayList<>();
     for (int left = message.getShort(); left > 0; left--) {
       // Whether it is part of that identity.

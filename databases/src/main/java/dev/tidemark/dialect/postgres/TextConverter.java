@@ -95,6 +95,13 @@ final class TextConverter {
     return schema;
   }
 
+  /** A time loses its zone, and some encodings have two codes for one character. */
+  boolean isLossy(ServerEncoding encoding) {
+    return element != null
+        ? element.isLossy(encoding)
+        : kind == Kind.TIMETZ || (kind == Kind.TEXT && !encoding.name().equals("UTF8"));
+  }
+
   /** Writes one value, of which this range holds the text in UTF-8. */
   void write(byte[] text, int from, int to, TypedTape tape) {
     int value = tape.position();

@@ -44,7 +44,8 @@ final class TextRow implements SourceRow {
                     new SourceColumn(
                         columns.get(i).name(),
                         converters[i].schema(),
-                        columns.get(i).type().length()))
+                        columns.get(i).type().length(),
+                        converters[i].isLossy(encoding)))
             .toList(),
         converters,
         encoding);

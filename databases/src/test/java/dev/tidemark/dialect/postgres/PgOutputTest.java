@@ -92,6 +92,22 @@ class PgOutputTest implements ChangeLog.Listener {
     assertThat(heard).containsExactly("missed, adds true", "missed, adds false", "TRUNCATE [] []");
   }
 
+  @Test
+  void aReplicaIdentityOtherThanTheKeyIsMissedAlthoughItIsGoneAgain() {
+    for (boolean wants : List.of(false, true)) {
+      wanted = wants;
+      for (char identity : "dfin".toCharArray()) {
+        send(
+            message('R')
+                .putInt(PARTITION)
+                .put(("other\0name\0" + identity).getBytes(UTF_8))
+                .putShort((short) 0));
+      }
+    }
+
+    assertThat(heard).containsExactly("missed, adds false", "missed, adds false");
+  }
+
   private static DatabaseTable table() {
     List<Publishing.Relation> relations =
         Stream.of(TABLE, PARTITION)

@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  * A change that the job has read from a database itself.
  *
  * @param shape null for a truncate
- * @param problem why its rows could not be read
+ * @param problem why a value could not be read. Null stands in its place, so its rows serve only to
+ *     name the row.
  */
 record DirectEvent(
     QualifiedName table,
@@ -40,7 +41,8 @@ record DirectEvent(
 
   @Override
   public boolean has(Trait trait) {
-    return trait == Trait.DIRECT;
+    return trait == Trait.DIRECT
+        || (trait == Trait.LOSSY_KEY && shape != null && shape.hasLossyKey);
   }
 
   @Override
@@ -56,8 +58,8 @@ record DirectEvent(
         ("{\"before\":%s,\"after\":%s,\"op\":\"%s\",\"ts_ns\":%s,\"source\":{\"snapshot\":\"%s\","
                 + "\"ts_us\":%s,\"sequence\":\"[%s,%s]\",\"row\":%s,\"schema\":%s,\"table\":%s}}")
             .formatted(
-                json(before),
-                json(after),
+                json(problem == null ? before : Image.NONE),
+                json(problem == null ? after : Image.NONE),
                 operation.code(),
                 clocks.emissionNanos(),
                 clocks.saysSnapshot(),

@@ -30,6 +30,9 @@ final class RowShape {
 
   final String envelopeSchema;
 
+  /** Whether two rows of the source can have one key here. */
+  final boolean hasLossyKey;
+
   private final TypedTape.Name[] names;
   private final ConnectorSettings.@Nullable Mask[] masks;
   private final boolean[] leftOut;
@@ -37,6 +40,7 @@ final class RowShape {
   private final int[] key;
   private final SourceType rowType;
   private final SourceType keyType;
+  private @Nullable BadRecordException problem;
 
   /** The values of the columns that are {@code unwanted} are not even read, unless in the key. */
   RowShape(
@@ -58,6 +62,8 @@ final class RowShape {
         sent.containsAll(table.key())
             ? table.key().stream().mapToInt(sent::indexOf).toArray()
             : new int[0];
+    hasLossyKey =
+        IntStream.of(key).anyMatch(column -> masks[column] != null || columns.get(column).lossy());
     keySchema = ConnectSchemaWriter.json(struct(key));
     envelopeSchema =
         ConnectSchemaWriter.json(
@@ -94,15 +100,22 @@ final class RowShape {
     return key.length == 0 ? null : new Image(tape, write(row, key, tape), keyType);
   }
 
+  /** Why the first value since the last call was written as null, if one could not be read. */
+  @Nullable BadRecordException takeProblem() {
+    BadRecordException first = problem;
+    problem = null;
+    return first;
+  }
+
   /** Whether an update has given the row another primary key. It overwrites the tape. */
   boolean isMoved(SourceRow before, SourceRow after, TypedTape tape) {
     for (int column : key) {
       if (!before.has(column)) {
         return false;
       }
-      before.write(column, tape.clear());
+      write(before, column, tape.clear());
       int second = tape.position();
-      after.write(column, tape);
+      write(after, column, tape);
       if (!tape.isSame(TypedTape.ROOT, second)) {
         return true;
       }
@@ -114,10 +127,13 @@ final class RowShape {
     int object = tape.beginObject();
     for (int column : chosen) {
       if (row.has(column)) {
+        int value = tape.name(names[column]).position();
         try {
-          write(row, column, tape.name(names[column]));
-        } catch (BadRecordException tooLarge) {
-          throw tooLarge.ofSize(columns.get(column).name());
+          write(row, column, tape);
+        } catch (BadRecordException unreadable) {
+          problem = problem != null ? problem : unreadable.ofSize(columns.get(column).name());
+          tape.rewind(value);
+          tape.writeNull();
         }
       }
     }

@@ -80,27 +80,36 @@ final class TableEvents {
             Long.hashCode(occasion.id()),
             occasion.snapshot() ? Clocks.Mark.WITHIN : Clocks.Mark.STREAMED);
     SourceRow named = after != null ? after : before;
-    RowShape rows = named == null ? null : shapeOf(named);
-    Image key = null;
-    BadRecordException problem = null;
-    try {
-      if (named != null && rows != null) {
-        key = rows.key(named, tape.clear());
-        return new DirectEvent(
-            table.name(),
-            operation,
-            clocks,
-            rows,
-            key,
-            rows.row(before, tape),
-            rows.row(after, tape),
-            null);
-      }
-    } catch (BadRecordException tooLarge) {
-      problem = tooLarge;
+    if (named == null) {
+      return new DirectEvent(
+          table.name(), operation, clocks, null, null, Image.NONE, Image.NONE, null);
     }
-    return new DirectEvent(
-        table.name(), operation, clocks, rows, key, Image.NONE, Image.NONE, problem);
+    RowShape rows = shapeOf(named);
+    try {
+      return of(operation, clocks, rows, rows.key(named, tape.clear()), before, after);
+    } catch (BadRecordException full) {
+      rows.takeProblem();
+      return new DirectEvent(
+          table.name(), operation, clocks, rows, null, Image.NONE, Image.NONE, full);
+    }
+  }
+
+  private DirectEvent of(
+      Operation operation,
+      Clocks clocks,
+      RowShape rows,
+      @Nullable Image key,
+      @Nullable SourceRow before,
+      @Nullable SourceRow after) {
+    BadRecordException ofKey = rows.takeProblem();
+    Image old = rows.row(before, tape);
+    // No table has stored such an old row, and the change that corrects it has to land.
+    rows.takeProblem();
+    Image row = rows.row(after, tape);
+    BadRecordException ofRow = rows.takeProblem();
+    return ofKey != null
+        ? new DirectEvent(table.name(), operation, clocks, rows, null, old, row, ofKey)
+        : new DirectEvent(table.name(), operation, clocks, rows, key, old, row, ofRow);
   }
 
   @SuppressWarnings("ReferenceEquality")
