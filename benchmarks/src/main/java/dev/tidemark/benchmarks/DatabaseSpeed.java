@@ -15,6 +15,7 @@ import java.time.LocalDateTime;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -55,9 +56,9 @@ record DatabaseSpeed(DatabaseLogin login, Path beside) {
               all[0],
               all[1]);
         } finally {
-          JOBS.stream()
-              .filter(job -> database.hasSlots())
-              .forEach(job -> database.execute(database.removal(TABLE + job)));
+          for (String job : JOBS) {
+            Optional.ofNullable(database.removal(TABLE + job)).ifPresent(database::execute);
+          }
           database.execute("DROP TABLE " + TABLE);
         }
       }

@@ -1,6 +1,7 @@
 package dev.tidemark.decode;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.util.RawValue;
 import dev.tidemark.change.Cells;
@@ -176,7 +177,7 @@ final class ValueCells {
     if (asSent && tape.isPlainString(value)) {
       Cells.writeBlock(out, tape.bytes(), tape.start(value), tape.end(value));
     } else if (source.quirk() == Quirk.SHOWN) {
-      Cells.writeBlock(out, Json.write(shown(tape, value, source)).getBytes(UTF_8));
+      Cells.writeBlock(out, Json.write(requireNonNull(shown(tape, value, source))).getBytes(UTF_8));
     } else {
       Cells.writeBlock(out, text(tape, value, source, form).getBytes(UTF_8));
     }

@@ -121,7 +121,7 @@ final class LateVersions implements AutoCloseable {
             Expressions.alwaysTrue(),
             recent,
             gone,
-            key -> allKeys || seeksMoves ? shard.owns(key) : keys.get(key) != null,
+            key -> (allKeys || seeksMoves) ? shard.owns(key) : keys.get(key) != null,
             versions::add);
         Placement rules =
             new Placement(

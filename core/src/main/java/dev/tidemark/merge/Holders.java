@@ -122,7 +122,7 @@ record Holders(int count, int sum, int flags) {
 
   /** The version of the row with that content, which is shown after this change. */
   Version after(Change change, int content) {
-    long high = (flags << TRANSACTION_BITS | transactionOf(change)) << COUNT_BITS | count;
+    long high = ((long) flags << TRANSACTION_BITS | transactionOf(change)) << COUNT_BITS | count;
     return change
         .version()
         .with(Version.SHARED, high << Integer.SIZE | Integer.toUnsignedLong(sum), content);
