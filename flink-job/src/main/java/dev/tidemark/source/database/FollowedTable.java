@@ -60,6 +60,7 @@ final class FollowedTable {
   private @Nullable ChangeBatcher batcher;
   private String token = "";
   private String logId = "";
+  private boolean hasSlot = true;
 
   /** Of its {@link LogPosition}. */
   private final Map<String, String> entries = new HashMap<>();
@@ -222,6 +223,7 @@ final class FollowedTable {
     state = State.NEEDS_SNAPSHOT;
     wholeFrom = 0;
     logId = log.id();
+    hasSlot = log.hasSlots();
     supervisor.begin(feed);
     Feed.Start<DatabaseFeed.Split> start;
     try {
@@ -366,7 +368,7 @@ final class FollowedTable {
     holdsLog &= state == State.FOLLOWING || batcher == null;
     String message =
         failure.message()
-            + (holdsLog && sort != TableFailure.Sort.ALTERED
+            + (holdsLog && hasSlot && sort != TableFailure.Sort.ALTERED
                 ? " Until it goes on, the database has to keep its log, which can fill its disk."
                 : "");
     out.accept(
