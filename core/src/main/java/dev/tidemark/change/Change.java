@@ -110,6 +110,16 @@ public record Change(
     return (flags & (CREATES | HAS_UNCHANGED)) == (CREATES | HAS_UNCHANGED) && kind == UPSERT;
   }
 
+  /**
+   * Whether its source may let rows share a key within a transaction. MySQL does not. Read
+   * directly, its log looks like PostgreSQL's, but names no transaction.
+   */
+  public boolean mayShareKey() {
+    return version.log() == Version.PLAIN_LOG
+        && version.hasPosition()
+        && (transaction != 0 || !version.isDirect());
+  }
+
   /** Whether this is a delete whose before image is the row with that content. */
   public boolean deletes(int content) {
     return kind == DELETE && before != 0 && before == content;

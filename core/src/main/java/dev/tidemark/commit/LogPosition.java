@@ -33,7 +33,7 @@ public record LogPosition(
 
   public static final String RUN = "run";
 
-  /** Debezium's offset, as JSON. */
+  /** What the dialect needs beside the position, as JSON: MySQL's log file, and the place in it. */
   public static final String OFFSET = "offset";
 
   /** A key that the table had up to this position. */

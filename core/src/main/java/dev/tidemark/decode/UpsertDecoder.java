@@ -132,10 +132,10 @@ final class UpsertDecoder {
 
   /** Adds what the merge needs where rows share a deferrable key within a transaction. */
   private Change forSharedKeys(Change change, RawRecord record, boolean hasOldKey) {
-    Version version = change.version();
-    if (version.log() != Version.PLAIN_LOG || !version.hasPosition()) {
+    if (!change.mayShareKey()) {
       return change;
     }
+    Version version = change.version();
     int partition = record.origin().partition();
     if (change.has(Change.CREATES)) {
       deletes.inserted.add(partition, encoder.key, version.sourceMicros());

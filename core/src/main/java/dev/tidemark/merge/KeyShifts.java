@@ -111,8 +111,7 @@ final class KeyShifts {
   private static boolean mayShare(Change upsert, Version stored) {
     Version version = upsert.version();
     if (!upsert.has(Change.CREATES)
-        || version.log() != Version.PLAIN_LOG
-        || !version.hasPosition()
+        || !upsert.mayShareKey()
         || version.position3() != 0
         || version.sourceMicros() == 0) {
       return false;

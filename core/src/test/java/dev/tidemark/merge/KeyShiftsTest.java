@@ -285,6 +285,32 @@ class KeyShiftsTest {
   }
 
   @Test
+  void inMySqlsLogAnInsertReplacesTheRowThatItMeets() {
+    try (Job job = new Job()) {
+      job.apply(event(NONE, 1, 1, 1)).commit();
+      job.apply(fromBinlog(NONE, 2, 2), fromBinlog(2, NONE, 3));
+
+      assertThat(job.commit().rows()).isEmpty();
+      assertThat(job.reads).isZero();
+      assertThat(job.anomalies).isEmpty();
+    }
+  }
+
+  /** Of no known transaction, and in the same second as the others. */
+  private static Change fromBinlog(int before, int after, int position) {
+    Change change = change(new Event(0, before, after, 2, position), DIRECT, position);
+    return new Change(
+        change.kind(),
+        change.flags() & ~Change.SHOWS_ROW,
+        change.key(),
+        change.version(),
+        change.row(),
+        change.reject(),
+        0,
+        change.before());
+  }
+
+  @Test
   void aRestoredRowGoesIfItsDeleteComesInALaterRun() {
     try (Job job = new Job()) {
       job.apply(event(NONE, 1, 1, 1), event(NONE, 2, 3, 3), event(2, NONE, 3, 4));
