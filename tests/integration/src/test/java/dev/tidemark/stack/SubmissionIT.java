@@ -114,7 +114,7 @@ class SubmissionIT {
   }
 
   @Test
-  void aDatabaseIsReadOnAClusterThroughTheSecondJar() throws Exception {
+  void aDatabaseIsReadOnACluster() throws Exception {
     Postgres database = Postgres.start();
     Tool tool = new Tool(Workspace.newDirectory("home"));
     Program submit =
