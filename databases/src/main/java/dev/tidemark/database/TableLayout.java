@@ -15,6 +15,11 @@ public interface TableLayout {
     return false;
   }
 
+  /** Whether the log can show two rows with one key, as under a constraint that is deferred. */
+  default boolean mayShareKeys() {
+    return false;
+  }
+
   /** Whether the database logs any of the table's rows for the job. */
   default boolean isAnyPublished() {
     return true;

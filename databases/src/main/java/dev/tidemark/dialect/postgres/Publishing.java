@@ -68,6 +68,12 @@ record Publishing(
     return toMakeFull(hasOwnKey).stream().anyMatch(each -> published || each.listed());
   }
 
+  /** The job logs whole rows for every such key, and that outlasts the constraint. */
+  @Override
+  public boolean mayShareKeys() {
+    return relations.stream().anyMatch(Relation::full);
+  }
+
   @Override
   public boolean isAnyPublished() {
     return published || relations.stream().anyMatch(Relation::listed);

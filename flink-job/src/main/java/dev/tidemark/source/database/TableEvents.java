@@ -21,6 +21,7 @@ final class TableEvents {
   private final Predicate<String> leftOut;
   private final Consumer<String> onColumn;
   private final int tableHash;
+  private final boolean mayShareKeys;
   private @Nullable RowShape shape;
 
   /**
@@ -41,6 +42,7 @@ final class TableEvents {
     this.settings = settings;
     this.leftOut = leftOut;
     this.onColumn = onColumn;
+    this.mayShareKeys = table.layout().mayShareKeys();
     // Stored versions hold it, as an event on Kafka gives it.
     int hash = Long.hashCode(Hash.of(table.name().schema()) * 31 + Hash.of(table.name().table()));
     tableHash = hash == 0 ? 1 : hash;
@@ -77,7 +79,8 @@ final class TableEvents {
             occasion.micros(),
             occasion.micros() * 1_000 + index,
             tableHash,
-            Long.hashCode(occasion.id()),
+            // The merge needs a transaction only to follow rows that share a key.
+            mayShareKeys ? Long.hashCode(occasion.id()) : 0,
             occasion.snapshot() ? Clocks.Mark.WITHIN : Clocks.Mark.STREAMED);
     SourceRow named = after != null ? after : before;
     if (named == null) {

@@ -70,6 +70,22 @@ class TableEventsTest {
   }
 
   @Test
+  void rowsShareNoKeyUnlessTheDatabaseAllowsThat() {
+    DirectEvent insert =
+        events.of(
+            Operation.CREATE,
+            null,
+            row("1", "a", ""),
+            new TableEvents.Occasion(10, 20, 30, false),
+            10,
+            0);
+
+    decoder.decode(new RawRecord(Origin.log("shop.people", "log", 10, false), 0, 0, 20, insert));
+
+    assertThat(changes).singleElement().matches(change -> !change.mayShareKey());
+  }
+
+  @Test
   void anUnreadableValueLeavesNoStaleRowUnderAKeyOfItsOwnAndItsCorrectionLands() {
     decoder =
         decoder(
@@ -122,7 +138,8 @@ class TableEventsTest {
                     new ByteReader(change.key().remaining()),
                     change.version(),
                     Change.NOTHING,
-                    Change.NOTHING)),
+                    Change.NOTHING,
+                    change.transaction())),
         new Counts());
   }
 
