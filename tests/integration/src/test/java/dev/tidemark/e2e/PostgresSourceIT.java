@@ -328,12 +328,12 @@ class PostgresSourceIT extends DatabaseScene {
             database.url(), LoggedDatabase.USER, "${file:" + database.passwordFile + "}"));
   }
 
-  /** Publishes all tables. */
+  /** Publishes all tables. Autovacuum may hold a lock of one that has just been filled. */
   private ReadRequest prepared(Database session) {
     for (DatabaseTable table : session.tables(name -> true, database.name)) {
       session.preparation(table, database.name, false).stream()
           .flatMap(step -> step.sql().stream())
-          .forEach(session::execute);
+          .forEach(sql -> session.execute(sql, Tool.PATIENCE));
     }
     return new ReadRequest(session.tables(name -> true, database.name), database.name, Map.of());
   }
