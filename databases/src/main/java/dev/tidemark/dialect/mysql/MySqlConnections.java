@@ -102,6 +102,9 @@ final class MySqlConnections {
     org.mariadb.jdbc.Connection session = open();
     try {
       String id = own.get("server.id");
+      if (id != null && !id.matches("\\d{1,10}")) {
+        throw TidemarkException.refused("Give debezium.database.server.id a whole number.");
+      }
       return new BinlogConnection(
           session.getClient(), id == null ? newServerId() : Long.parseLong(id));
     } finally {

@@ -42,7 +42,10 @@ final class RowShape {
   private final SourceType keyType;
   private @Nullable BadRecordException problem;
 
-  /** The values of the columns that are {@code unwanted} are not even read, unless in the key. */
+  /**
+   * A value of a column that is {@code unwanted} need not be readable. It is read all the same,
+   * because an erased row is known by all that it held.
+   */
   RowShape(
       DatabaseTable table,
       List<SourceColumn> columns,
@@ -131,7 +134,9 @@ final class RowShape {
         try {
           write(row, column, tape);
         } catch (BadRecordException unreadable) {
-          problem = problem != null ? problem : unreadable.ofSize(columns.get(column).name());
+          if (problem == null && !leftOut[column]) {
+            problem = unreadable.ofSize(columns.get(column).name());
+          }
           tape.rewind(value);
           tape.writeNull();
         }
@@ -142,10 +147,6 @@ final class RowShape {
   }
 
   private void write(SourceRow row, int column, TypedTape tape) {
-    if (leftOut[column]) {
-      tape.writeNull();
-      return;
-    }
     int value = tape.position();
     row.write(column, tape);
     ConnectorSettings.Mask mask = masks[column];
