@@ -5,6 +5,7 @@ import dev.tidemark.change.RecordCells;
 import dev.tidemark.common.ByteWriter;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.edit.FileRewrite;
+import dev.tidemark.edit.PartitionedRows;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.query.RowJson;
@@ -16,6 +17,7 @@ import java.time.DateTimeException;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
@@ -107,17 +109,37 @@ final class AlteredRows {
     }
   }
 
-  /** One new file for each that has live rows, in the same partition. */
+  /** One new file for each that has live rows, unless rows may change their partitions. */
   List<DataFile> write() {
-    return FileRewrite.ofAll(table)
-        .convert(
-            schema,
-            row -> {
-              Record next = convert(row, false);
-              versions.restamp(row, next);
-              return next;
-            })
-        .addedData();
+    if (!changesPartitions()) {
+      return FileRewrite.ofAll(table).convert(schema, this::stamped).addedData();
+    }
+    // A reader takes such a column's value from the file's partition, and skips files by that.
+    try (PartitionedRows moved = new PartitionedRows(table, schema)) {
+      LiveRows.forEach(
+          table,
+          table.currentSnapshot(),
+          table.schema(),
+          (file, position, row) -> moved.add(stamped(row)));
+      return moved.write(UnaryOperator.identity());
+    }
+  }
+
+  private boolean changesPartitions() {
+    return table.specs().values().stream()
+        .flatMap(spec -> spec.fields().stream())
+        .anyMatch(
+            part ->
+                columns.stream()
+                    .anyMatch(
+                        column ->
+                            column.field.fieldId() == part.sourceId() && column.needsRewrite()));
+  }
+
+  private Record stamped(Record row) {
+    Record next = convert(row, false);
+    versions.restamp(row, next);
+    return next;
   }
 
   private Record convert(Record row, boolean counts) {

@@ -1,9 +1,7 @@
 package dev.tidemark.correct;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.tidemark.change.CellRecords;
 import dev.tidemark.change.Ordering;
 import dev.tidemark.change.RecordCells;
 import dev.tidemark.change.Version;
@@ -12,29 +10,23 @@ import dev.tidemark.commit.FileChanges;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
-import dev.tidemark.common.SpillSort;
+import dev.tidemark.edit.PartitionedRows;
 import dev.tidemark.edit.TableEdit;
 import dev.tidemark.index.KeyIndex;
 import dev.tidemark.index.KeyState;
 import dev.tidemark.merge.Truncates;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.scan.StoredKeys;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.PartitionKey;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.data.InternalRecordWrapper;
 import org.apache.iceberg.data.Record;
-import org.apache.iceberg.relocated.com.google.common.collect.Iterators;
-import org.apache.iceberg.relocated.com.google.common.collect.PeekingIterator;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
@@ -50,13 +42,13 @@ final class UndoneRows implements AutoCloseable {
   /** The versions that the keys go back to. */
   private final KeyIndex former = new KeyIndex();
 
-  /** The rows to write, sorted by their partitions. */
-  private final SpillSort restored = new SpillSort();
+  private final PartitionedRows restored;
 
   private boolean deletes;
 
   UndoneRows(Table table) {
     this.table = table;
+    this.restored = new PartitionedRows(table, table.schema());
     this.key = Companions.keyOf(table.schema());
   }
 
@@ -67,9 +59,7 @@ final class UndoneRows implements AutoCloseable {
     deletes |= then == null;
     if (then != null) {
       former.find(keyOf(then)).store(StoredKeys.versionOf(then), true, false);
-      RecordCells.writeRow(cells.clear(), table.schema().columns(), then);
-      restored.add(
-          table.spec().partitionToPath(partitionOf(then)).getBytes(UTF_8), cells.toBytes());
+      restored.add(then);
     }
   }
 
@@ -176,36 +166,8 @@ final class UndoneRows implements AutoCloseable {
         });
   }
 
-  /** Each partition gets one file. */
   private List<DataFile> writeRows() {
-    List<DataFile> written = new ArrayList<>();
-    NewFiles files = new NewFiles(table);
-    CellRecords records = new CellRecords(table.schema().asStruct());
-    PeekingIterator<Record> rows =
-        Iterators.peekingIterator(
-            Iterators.transform(
-                restored.iterator(), entry -> records.read(new ByteReader(entry.value()))));
-    while (rows.hasNext()) {
-      PartitionKey partition = partitionOf(rows.peek());
-      written.add(
-          files.write(
-              table.schema(),
-              table.spec(),
-              table.spec().isUnpartitioned() ? null : partition,
-              out -> {
-                do {
-                  Record row = rows.next();
-                  out.accept(StoredKeys.stamped(row, keys.find(keyOf(row)).version()));
-                } while (rows.hasNext() && partitionOf(rows.peek()).equals(partition));
-              }));
-    }
-    return written;
-  }
-
-  private PartitionKey partitionOf(Record row) {
-    PartitionKey partition = new PartitionKey(table.spec(), table.schema());
-    partition.partition(new InternalRecordWrapper(table.schema().asStruct()).wrap(row));
-    return partition;
+    return restored.write(row -> StoredKeys.stamped(row, keys.find(keyOf(row)).version()));
   }
 
   private ByteReader keyOf(Record row) {

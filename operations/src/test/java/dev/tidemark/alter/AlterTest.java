@@ -14,13 +14,18 @@ import dev.tidemark.table.Companions;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.LocalFileIo;
+import dev.tidemark.table.NewFiles;
 import dev.tidemark.table.scan.SnapshotFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.apache.iceberg.PartitionKey;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.data.GenericRecord;
+import org.apache.iceberg.data.Record;
 import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.Test;
 
@@ -34,6 +39,24 @@ class AlterTest extends WithPeople {
         .isEqualTo(new Alter.Result(null, List.of("rename name to called"), 0, Map.of()));
     assertThat(people.table().schema().findField("called").fieldId()).isEqualTo(2);
     assertThat(Mirror.of(people.table()).columnOf("name", List.of())).isEqualTo("called");
+  }
+
+  @Test
+  void aRowWhoseValueChangesMovesToItsNewPartition() {
+    people.table().updateSchema().addColumn("town", Types.StringType.get()).commit();
+    people.table().updateSpec().addField("town").commit();
+    Table table = people.table();
+    PartitionKey none = new PartitionKey(table.spec(), table.schema());
+    Record cy = GenericRecord.create(table.schema()).copy("id", 3L, "name", "cy", "age", "50");
+    table
+        .newAppend()
+        .appendFile(
+            new NewFiles(table).write(table.schema(), table.spec(), none, out -> out.accept(cy)))
+        .commit();
+
+    alter(Alteration.of(List.of("--rename-column", "town=name")), false);
+
+    assertThat(people.rows()).containsExactly("1 30 ann", "2 40 bob", "3 50 cy");
   }
 
   @Test

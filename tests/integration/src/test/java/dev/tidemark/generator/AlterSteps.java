@@ -137,6 +137,12 @@ final class AlterSteps {
         table.expected.tag = null;
         trial.user.complete(
             User.on(table, "alter", List.of("--key", CommandSteps.storedKey(table))), 0);
+        // PostgreSQL may not have logged the new key's old values, and the table is then read anew.
+        if (trial.kind == SourceKind.POSTGRES
+            && !table.logsWholeRows()
+            && !Waiting.HISTORY_THROUGH_RELOADS.isOn()) {
+          table.expected.skipVersions();
+        }
       }
     }
   }
