@@ -25,7 +25,7 @@ class ArchitectureTest {
   /** Every package, in an order in which each may use only those before it. */
   private static final List<String> PACKAGES =
       List.of(
-          "common change index parquet mirror table table.scan event decode merge commit history maintenance feed supervisor json mongodb debezium files avro database dialect.postgres dialect.mysql dialect kafka print query edit alter erase correct audit.status audit.verify settings plan source source.database source.kafka source.file write job.maintenance job engine run cli"
+          "common change index parquet mirror table table.scan event decode merge commit load history maintenance feed supervisor json mongodb debezium files avro database dialect.postgres dialect.mysql dialect kafka print query edit alter erase correct audit.status audit.verify settings plan source source.database source.kafka source.file write job.maintenance job engine run cli"
               .split(" "));
 
   private static final JavaClasses PRODUCT =

@@ -28,10 +28,16 @@ public record LogPosition(
   /** The {@code TableShape} that the log is known to hold all changes for. */
   public static final String SHAPE = "shape";
 
-  /** The position of the last snapshot of the source table, and the run that took it. */
+  /** The position at which the last load began, and the run that published it. */
   public static final String SINCE = "since";
 
   public static final String RUN = "run";
+
+  /** The id of that load. Those of releases before 0.2.0 have none. */
+  public static final String LOAD = "load";
+
+  /** What {@link dev.tidemark.mirror.Committed#RELOAD} was when it began. */
+  public static final String RELOAD = "reload";
 
   /** What the dialect needs beside the position, as JSON: MySQL's log file, and the place in it. */
   public static final String OFFSET = "offset";

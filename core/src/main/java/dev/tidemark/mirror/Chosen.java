@@ -80,6 +80,10 @@ public final class Chosen {
   public static final Property<String> UNAVAILABLE_VALUE =
       new Property<>("tidemark.unavailable-value", TEXT);
 
+  /** About how many rows a chunk of a load has. At zero, that follows the table's size. */
+  public static final Property<Long> CHUNK_ROWS =
+      new Property<>("tidemark.load.chunk-rows", NUMBER);
+
   /** These are Iceberg's own. */
   public static final Property<String> NAME_MAPPING =
       new Property<>(TableProperties.DEFAULT_NAME_MAPPING, TEXT);

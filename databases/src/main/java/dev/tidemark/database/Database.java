@@ -101,10 +101,23 @@ public abstract class Database implements AutoCloseable {
   public abstract SourceSnapshot openSnapshot(ReadRequest request, Set<QualifiedName> keyless);
 
   /**
+   * Names the transaction that the opening of a snapshot is waiting for at this moment, in another
+   * session. That snapshot will stand after all that the log has had until now.
+   */
+  public Optional<String> waitedFor(String slot) {
+    return Optional.empty();
+  }
+
+  /**
    * Opens the log on a connection of its own, at a position and its offset. The log may use this
    * session too.
    */
   public abstract ChangeLog openLog(ReadRequest request, long position, String offset);
+
+  /** The columns of which releases before 0.2.0 may have stored wrong values. */
+  public List<String> misreadColumns(DatabaseTable table) {
+    return List.of();
+  }
 
   /** Debezium's settings for reaching this database, with the password as a reference. */
   public abstract Map<String, String> connectorSettings();

@@ -20,4 +20,12 @@ public interface SourceRow {
    * TypedTape#writeUnfit} as a whole.
    */
   void write(int column, TypedTape tape);
+
+  /**
+   * These columns' values, in a form by which a snapshot finds the row again. It is asked only of a
+   * row with a value that is unchanged.
+   */
+  default byte[] spell(List<String> key) {
+    throw new UnsupportedOperationException("This database logs every value");
+  }
 }

@@ -1,5 +1,6 @@
 package dev.tidemark.database;
 
+import java.util.Iterator;
 import java.util.function.Predicate;
 
 /** Some tables as they were at one position of the log. */
@@ -26,6 +27,15 @@ public interface SourceSnapshot extends AutoCloseable {
    *     showing the table, which then needs a newer one
    */
   boolean read(DatabaseTable table, Predicate<SourceRow> rows);
+
+  /**
+   * As {@link #read}, for the rows that have these keys. A key may have none.
+   *
+   * @param keys as {@link SourceRow#spell} has given them for the primary key, each once
+   */
+  default boolean read(DatabaseTable table, Iterator<byte[]> keys, Predicate<SourceRow> rows) {
+    throw new UnsupportedOperationException("This database logs every value");
+  }
 
   @Override
   void close();

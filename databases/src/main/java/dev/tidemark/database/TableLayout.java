@@ -20,6 +20,16 @@ public interface TableLayout {
     return false;
   }
 
+  /** Whether the primary key is unique only at the end of a statement or a transaction. */
+  default boolean hasDeferrableKey() {
+    return false;
+  }
+
+  /** Whether the log says which columns each row had, also from before the table was altered. */
+  default boolean namesColumnsInLog() {
+    return false;
+  }
+
   /** Whether the database logs any of the table's rows for the job. */
   default boolean isAnyPublished() {
     return true;

@@ -1,7 +1,9 @@
 package dev.tidemark.dialect;
 
+import dev.tidemark.database.ChunkReader;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
+import dev.tidemark.database.ReadRequest;
 import dev.tidemark.dialect.mysql.MySqlDatabase;
 import dev.tidemark.dialect.postgres.PostgresDatabase;
 
@@ -13,6 +15,15 @@ public final class Databases {
     return switch (login.dialect()) {
       case POSTGRESQL -> new PostgresDatabase(login);
       case MYSQL -> new MySqlDatabase(login);
+    };
+  }
+
+  /** It can read any table, whatever those of the request are. */
+  public static ChunkReader openChunks(DatabaseLogin login, ReadRequest request) {
+    return switch (login.dialect()) {
+      case POSTGRESQL -> null;
+
+      case MYSQL -> null;
     };
   }
 }

@@ -82,7 +82,8 @@ final class ReplayCommand extends JobCommand {
     }
     TableSpec target = routing.named().values().iterator().next();
     DatabaseRun run =
-        new DatabaseRun(login, config.section("debezium"), routing, sourceTables.slot, true, false);
+        new DatabaseRun(
+            login, config.section("debezium"), routing, sourceTables.slot, true, false, null);
     try (Lake lake = openLake()) {
       return report(target, inSession(lake, session -> Replay.run(session, run::run, target)));
     }

@@ -105,7 +105,13 @@ final class RunCommand extends JobCommand {
       routing = databaseRouting(login, sourceTables, excluded);
       DatabaseRun tables =
           new DatabaseRun(
-              login, config.section("debezium"), routing, sourceTables.slot, resnapshot, acceptGap);
+              login,
+              config.section("debezium"),
+              routing,
+              sourceTables.slot,
+              resnapshot,
+              acceptGap,
+              null);
       run = session -> tables.run(session, mode);
     } else {
       if (resnapshot) {

@@ -33,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  * Mirrors the tables of a database: until stopped, or up to the present end of its log.
  *
  * @param slot null to go on with the tables' own, or else to derive one
+ * @param loadConnections how many may read rows for loads at once; null for one in each task
  */
 public record DatabaseRun(
     DatabaseLogin login,
@@ -40,7 +41,8 @@ public record DatabaseRun(
     Routing routing,
     @Nullable String slot,
     boolean resnapshot,
-    boolean acceptGap) {
+    boolean acceptGap,
+    @Nullable Integer loadConnections) {
   /**
    * The same for the same catalog and choice of tables, so that a killed first run leaves no other
    * behind.
@@ -85,7 +87,8 @@ public record DatabaseRun(
               mode == JobPlan.Mode.STREAM ? 0 : database.markEnd(),
               LeftOutTables.keptFrom(session, database, routing, chosen),
               resnapshot,
-              acceptGap);
+              acceptGap,
+              loadConnections);
       removal = database.removal(chosen);
       DatabaseFeed.Log log = DatabaseFeed.Log.of(input, "", database);
       select(database, chosen).forEach(table -> Relief.give(database, table, chosen));

@@ -10,6 +10,7 @@ import java.util.List;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A database as a job's source.
@@ -19,6 +20,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
  * @param keptFrom the slot is not moved past this position, which tables outside the job need
  * @param resnapshot whether every table gets a new snapshot once in this run
  * @param acceptGap whether a table gets one when the log no longer has its position
+ * @param loadConnections how many may read rows for loads at once; null for one in each task
  */
 public record DatabaseInput(
     DatabaseLogin login,
@@ -27,7 +29,8 @@ public record DatabaseInput(
     long end,
     long keptFrom,
     boolean resnapshot,
-    boolean acceptGap)
+    boolean acceptGap,
+    @Nullable Integer loadConnections)
     implements ChangeSource, Serializable {
   @Override
   public DataStream<byte[]> read(StreamExecutionEnvironment env, JobPlan plan) {

@@ -85,7 +85,14 @@ class DatabaseFeedTest {
     DatabaseFeed.Log log =
         new DatabaseFeed.Log(
             new DatabaseInput(
-                LOGIN, new ConnectorSettings(Map.of()), slot, 0, 0, resnapshotBy != null, false),
+                LOGIN,
+                new ConnectorSettings(Map.of()),
+                slot,
+                0,
+                0,
+                resnapshotBy != null,
+                false,
+                null),
             String.valueOf(resnapshotBy),
             logId,
             true,
@@ -111,7 +118,7 @@ class DatabaseFeedTest {
     JobPlan plan = Plans.of(mirrors.lake, otherKey, JobPlan.Mode.STREAM);
     DatabaseTable source = source(List.of("id"), new TableShape(SHAPE.parts(), storage, storage));
     DatabaseInput input =
-        new DatabaseInput(LOGIN, new ConnectorSettings(Map.of()), "slot", 0, 0, false, false);
+        new DatabaseInput(LOGIN, new ConnectorSettings(Map.of()), "slot", 0, 0, false, false, null);
     FollowedTable table =
         new FollowedTable(plan, input, plan.supervisor(false), source, batch -> {});
     DatabaseFeed.Log log =
