@@ -2,8 +2,8 @@ package dev.tidemark.engine;
 
 import dev.tidemark.common.Hash;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.job.Totals;
 import dev.tidemark.plan.Failures;
+import dev.tidemark.plan.JobNews;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.print.Console;
 import java.io.IOException;
@@ -123,7 +123,7 @@ public final class EmbeddedEngine implements Engine {
             .resolve(Long.toHexString(Hash.of(Engine.jobName(plan))));
     JobListener listener = new JobListener(plan, console);
     CompletableFuture<Void> stop = Interrupts.watch();
-    Totals.listen(plan.runId(), listener);
+    JobNews.listen(plan.runId(), listener);
     try {
       // What a killed run left behind is of no use: the table says where to go on.
       FileUtils.deleteDirectory(checkpoints.toFile());
@@ -157,7 +157,7 @@ public final class EmbeddedEngine implements Engine {
       throw Outcome.explain(e);
     } finally {
       Interrupts.unwatch(stop);
-      Totals.forget(plan.runId());
+      JobNews.forget(plan.runId());
     }
   }
 

@@ -1,8 +1,10 @@
 package dev.tidemark.engine;
 
+import dev.tidemark.commit.LoadProgress;
 import dev.tidemark.commit.Problem;
 import dev.tidemark.common.Counts;
 import dev.tidemark.job.Totals;
+import dev.tidemark.plan.JobNews;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.print.Console;
 import java.util.List;
@@ -15,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * Keeps what an embedded job says of its tables, and passes the news on to the person who started
  * it.
  */
-final class JobListener implements Totals.Listener {
+final class JobListener implements JobNews.Listener {
   private final JobPlan plan;
   private final Console console;
   private final Map<String, Counts> totals = new ConcurrentSkipListMap<>();
@@ -45,6 +47,11 @@ final class JobListener implements Totals.Listener {
       console.sayLines(
           problem == null ? List.of(table + " goes on.") : problem.describe(plan.remedies()));
     }
+  }
+
+  @Override
+  public void loading(String table, LoadProgress progress) {
+    console.progress(() -> table + ": loading, " + progress.percent() + "%");
   }
 
   @Override

@@ -17,6 +17,7 @@ import dev.tidemark.history.HistoryStart;
 import dev.tidemark.maintenance.Maintenance;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.MirrorEdit;
+import dev.tidemark.plan.JobNews;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.Signal;
 import dev.tidemark.supervisor.Ended;
@@ -221,7 +222,7 @@ final class CommittedTable {
     LOG.warn(
         "{}",
         now == null ? name() + " goes on." : String.join("\n", now.describe(plan.remedies())));
-    Totals.tell(plan.runId(), listener -> listener.paused(name(), now));
+    JobNews.tell(plan.runId(), listener -> listener.paused(name(), now));
   }
 
   private void drop() {

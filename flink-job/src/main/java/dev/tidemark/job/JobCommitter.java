@@ -8,6 +8,7 @@ import dev.tidemark.commit.Problem;
 import dev.tidemark.common.Counts;
 import dev.tidemark.feed.Backlog;
 import dev.tidemark.maintenance.Maintenance;
+import dev.tidemark.plan.JobNews;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.Signal;
@@ -226,7 +227,7 @@ final class JobCommitter implements AutoCloseable {
           sourceError == null
               ? "The source answers again."
               : "warning: " + sourceError + " The job keeps trying.";
-      Totals.tell(plan.runId(), listener -> listener.notice(text));
+      JobNews.tell(plan.runId(), listener -> listener.notice(text));
     }
   }
 

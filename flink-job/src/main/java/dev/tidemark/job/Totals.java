@@ -4,41 +4,21 @@ import dev.tidemark.commit.Problem;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
 import dev.tidemark.common.Json;
+import dev.tidemark.plan.JobNews;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
 import org.apache.flink.api.common.accumulators.ListAccumulator;
 import org.apache.flink.api.common.accumulators.LongCounter;
 import org.apache.flink.api.common.functions.RuntimeContext;
-import org.jspecify.annotations.Nullable;
 
 /** How a run's counts and pauses get from the committer to whoever started it. */
 public final class Totals {
   private static final String PREFIX = "tidemark:";
-  private static final Map<String, Listener> LISTENERS = new ConcurrentHashMap<>();
-
   private static final String PAUSED = "tidemark-paused";
 
-  /** Follows a job that runs in this process. */
-  public interface Listener {
-    /** After each of a table's commits. */
-    void total(String table, Counts total);
-
-    /** A null problem says that the table goes on. */
-    void paused(String table, @Nullable Problem problem);
-
-    void notice(String text);
-  }
-
   private Totals() {}
-
-  static void tell(String runId, Consumer<Listener> news) {
-    Optional.ofNullable(LISTENERS.get(runId)).ifPresent(news);
-  }
 
   static void publishPaused(RuntimeContext context, List<Problem> problems) {
     ListAccumulator<String> paused = new ListAccumulator<>();
@@ -52,14 +32,6 @@ public final class Totals {
         .stream().map(text -> Json.read((String) text, Problem.class)).toList();
   }
 
-  public static void listen(String runId, Listener listener) {
-    LISTENERS.put(runId, listener);
-  }
-
-  public static void forget(String runId) {
-    LISTENERS.remove(runId);
-  }
-
   static void publish(RuntimeContext context, String runId, String table, Counts total) {
     total
         .byLabel()
@@ -69,7 +41,7 @@ public final class Totals {
               counter.resetLocal();
               counter.add(value);
             });
-    tell(runId, listener -> listener.total(table, total));
+    JobNews.tell(runId, listener -> listener.total(table, total));
   }
 
   /** By table, from a finished job's accumulators. */

@@ -2,6 +2,7 @@ package dev.tidemark.plan;
 
 import dev.tidemark.commit.Hold;
 import dev.tidemark.commit.Lease;
+import dev.tidemark.commit.LoadProgress;
 import dev.tidemark.common.OnBadRecord;
 import dev.tidemark.common.Remedies;
 import dev.tidemark.common.TidemarkException;
@@ -67,6 +68,16 @@ public record JobPlan(
   /** Where an operator's metrics for a table go. */
   public static MetricGroup metrics(MetricGroup operator, String table) {
     return operator.addGroup("tidemark").addGroup("table", table);
+  }
+
+  /** Shows the user how far a load has come. Call it about once a second. */
+  public void tell(String table, LoadProgress progress) {
+    JobNews.loading(runId, table, progress);
+  }
+
+  /** Shows the user a line. */
+  public void notice(String text) {
+    JobNews.notice(runId, text);
   }
 
   public Supervisor supervisor(boolean acceptGap) {
