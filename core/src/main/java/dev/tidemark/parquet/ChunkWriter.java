@@ -33,6 +33,7 @@ final class ChunkWriter {
   private final ColumnDescriptor column;
   private final ColumnStatistics statistics;
   private final int compressionLevel;
+  private final boolean repeats;
   private final List<Page> pages = new ArrayList<>();
   private PlainValues plain = new PlainValues();
   private final IntList repetitions = new IntList();
@@ -85,6 +86,7 @@ final class ChunkWriter {
     this.column = column;
     this.statistics = statistics;
     this.compressionLevel = compressionLevel;
+    this.repeats = column.getMaxRepetitionLevel() > 0;
     PrimitiveTypeName type = column.getPrimitiveType().getPrimitiveTypeName();
     this.usesDictionary =
         type != PrimitiveTypeName.BOOLEAN && type != PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY;
@@ -105,7 +107,9 @@ final class ChunkWriter {
       pageRows++;
     }
     pageValues++;
-    repetitions.add(repetition);
+    if (repeats) {
+      repetitions.add(repetition);
+    }
     definitions.add(definition);
   }
 
@@ -202,8 +206,8 @@ final class ChunkWriter {
   /** About how much of the heap it takes. */
   long bytes() {
     return heldBytes
-        + plain.byteCount()
-        + dictionary.values.byteCount()
+        + plain.heldBytes()
+        + dictionary.heldBytes()
         + (long) Integer.BYTES
             * (repetitions.items.length + definitions.items.length + ids.items.length);
   }

@@ -8,10 +8,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.Metrics;
 import org.apache.iceberg.MetricsConfig;
+import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SchemaParser;
+import org.apache.iceberg.StructLike;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.OutputFile;
@@ -57,7 +62,18 @@ public final class ColumnarFile implements Closeable {
   private long groupRows;
 
   /** What a manifest needs to know of a finished file. */
-  public record Written(String location, long bytes, Metrics metrics, List<Long> splitOffsets) {}
+  public record Written(String location, long bytes, Metrics metrics, List<Long> splitOffsets) {
+    public DataFile asDataFile(PartitionSpec spec, StructLike partition) {
+      return DataFiles.builder(spec)
+          .withPath(location)
+          .withFormat(FileFormat.PARQUET)
+          .withPartition(partition)
+          .withFileSizeInBytes(bytes)
+          .withMetrics(metrics)
+          .withSplitOffsets(splitOffsets)
+          .build();
+    }
+  }
 
   /** For a table with these properties, which it must {@link #supports support}. */
   public ColumnarFile(OutputFile output, Schema schema, Map<String, String> properties) {
@@ -122,7 +138,7 @@ public final class ColumnarFile implements Closeable {
       return;
     }
     double bytes = (double) group.getCompressedSize() * kept / group.getRowCount();
-    if (chunks.stream().mapToLong(ChunkWriter::bytes).sum() + bytes > rowGroupBytes) {
+    if (heldBytes() + bytes > rowGroupBytes) {
       endRowGroup();
     }
     PageReadStore pages = in.readNextRowGroup();
@@ -134,6 +150,24 @@ public final class ColumnarFile implements Closeable {
       }
     }
     groupRows += kept;
+  }
+
+  /** Adds a row that was read for this file's schema. The row group grows without a limit. */
+  public void append(ShreddedRow row) throws IOException {
+    row.writeTo(chunks);
+    groupRows++;
+  }
+
+  /** About how much of the heap the open row group takes. */
+  public long heldBytes() {
+    return chunks.stream().mapToLong(ChunkWriter::bytes).sum();
+  }
+
+  /** Takes less of the heap from now on, at the price of smaller pages. */
+  public void pause() throws IOException {
+    for (ChunkWriter chunk : chunks) {
+      chunk.pause();
+    }
   }
 
   /** Adds the rows of a position delete file, whose schema this file must have. */

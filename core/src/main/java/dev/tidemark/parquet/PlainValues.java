@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tidemark.common.Hash;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -55,13 +54,7 @@ final class PlainValues {
   static PlainValues ofText(String text) {
     byte[] utf8 = text.getBytes(UTF_8);
     PlainValues values = new PlainValues();
-    values.bytes =
-        ByteBuffer.allocate(Integer.BYTES + utf8.length)
-            .order(ByteOrder.LITTLE_ENDIAN)
-            .putInt(utf8.length)
-            .put(utf8)
-            .array();
-    values.endAt(values.bytes.length);
+    values.addBinary(utf8, 0, utf8.length);
     return values;
   }
 
@@ -70,8 +63,7 @@ final class PlainValues {
     PlainValues values = new PlainValues();
     values.bytes = new byte[count * Long.BYTES];
     for (int i = 0; i < count; i++) {
-      LONGS.set(values.bytes, values.byteCount(), (long) numbers[i]);
-      values.endAt(values.byteCount() + Long.BYTES);
+      values.addLong(numbers[i]);
     }
     return values;
   }
@@ -84,18 +76,57 @@ final class PlainValues {
     return starts[size];
   }
 
+  long heldBytes() {
+    return bytes.length + (long) Integer.BYTES * starts.length;
+  }
+
   int length(int index) {
     return starts[Objects.checkIndex(index, size) + 1] - starts[index];
   }
 
   void add(PlainValues from, int index) {
     int length = from.length(index);
+    int at = append(length);
+    System.arraycopy(from.bytes, from.starts[index], bytes, at, length);
+  }
+
+  void addBoolean(boolean value) {
+    int at = append(1);
+    bytes[at] = (byte) (value ? 1 : 0);
+  }
+
+  void addInt(int value) {
+    int at = append(Integer.BYTES);
+    INTS.set(bytes, at, value);
+  }
+
+  void addLong(long value) {
+    int at = append(Long.BYTES);
+    LONGS.set(bytes, at, value);
+  }
+
+  void addBinary(byte[] source, int from, int length) {
+    int at = append(Integer.BYTES + length);
+    INTS.set(bytes, at, length);
+    System.arraycopy(source, from, bytes, at + Integer.BYTES, length);
+  }
+
+  /** Adds a big-endian number in two's complement as {@code width} bytes, which must hold it. */
+  void addSigned(byte[] source, int from, int length, int width) {
+    int at = append(width);
+    int kept = Math.min(length, width);
+    Arrays.fill(bytes, at, at + width - kept, (byte) (source[from] >> 7));
+    System.arraycopy(source, from + length - kept, bytes, at + width - kept, kept);
+  }
+
+  /** Makes room for one more value, and returns where it starts. */
+  private int append(int length) {
     int at = starts[size];
     if (length > bytes.length - at) {
       bytes = Arrays.copyOf(bytes, Math.max(2 * bytes.length, at + length));
     }
-    System.arraycopy(from.bytes, from.starts[index], bytes, at, length);
     endAt(at + length);
+    return at;
   }
 
   private void endAt(int end) {

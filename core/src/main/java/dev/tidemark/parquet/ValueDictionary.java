@@ -7,8 +7,21 @@ final class ValueDictionary {
   /** A hash table with linear probing. A slot holds one more than a value's number. */
   private int[] slots = new int[16];
 
-  /** Adds the value if it is new. */
+  private int lastId = -1;
+
+  /** Adds the value if it is new. A repeat of the last one is not even hashed. */
   int idOf(PlainValues from, int index) {
+    if (lastId < 0 || !values.isSame(lastId, from, index)) {
+      lastId = lookUp(from, index);
+    }
+    return lastId;
+  }
+
+  long heldBytes() {
+    return values.heldBytes() + (long) Integer.BYTES * slots.length;
+  }
+
+  private int lookUp(PlainValues from, int index) {
     int slot = slotOf(from, index);
     if (slots[slot] != 0) {
       return slots[slot] - 1;

@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.MetricsConfig;
 import org.apache.iceberg.Schema;
@@ -44,14 +43,7 @@ public record RowCopy(
       if (HadoopDefaults.without(() -> appendAll(copy))) {
         ColumnarFile.Written written = copy.finish(MetricsConfig.forTable(table), Map.of());
         return Optional.of(
-            DataFiles.builder(files.specOf(sources.get(0)))
-                .withPath(written.location())
-                .withFormat(FileFormat.PARQUET)
-                .withPartition(sources.get(0).partition())
-                .withFileSizeInBytes(written.bytes())
-                .withMetrics(written.metrics())
-                .withSplitOffsets(written.splitOffsets())
-                .build());
+            written.asDataFile(files.specOf(sources.get(0)), sources.get(0).partition()));
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -23,8 +23,8 @@ import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /** Rows of every type that a table can have. Each column has its own share of nulls and repeats. */
-final class RandomRows {
-  static final Schema SCHEMA =
+public final class RandomRows {
+  public static final Schema SCHEMA =
       new Schema(
           required(1, "id", Types.LongType.get()),
           optional(2, "flag", Types.BooleanType.get()),
@@ -60,12 +60,16 @@ final class RandomRows {
   private final Map<Integer, Integer> nullPercent = new HashMap<>();
   private final Map<Integer, Integer> distinct = new HashMap<>();
 
-  RandomRows(Random random) {
+  public RandomRows(Random random) {
     this.random = random;
   }
 
   List<Record> next(int count) {
-    return Stream.generate(() -> record(SCHEMA.asStruct())).limit(count).toList();
+    return next(SCHEMA.asStruct(), count);
+  }
+
+  public List<Record> next(Types.StructType type, int count) {
+    return Stream.generate(() -> record(type)).limit(count).toList();
   }
 
   private Record record(Types.StructType type) {
