@@ -116,4 +116,19 @@ public final class Benchmarks {
     new DatabaseSpeed(new DatabaseLogin(url, user, null), beside.toAbsolutePath())
         .run(changes, rounds, out);
   }
+
+  @Command
+  void load(
+      @Parameters(
+              paramLabel = "JDBC_URL",
+              description = "A scratch database that asks for no password.")
+          String url,
+      @Parameters(paramLabel = "CSV") Path csv,
+      @Option(names = "--user", defaultValue = "postgres") String user,
+      @Option(names = "--rows", defaultValue = "10000000", split = ",") List<Long> sizes,
+      @Option(names = "--heap", defaultValue = "2g") String heap,
+      @Option(names = "--rounds", defaultValue = "3") int rounds)
+      throws Exception {
+    new LoadSpeed(new DatabaseLogin(url, user, null), heap, rounds, out).run(csv, sizes);
+  }
 }

@@ -19,19 +19,25 @@ import org.apache.commons.csv.CSVRecord;
 
 /** An invoice line, with the JSON that stands before and after its Quantity. */
 record Line(String invoice, String head, int quantity, String tail) {
-  static List<Line> read(Path csv) throws IOException {
-    List<Line> lines = new ArrayList<>();
+  static List<CSVRecord> records(Path csv) throws IOException {
     try (InputStream file = Files.newInputStream(csv);
         CSVParser rows =
             CSVParser.parse(
                 csv.toString().endsWith(".gz") ? new GZIPInputStream(file) : file,
                 UTF_8,
                 CSVFormat.DEFAULT.builder().setHeader().get())) {
-      for (CSVRecord row : rows) {
-        long micros =
-            RecordCells.micros(
-                LocalDateTime.parse(row.get("InvoiceDate").replace(' ', 'T'))
-                    .toInstant(ZoneOffset.UTC));
+      return rows.getRecords();
+    }
+  }
+
+  static LocalDateTime date(CSVRecord row) {
+    return LocalDateTime.parse(row.get("InvoiceDate").replace(' ', 'T'));
+  }
+
+  static List<Line> read(Path csv) throws IOException {
+    List<Line> lines = new ArrayList<>();
+    for (CSVRecord row : records(csv)) {
+      long micros = RecordCells.micros(date(row).toInstant(ZoneOffset.UTC));
         lines.add(
             new Line(
                 row.get("InvoiceNo"),
@@ -50,7 +56,6 @@ record Line(String invoice, String head, int quantity, String tail) {
                     + ",\"Country\":"
                     + text(row.get("Country"))
                     + "}"));
-      }
     }
     return lines;
   }
