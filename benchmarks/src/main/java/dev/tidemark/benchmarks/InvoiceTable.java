@@ -84,7 +84,13 @@ final class InvoiceTable implements AutoCloseable {
                   + " quantity, sold + INTERVAL '%s' DAY, price, customer, country FROM %s"
                   + " WHERE line_id >= %s AND line_id < %s ORDER BY line_id")
               .formatted(
-                  NAME, copy * lines, copy, copy * DAYS, ORIGINALS, rows % lines, end - copy * lines));
+                  NAME,
+                  copy * lines,
+                  copy,
+                  copy * DAYS,
+                  ORIGINALS,
+                  rows % lines,
+                  end - copy * lines));
       rows = end;
     }
     if (postgres) {

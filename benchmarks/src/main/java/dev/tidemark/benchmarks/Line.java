@@ -38,24 +38,24 @@ record Line(String invoice, String head, int quantity, String tail) {
     List<Line> lines = new ArrayList<>();
     for (CSVRecord row : records(csv)) {
       long micros = RecordCells.micros(date(row).toInstant(ZoneOffset.UTC));
-        lines.add(
-            new Line(
-                row.get("InvoiceNo"),
-                ",\"StockCode\":"
-                    + text(row.get("StockCode"))
-                    + ",\"Description\":"
-                    + text(row.get("Description"))
-                    + ",\"Quantity\":",
-                Integer.parseInt(row.get("Quantity")),
-                ",\"InvoiceDate\":"
-                    + micros
-                    + ",\"UnitPrice\":"
-                    + real(row.get("UnitPrice"))
-                    + ",\"CustomerID\":"
-                    + real(row.get("CustomerID"))
-                    + ",\"Country\":"
-                    + text(row.get("Country"))
-                    + "}"));
+      lines.add(
+          new Line(
+              row.get("InvoiceNo"),
+              ",\"StockCode\":"
+                  + text(row.get("StockCode"))
+                  + ",\"Description\":"
+                  + text(row.get("Description"))
+                  + ",\"Quantity\":",
+              Integer.parseInt(row.get("Quantity")),
+              ",\"InvoiceDate\":"
+                  + micros
+                  + ",\"UnitPrice\":"
+                  + real(row.get("UnitPrice"))
+                  + ",\"CustomerID\":"
+                  + real(row.get("CustomerID"))
+                  + ",\"Country\":"
+                  + text(row.get("Country"))
+                  + "}"));
     }
     return lines;
   }

@@ -13,6 +13,7 @@ import io.debezium.relational.mapping.ColumnMappers;
 import io.debezium.time.ZonedTimestamp;
 import java.io.Serializable;
 import java.sql.Types;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
@@ -55,8 +56,18 @@ public record ConnectorSettings(Map<String, String> given) implements Serializab
     return settings;
   }
 
-  /** Null unless a {@code column.mask} or {@code column.truncate} setting names the column. */
-  @Nullable Mask mask(QualifiedName table, SourceColumn column) {
+  /** For each column, null unless a {@code column.mask} or {@code column.truncate} names it. */
+  @Nullable Mask[] masks(QualifiedName table, List<SourceColumn> columns) {
+    ColumnMappers mappers = mappers();
+    @Nullable Mask[] masks = new Mask[columns.size()];
+    for (int i = 0; i < masks.length; i++) {
+      masks[i] = mask(mappers, table, columns.get(i));
+    }
+    return masks;
+  }
+
+  private static @Nullable Mask mask(
+      ColumnMappers mappers, QualifiedName table, SourceColumn column) {
     Schema schema = column.schema();
     boolean text =
         schema.type() == Schema.Type.STRING && !ZonedTimestamp.SCHEMA_NAME.equals(schema.name());
@@ -68,7 +79,7 @@ public record ConnectorSettings(Map<String, String> given) implements Serializab
             .length(column.length())
             .create();
     ColumnMapper mapper =
-        mappers().mapperFor(new TableId(null, table.schema(), table.table()), described);
+        mappers.mapperFor(new TableId(null, table.schema(), table.table()), described);
     if (mapper == null || !(text || bytes)) {
       return null;
     }

@@ -54,11 +54,10 @@ final class RowShape {
     this.columns = columns;
     List<String> sent = columns.stream().map(SourceColumn::name).toList();
     names = sent.stream().map(TypedTape.Name::new).toArray(TypedTape.Name[]::new);
-    masks = new ConnectorSettings.Mask[names.length];
+    masks = settings.masks(table.name(), columns);
     leftOut = new boolean[names.length];
     all = IntStream.range(0, names.length).toArray();
     for (int column : all) {
-      masks[column] = settings.mask(table.name(), columns.get(column));
       leftOut[column] = unwanted.test(sent.get(column)) && !table.key().contains(sent.get(column));
     }
     key =
