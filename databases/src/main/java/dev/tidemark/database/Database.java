@@ -58,6 +58,12 @@ public abstract class Database implements AutoCloseable {
     }
   }
 
+  /** Takes over a connection that is set up already. */
+  protected Database(DatabaseLogin login, Connection connection) {
+    this.login = login;
+    this.connection = connection;
+  }
+
   public final DatabaseLogin login() {
     return login;
   }

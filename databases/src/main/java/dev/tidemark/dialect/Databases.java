@@ -4,6 +4,7 @@ import dev.tidemark.database.ChunkReader;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.ReadRequest;
+import dev.tidemark.dialect.mysql.MySqlChunks;
 import dev.tidemark.dialect.mysql.MySqlDatabase;
 import dev.tidemark.dialect.postgres.PostgresDatabase;
 
@@ -23,7 +24,7 @@ public final class Databases {
     return switch (login.dialect()) {
       case POSTGRESQL -> null;
 
-      case MYSQL -> null;
+      case MYSQL -> new MySqlChunks(login, request);
     };
   }
 }

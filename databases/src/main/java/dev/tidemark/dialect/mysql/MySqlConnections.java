@@ -36,6 +36,15 @@ final class MySqlConnections {
            + " show_gipk_in_create_table_and_information_schema = ON */")
           .formatted(PATIENCE_SECONDS);
 
+  /**
+   * What a session that reads tables needs besides. A key can be a date that does not exist, or a
+   * longer text than the server would sort by.
+   */
+  static final String READING_SESSION =
+      "SET sql_mode = 'ALLOW_INVALID_DATES', max_sort_length = 65536, sql_buffer_result = 0,"
+          + " completion_type = 0, lock_wait_timeout = 1"
+          + " /*!80003 , information_schema_stats_expiry = 0 */";
+
   private static final Duration SILENCE = Duration.ofMinutes(10);
   private static final Pattern SETTING = Pattern.compile("(?:database|driver)\\.(.+)");
   private static final Pattern SAYS_PROTECTION =

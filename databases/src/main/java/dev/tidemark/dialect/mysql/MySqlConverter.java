@@ -92,7 +92,7 @@ final class MySqlConverter {
             : CharacterSet.UTF8;
   }
 
-  private static Kind kindOf(MySqlColumn column) {
+  static Kind kindOf(MySqlColumn column) {
     return switch (column.type()) {
       case "tinyint", "smallint", "mediumint", "int" -> Kind.WHOLE;
       case "bigint" -> column.isUnsigned() ? Kind.UNSIGNED_LONG : Kind.WHOLE;

@@ -1,5 +1,6 @@
 package dev.tidemark.dialect.mysql;
 
+import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
 import dev.tidemark.database.ChangeLog;
 import dev.tidemark.database.Database;
@@ -9,6 +10,7 @@ import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.database.SourceSnapshot;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
@@ -29,6 +31,9 @@ public final class MySqlDatabase extends Database {
   /** An encrypted file of the log begins with so many bytes, which its offsets do not count. */
   private static final int ENCRYPTION_HEADER = 512;
 
+  /** The messages of these errors may quote a value, as may those of the SQL states 22. */
+  private static final Set<Integer> QUOTING_VALUES = Set.of(1064, 1300, 1525);
+
   private final String version;
   private final Map<String, CharacterSet> charsets = new HashMap<>();
 
@@ -47,6 +52,57 @@ public final class MySqlDatabase extends Database {
       close();
       throw e;
     }
+  }
+
+  private MySqlDatabase(MySqlDatabase first, Connection connection) {
+    super(first.login(), connection);
+    version = first.version;
+  }
+
+  /** Opens another session with this server, by the settings of those that rows come through. */
+  MySqlDatabase forRows(ReadRequest request, String isolation) {
+    MySqlDatabase session =
+        new MySqlDatabase(this, new MySqlConnections(this, request.settings()).open());
+    try {
+      session.execute(MySqlConnections.READING_SESSION);
+      session.execute("SET SESSION TRANSACTION ISOLATION LEVEL " + isolation);
+      return session;
+    } catch (DatabaseProblem e) {
+      session.close();
+      throw e;
+    }
+  }
+
+  org.mariadb.jdbc.Connection driver() {
+    return (org.mariadb.jdbc.Connection) connection();
+  }
+
+  /** It asks this session what bytes mean in a character set. */
+  RawRow row(DatabaseTable table) {
+    return new RawRow(converters(MySqlLayout.of(table).table()));
+  }
+
+  /** As {@link RawQuery#run}, for a query of this table. */
+  void readRows(DatabaseTable table, String sql, Predicate<byte[]> rows) {
+    try {
+      RawQuery.run(this, sql, rows);
+    } catch (SQLException e) {
+      throw cannotRead(table, e);
+    }
+  }
+
+  RuntimeException cannotRead(DatabaseTable table, SQLException failure) {
+    String state = String.valueOf(failure.getSQLState());
+    return state.startsWith("08") || !isConnected()
+        ? failed(failure)
+        : TidemarkException.failed(
+            "Cannot read "
+                + table.name()
+                + ". The database answered: "
+                + (state.startsWith("22") || QUOTING_VALUES.contains(failure.getErrorCode())
+                    ? "error " + failure.getErrorCode()
+                    : DatabaseLogin.said(failure))
+                + ".");
   }
 
   @Override

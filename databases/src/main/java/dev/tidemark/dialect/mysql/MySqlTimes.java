@@ -37,23 +37,27 @@ final class MySqlTimes {
   }
 
   /** Packs the server's text of a date or a datetime. */
-  static long parseDateTime(byte[] text) {
-    long date = packDate(number(text, 0, 4), number(text, 5, 7), number(text, 8, 10));
-    return text.length > 10 ? date + parseTime(text, 11) : date;
+  static long parseDateTime(byte[] text, int from, int to) {
+    long date =
+        packDate(
+            number(text, from, from + 4),
+            number(text, from + 5, from + 7),
+            number(text, from + 8, from + 10));
+    return to > from + 10 ? date + parseTime(text, from + 11, to) : date;
   }
 
   /** Packs the server's text of a time, which can be negative and have three digits of hours. */
-  static long parseTime(byte[] text, int from) {
+  static long parseTime(byte[] text, int from, int to) {
     if (text[from] == '-') {
-      return -parseTime(text, from + 1);
+      return -parseTime(text, from + 1, to);
     }
     int colon = text[from + 2] == ':' ? from + 2 : from + 3;
-    int digits = Math.max(0, text.length - colon - 7);
+    int digits = Math.max(0, to - colon - 7);
     return packTime(
         number(text, from, colon),
         number(text, colon + 1, colon + 3),
         number(text, colon + 4, colon + 6),
-        number(text, colon + 7, text.length) * tenTo(DIGITS - digits));
+        number(text, colon + 7, to) * tenTo(DIGITS - digits));
   }
 
   /** The digits among this text, as one number. */

@@ -109,7 +109,7 @@ final class LogListening implements ChangeLog.Listener, AutoCloseable {
     heard.add(table.table() + " " + operation.code() + text(before) + text(after));
   }
 
-  private static String text(@Nullable SourceRow row) {
+  static String text(@Nullable SourceRow row) {
     if (row == null) {
       return "";
     }
