@@ -1,7 +1,9 @@
 package dev.tidemark.commit;
 
+import dev.tidemark.common.Patience;
 import dev.tidemark.table.SideFile;
 import java.io.Serializable;
+import java.time.Duration;
 import java.util.Optional;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +28,7 @@ public record LoadProgress(
     implements Serializable {
   private static final String FILE = "tidemark-progress.json";
   private static final int FORMAT = 1;
+  private static final int READ_ATTEMPTS = 8;
 
   public static LoadProgress of(
       String load,
@@ -40,8 +43,14 @@ public record LoadProgress(
   /** Empty unless a load of the table has begun, and is not yet published. */
   public static Optional<LoadProgress> read(Table table) {
     String published = LogPosition.of(table).map(at -> at.get(LogPosition.LOAD)).orElse("");
-    return SideFile.of(table, FILE)
-        .read(LoadProgress.class)
+    SideFile file = SideFile.of(table, FILE);
+    if (!file.exists()) {
+      return Optional.empty();
+    }
+    // On a file system the job may be halfway through replacing it.
+    return Patience.every(Duration.ofMillis(25))
+        .atMost(READ_ATTEMPTS)
+        .untilPresent(() -> file.read(LoadProgress.class))
         .filter(progress -> !progress.load.equals(published));
   }
 

@@ -107,6 +107,11 @@ public final class Mirror {
     return IndexSettings.of(properties);
   }
 
+  /** {@link Chosen#CHUNK_ROWS}, checked. */
+  public long chunkRows() {
+    return NumericProperty.read(properties, Chosen.CHUNK_ROWS.name(), 0, 0, NumericProperty.ANY);
+  }
+
   /** With what a command adds. Where both have a property, this one's counts. */
   public Mirror orElse(Mirror added) {
     return new Mirror(properties, added.properties);

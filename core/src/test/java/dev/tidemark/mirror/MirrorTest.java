@@ -180,4 +180,13 @@ class MirrorTest {
   private static Mirror with(MirrorEdit edit) {
     return Mirror.NONE.after(edit);
   }
+
+  @Test
+  void theRowsOfAChunkAreAWholeNumberThatIsNotNegative() {
+    String name = Chosen.CHUNK_ROWS.name();
+    assertThat(Mirror.NONE.chunkRows()).isZero();
+    assertThat(Mirror.of(Map.of(name, "500")).chunkRows()).isEqualTo(500);
+    assertThatThrownBy(() -> Mirror.of(Map.of(name, "-1")).chunkRows())
+        .hasMessageContaining(name + " is '-1'");
+  }
 }

@@ -1,9 +1,11 @@
 package dev.tidemark.cli;
 
+import dev.tidemark.audit.status.Loading;
 import dev.tidemark.common.Json;
 import dev.tidemark.common.Remedies;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.feed.TableNames;
+import dev.tidemark.print.Console;
 import dev.tidemark.print.EscapingWriter;
 import dev.tidemark.settings.ConfigFile;
 import dev.tidemark.table.Lake;
@@ -11,11 +13,14 @@ import dev.tidemark.table.TableSpec;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -84,12 +89,19 @@ public abstract class BaseCommand implements Callable<Integer> {
 
   Cli.Host host = new Cli.Host() {};
 
+  /** Where {@link #err} leads, if progress bars can be drawn there. */
+  @Nullable PrintWriter screen;
+
   protected final PrintWriter out() {
     return spec.commandLine().getOut();
   }
 
   protected final PrintWriter err() {
     return spec.commandLine().getErr();
+  }
+
+  final Console console() {
+    return new Console(err(), screen, InstantSource.system());
   }
 
   protected final Path home() {
@@ -162,6 +174,17 @@ public abstract class BaseCommand implements Callable<Integer> {
           "Choose a table with --table: " + String.join(", ", names) + ".");
     }
     return names.isEmpty() ? TableSpec.DEFAULT_NAME : names.get(0);
+  }
+
+  /** Loads a table, and says so if it is empty only because its first load is not yet published. */
+  final Table tableToRead(Lake lake, String name) {
+    Table found = lake.load(name);
+    if (found.currentSnapshot() == null) {
+      Loading.of(found, Instant.now())
+          .filter(Loading::first)
+          .ifPresent(load -> console().warnOnce(name + " has no rows yet. " + load.describe()));
+    }
+    return found;
   }
 
   /** Checks a table's name, and drops the catalog's name from its front. */

@@ -62,7 +62,7 @@ final class ChangesCommand extends BaseCommand {
     }
     try (Lake lake = openLakeOrDemo()) {
       String name = existingTable(lake);
-      Table table = lake.load(name);
+      Table table = tableToRead(lake, name);
 
       Snapshot last = to == null ? table.currentSnapshot() : AsOf.find(table, "--to", to);
       Schema schema = UserColumns.at(table, last);

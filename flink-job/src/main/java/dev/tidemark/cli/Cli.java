@@ -42,6 +42,7 @@ public final class Cli {
 
   private final PrintWriter out;
   private final PrintWriter err;
+  private final @Nullable PrintWriter screen;
   private final Host host;
 
   /** What differs between the launcher, Flink's client and tests. */
@@ -64,6 +65,11 @@ public final class Cli {
       return told == null ? System.console() != null : Boolean.parseBoolean(told);
     }
 
+    /** Whether messages go to a terminal that can move its cursor. Only the launcher can tell. */
+    default boolean drawsBars() {
+      return Boolean.getBoolean("tidemark.bars");
+    }
+
     /** Is told why the command failed, before the user is. */
     default void failing(String message) {}
 
@@ -76,6 +82,7 @@ public final class Cli {
   public Cli(PrintWriter out, PrintWriter err, Host host) {
     this.out = host.isTerminal() ? new PrintWriter(new EscapingWriter(out), true) : out;
     this.err = new PrintWriter(new EscapingWriter(err), true);
+    this.screen = host.drawsBars() ? err : null;
     this.host = host;
   }
 
@@ -94,6 +101,7 @@ public final class Cli {
       }
       command = withSettings(parsed, args);
       command.host = host;
+      command.screen = screen;
       log = host.startLog(command.home);
       return command.call();
     } catch (CommandLine.ParameterException e) {

@@ -9,6 +9,7 @@ import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.dialect.Databases;
 import dev.tidemark.engine.ClusterEngine;
 import dev.tidemark.engine.Engine;
+import dev.tidemark.engine.Outcome;
 import dev.tidemark.engine.RunOptions;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.mirror.Chosen;
@@ -170,10 +171,6 @@ abstract class JobCommand extends BaseCommand {
     }
   }
 
-  final Console console() {
-    return new Console(err());
-  }
-
   final <T> T inSession(Lake lake, Function<Session, T> work) {
     if (parallelism != null && parallelism < 1) {
       throw TidemarkException.refused("--parallelism must be at least 1.");
@@ -194,6 +191,12 @@ abstract class JobCommand extends BaseCommand {
       }
       return work.apply(session);
     }
+  }
+
+  /** For a job that was left running on a cluster. */
+  final int submitted(Outcome outcome) {
+    print(Map.of("jobId", outcome.jobId()), "Submitted as job " + outcome.jobId() + ".");
+    return ExitCode.DONE;
   }
 
   static Map<String, Object> result(String table, Counts counts) {

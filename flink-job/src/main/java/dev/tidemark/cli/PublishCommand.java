@@ -61,7 +61,7 @@ final class PublishCommand extends BaseCommand {
     KafkaSettings settings = kafka.settings(config);
     TableSpec target =
         privacy.applyTo(shape.spec(tableFor(topic), config, config.entry(topic)), config, topic);
-    Console console = new Console(err());
+    Console console = console();
     List<ChangeFile> inspected = new ArrayList<>();
     List<CheckedFiles.Checked> checked;
     Function<Event, @Nullable Printed> scrubber = Event::print;

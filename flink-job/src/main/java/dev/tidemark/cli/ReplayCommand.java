@@ -33,6 +33,7 @@ final class ReplayCommand extends JobCommand {
   @Mixin KafkaOptions kafka;
   @Mixin DatabaseOptions database;
   @Mixin SourceTableOptions sourceTables;
+  @Mixin LoadOptions loads;
 
   @Option(
       names = "--republish",
@@ -74,6 +75,7 @@ final class ReplayCommand extends JobCommand {
 
   /** A log cannot be read twice, so the table gets a new snapshot. */
   private int fromDatabase() {
+    Integer connections = loads.connections();
     DatabaseLogin login = database.login();
     Routing routing = databaseRouting(login, sourceTables, List.of());
     if (routing.hasSeveralTables() || republish) {
@@ -83,7 +85,13 @@ final class ReplayCommand extends JobCommand {
     TableSpec target = routing.named().values().iterator().next();
     DatabaseRun run =
         new DatabaseRun(
-            login, config.section("debezium"), routing, sourceTables.slot, true, false, null);
+            login,
+            config.section("debezium"),
+            routing,
+            sourceTables.slot,
+            true,
+            false,
+            connections);
     try (Lake lake = openLake()) {
       return report(target, inSession(lake, session -> Replay.run(session, run::run, target)));
     }

@@ -46,13 +46,12 @@ final class RunCommand extends JobCommand {
   @Mixin KafkaOptions kafka;
   @Mixin DatabaseOptions database;
   @Mixin SourceTableOptions sourceTables;
+  @Mixin LoadOptions loads;
 
   @Option(
       names = "--resnapshot",
       order = 8,
-      description =
-          "Take a new source snapshot of every table that the run reads from the database, and"
-              + " remove the rows that it no longer has.")
+      description = "Read every table of the run again from the database, as reload does for one.")
   boolean resnapshot;
 
   private @Nullable Routing routing;
@@ -101,6 +100,7 @@ final class RunCommand extends JobCommand {
     JobPlan.Mode mode = once ? JobPlan.Mode.ONCE : JobPlan.Mode.STREAM;
     Function<Session, Outcome> run;
     if (database.isGiven() && !kafka.isGiven(config)) {
+      Integer connections = loads.connections();
       DatabaseLogin login = database.login();
       routing = databaseRouting(login, sourceTables, excluded);
       DatabaseRun tables =
@@ -111,7 +111,7 @@ final class RunCommand extends JobCommand {
               sourceTables.slot,
               resnapshot,
               acceptGap,
-              null);
+              connections);
       run = session -> tables.run(session, mode);
     } else {
       if (resnapshot) {
@@ -126,8 +126,7 @@ final class RunCommand extends JobCommand {
     try (Lake lake = openLake()) {
       Outcome outcome = inSession(lake, run);
       if (outcome.ending() == Outcome.Ending.DETACHED) {
-        print(Map.of("jobId", outcome.jobId()), "Submitted as job " + outcome.jobId() + ".");
-        return ExitCode.DONE;
+        return submitted(outcome);
       }
       Map<String, Object> result =
           result(String.join(",", outcome.totals().keySet()), outcome.sum());

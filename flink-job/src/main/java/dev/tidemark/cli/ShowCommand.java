@@ -3,7 +3,6 @@ package dev.tidemark.cli;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.TidemarkException;
-import dev.tidemark.print.Console;
 import dev.tidemark.query.AsOf;
 import dev.tidemark.query.HistoryRows;
 import dev.tidemark.query.RowCount;
@@ -75,7 +74,7 @@ final class ShowCommand extends BaseCommand {
     long limit = rows.limit(json());
     try (Lake lake = openLakeOrDemo()) {
       String name = existingTable(lake);
-      Table found = lake.load(name);
+      Table found = tableToRead(lake, name);
       if (history || validAt != null) {
         showHistory(name, found, HistoryTable.find(lake, name), limit);
         return ExitCode.DONE;
@@ -126,7 +125,7 @@ final class ShowCommand extends BaseCommand {
       throw TidemarkException.refused(
           name + " keeps no history. Start one by giving --history to run or apply.");
     }
-    HistoryRows versions = new HistoryRows(table, stored, new Console(err())::warnOnce);
+    HistoryRows versions = new HistoryRows(table, stored, console()::warnOnce);
     Expression filter = Where.parse(rows.where, versions.schema());
     ObjectNode head = RowPrinter.heading(name, stored.currentSnapshot());
     if (validAt == null) {

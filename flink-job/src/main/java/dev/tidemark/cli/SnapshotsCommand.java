@@ -36,7 +36,7 @@ final class SnapshotsCommand extends BaseCommand {
     }
     try (Lake lake = openLakeOrDemo()) {
       String name = existingTable(lake);
-      SnapshotList list = SnapshotList.of(lake.load(name), maintenance, limit);
+      SnapshotList list = SnapshotList.of(tableToRead(lake, name), maintenance, limit);
       print(
           Json.MAPPER.createObjectNode().put("table", name).putPOJO("snapshots", list.snapshots()),
           list.text());

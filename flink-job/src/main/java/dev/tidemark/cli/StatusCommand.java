@@ -19,7 +19,8 @@ import picocli.CommandLine.Option;
 @Command(
     name = "status",
     description =
-        "Say whether a table is healthy, idle, lagging, stalled, stopped or paused, and why.",
+        "Say whether a table is healthy, idle, loading, lagging, stalled, stopped or paused, and"
+            + " why.",
     exitCodeList = {
       "3:The table is paused or stalled, its job was killed or has failed, or --max-lag is"
           + " exceeded."

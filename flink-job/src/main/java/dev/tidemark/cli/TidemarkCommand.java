@@ -29,6 +29,7 @@ import picocli.CommandLine.Command;
     subcommands = {
       InitCommand.class,
       RunCommand.class,
+      ReloadCommand.class,
       ReplayCommand.class,
       ApplyCommand.class,
       PublishCommand.class,

@@ -1,5 +1,6 @@
 package dev.tidemark.cli;
 
+import dev.tidemark.audit.status.Loading;
 import dev.tidemark.audit.verify.CatchUp;
 import dev.tidemark.audit.verify.SourceDatabase;
 import dev.tidemark.audit.verify.Verification;
@@ -9,6 +10,7 @@ import dev.tidemark.commit.LogPosition;
 import dev.tidemark.commit.Problem;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.Json;
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
@@ -17,11 +19,14 @@ import dev.tidemark.print.OutputFile;
 import dev.tidemark.table.Lake;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.Table;
@@ -35,7 +40,9 @@ import picocli.CommandLine.Option;
     name = "verify",
     description =
         "Compare a table with its topic or its source database, key by key. It writes to neither.",
-    exitCodeList = {"3:They differ, or could be compared only in part."},
+    exitCodeList = {
+      "3:They differ, or could be compared only in part, or the table is still being loaded."
+    },
     footer = {
       "",
       "Examples:",
@@ -109,6 +116,9 @@ final class VerifyCommand extends BaseCommand {
 
   @Mixin AllTables all;
 
+  /** The wait for loads is one for all tables. */
+  private final Instant started = Instant.now();
+
   @Override
   public Integer call() {
     if (!database.isGiven() && !kafka.isGiven(config)) {
@@ -127,6 +137,11 @@ final class VerifyCommand extends BaseCommand {
         OutputFile file = fixes == null ? null : new OutputFile(fixes)) {
       if (all.given) {
         return all.run(this, lake, name -> line(lake, name), unmirrored(lake));
+      }
+      AllTables.Line loading = awaitLoad(lake, MirroredTable.nameOf(this, lake, kafka));
+      if (loading != null) {
+        print(loading.json(), loading.text());
+        return loading.status();
       }
       VerifyReport report = verify(MirroredTable.choose(this, lake, kafka), lake, file);
       if (file != null) {
@@ -166,7 +181,45 @@ final class VerifyCommand extends BaseCommand {
     return topic.substring(StringUtils.lastOrdinalIndexOf(topic, ".", 2) + 1);
   }
 
+  /**
+   * Null once the table can be compared. Until a load is published, every change since its start
+   * would count as a difference.
+   */
+  private AllTables.@Nullable Line awaitLoad(Lake lake, String name) {
+    Supplier<Optional<Loading>> look = () -> Loading.of(lake.find(name), Instant.now());
+    BooleanSupplier hopeless =
+        () ->
+            !Instant.now().isBefore(started.plus(wait))
+                || Problem.read(lake, name).filter(Problem::paused).isPresent();
+    Optional<Loading> load = look.get();
+    if (load.filter(Loading::running).isPresent() && !hopeless.getAsBoolean()) {
+      console().say("Waiting for the load of " + name + ", for as long as --wait allows.");
+      Patience.every(Duration.ofMillis(500))
+          .until(() -> look.get().filter(Loading::running).isEmpty() || hopeless.getAsBoolean());
+      load = look.get();
+    }
+    return load.filter(left -> left.running() || left.first())
+        .map(left -> notCompared(name, "it is being loaded", " " + left.describe(), true))
+        .orElse(null);
+  }
+
+  private static AllTables.Line notCompared(String name, String why, String more, boolean lacking) {
+    return new AllTables.Line(
+        Json.MAPPER
+            .createObjectNode()
+            .put("table", name)
+            .put("verdict", lacking ? "incomplete" : "skipped")
+            .put("reason", why),
+        name + " was not compared: " + why + "." + more,
+        lacking ? ExitCode.NEEDS_A_LOOK : ExitCode.DONE,
+        1);
+  }
+
   private AllTables.Line line(Lake lake, String name) {
+    AllTables.Line loading = awaitLoad(lake, name);
+    if (loading != null) {
+      return loading;
+    }
     Table table = lake.find(name);
     Problem paused = Problem.read(lake, name).filter(Problem::paused).orElse(null);
     if (table == null || (paused == null && Ledger.of(table).positions().isEmpty())) {
@@ -174,15 +227,7 @@ final class VerifyCommand extends BaseCommand {
           table == null
               ? "it has no rows yet" + (paused == null ? "" : ", and is paused")
               : "it was not written from a topic or a database";
-      return new AllTables.Line(
-          Json.MAPPER
-              .createObjectNode()
-              .put("table", name)
-              .put("verdict", table == null ? "incomplete" : "skipped")
-              .put("reason", why),
-          name + " was not compared: " + why + ".",
-          table == null ? ExitCode.NEEDS_A_LOOK : ExitCode.DONE,
-          1);
+      return notCompared(name, why, "", table == null);
     }
     VerifyReport report = verify(MirroredTable.of(lake, name), lake, null);
     return new AllTables.Line(

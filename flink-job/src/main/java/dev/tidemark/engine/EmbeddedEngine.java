@@ -158,6 +158,7 @@ public final class EmbeddedEngine implements Engine {
     } finally {
       Interrupts.unwatch(stop);
       JobNews.forget(plan.runId());
+      console.endLoads();
     }
   }
 

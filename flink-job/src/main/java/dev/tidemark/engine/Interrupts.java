@@ -4,7 +4,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Carries Ctrl-C from the launcher to a job that can stop cleanly. */
+/** Carries Ctrl-C from the launcher to a job, or a wait for one, that can stop cleanly. */
 public final class Interrupts {
   private static final Set<CompletableFuture<Void>> WAITING = ConcurrentHashMap.newKeySet();
 
@@ -15,13 +15,13 @@ public final class Interrupts {
     return WAITING.stream().filter(waiting -> waiting.complete(null)).count() > 0;
   }
 
-  static CompletableFuture<Void> watch() {
+  public static CompletableFuture<Void> watch() {
     CompletableFuture<Void> stop = new CompletableFuture<>();
     WAITING.add(stop);
     return stop;
   }
 
-  static void unwatch(CompletableFuture<Void> stop) {
+  public static void unwatch(CompletableFuture<Void> stop) {
     stop.complete(null);
     WAITING.removeIf(CompletableFuture::isDone);
   }

@@ -33,6 +33,12 @@ final class JobListener implements JobNews.Listener {
     Counts before = totals.put(table, total);
     boolean news =
         total.get(Counts.Kind.EVENTS) > (before == null ? 0 : before.get(Counts.Kind.EVENTS));
+    if (news) {
+      console.endLoad(table);
+    } else {
+      // The load of an empty table ends without any counts.
+      console.dropSilentLoads();
+    }
     if (news && plan.mode() == JobPlan.Mode.STREAM) {
       console.say(table + ": " + total);
     } else if (news && before != null) {
@@ -43,6 +49,9 @@ final class JobListener implements JobNews.Listener {
   @Override
   public void paused(String table, @Nullable Problem problem) {
     paused.compute(table, (name, before) -> problem);
+    if (problem != null) {
+      console.endLoad(table);
+    }
     if (plan.mode() == JobPlan.Mode.STREAM) {
       console.sayLines(
           problem == null ? List.of(table + " goes on.") : problem.describe(plan.remedies()));
@@ -51,7 +60,7 @@ final class JobListener implements JobNews.Listener {
 
   @Override
   public void loading(String table, LoadProgress progress) {
-    console.progress(() -> table + ": loading, " + progress.percent() + "%");
+    console.loading(table, progress);
   }
 
   @Override

@@ -61,6 +61,15 @@ public record DatabaseRun(
   }
 
   public Outcome run(Session session, JobPlan.Mode mode) {
+    return run(session, mode, false);
+  }
+
+  /** Once, for a table of a stopped job. That job's other tables are left out on purpose. */
+  Outcome runAlone(Session session) {
+    return run(session, JobPlan.Mode.ONCE, true);
+  }
+
+  private Outcome run(Session session, JobPlan.Mode mode, boolean alone) {
     routing.checkNamed();
     ConnectorSettings settings = new ConnectorSettings(debezium);
     DatabaseInput input;
@@ -85,7 +94,9 @@ public record DatabaseRun(
               settings,
               chosen,
               mode == JobPlan.Mode.STREAM ? 0 : database.markEnd(),
-              LeftOutTables.keptFrom(session, database, routing, chosen),
+              alone
+                  ? LeftOutTables.keptWhole(database, routing, chosen)
+                  : LeftOutTables.keptFrom(session, database, routing, chosen),
               resnapshot,
               acceptGap,
               loadConnections);

@@ -9,6 +9,7 @@ import dev.tidemark.table.Lake;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.HashMap;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.util.IOUtils;
+import org.jspecify.annotations.Nullable;
 
 /** The embedded writers' locks, one a table. The system releases them however a process ends. */
 final class HomeLock implements AutoCloseable {
@@ -36,25 +38,41 @@ final class HomeLock implements AutoCloseable {
     return Lease.thisHost() + ":" + folder;
   }
 
+  /** Whether a writer has the table's lock. To find that out, it is taken for a moment. */
+  static boolean isTaken(Path home, String table) {
+    try (HomeLock probe = new HomeLock(home)) {
+      Path file = probe.fileOf(table);
+      return Files.exists(file) && probe.tryLock(file) != null;
+    }
+  }
+
   void take(String table) {
     Lake.checkWritable(folder);
+    String holder = tryLock(fileOf(table));
+    if (holder != null) {
+      throw Lease.taken(table, holder);
+    }
+  }
+
+  private Path fileOf(String table) {
     String name = URLEncoder.encode(table, UTF_8);
-    Path file =
-        folder.resolve(
-            (name.length() <= LONGEST_NAME ? name : Long.toHexString(Hash.of(table))) + ".lock");
+    return folder.resolve(
+        (name.length() <= LONGEST_NAME ? name : Long.toHexString(Hash.of(table))) + ".lock");
+  }
+
+  /** Takes the lock and returns null, or says where its holder is. */
+  private @Nullable String tryLock(Path file) {
     if (channels.containsKey(file)) {
-      return;
+      return null;
     }
     if (!HELD.add(file)) {
-      throw Lease.taken(table, "in this process");
+      return "in this process";
     }
     try {
       FileChannel channel =
           FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
       channels.put(file, channel);
-      if (channel.tryLock() == null) {
-        throw Lease.taken(table, "on this machine");
-      }
+      return channel.tryLock() == null ? "on this machine" : null;
     } catch (IOException e) {
       HELD.remove(file);
       throw TidemarkException.failed(

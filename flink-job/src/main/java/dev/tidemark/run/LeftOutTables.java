@@ -20,13 +20,7 @@ final class LeftOutTables {
    * is none. A table that is excluded, dropped or no longer published has been given up.
    */
   static long keptFrom(Session session, Database database, Routing routing, String slot) {
-    if (!database.hasSlots()) {
-      return Long.MAX_VALUE;
-    }
-    Map<String, DatabaseTable> others =
-        database.tables(name -> isLeftOut(routing, name.feed()), slot).stream()
-            .filter(table -> table.layout().isAnyPublished())
-            .collect(Collectors.toMap(table -> table.name().toString(), table -> table));
+    Map<String, DatabaseTable> others = published(database, routing, slot);
     if (others.isEmpty()) {
       return Long.MAX_VALUE;
     }
@@ -64,6 +58,22 @@ final class LeftOutTables {
       }
     }
     return kept;
+  }
+
+  /**
+   * As {@link #keptFrom}, but without a warning, and the slot stays where it is if there is any.
+   */
+  static long keptWhole(Database database, Routing routing, String slot) {
+    return published(database, routing, slot).isEmpty() ? Long.MAX_VALUE : 0;
+  }
+
+  private static Map<String, DatabaseTable> published(
+      Database database, Routing routing, String slot) {
+    return !database.hasSlots()
+        ? Map.of()
+        : database.tables(name -> isLeftOut(routing, name.feed()), slot).stream()
+            .filter(table -> table.layout().isAnyPublished())
+            .collect(Collectors.toMap(table -> table.name().toString(), table -> table));
   }
 
   private static boolean isLeftOut(Routing routing, String feed) {

@@ -130,7 +130,7 @@ public record Replay(State before, State after, long dataFilesWritten, Counts co
     }
   }
 
-  private static Counts countsSince(Ledger first, Ledger last) {
+  static Counts countsSince(Ledger first, Ledger last) {
     Map<String, Long> counts = new HashMap<>(last.counts());
     if (first.runId().equals(last.runId())) {
       first.counts().forEach((label, earlier) -> counts.merge(label, -earlier, Long::sum));

@@ -99,6 +99,7 @@ public final class Session implements AutoCloseable {
     List<TableSpec> specs = Stream.concat(named.stream(), found.stream()).distinct().toList();
     specs.forEach(spec -> spec.chosen().maintenance());
     specs.forEach(spec -> spec.chosen().index());
+    specs.forEach(spec -> spec.chosen().chunkRows());
     named.forEach(lake.service()::checkName);
     specs.forEach(lake.service()::checkOptions);
     specs.forEach(spec -> ColumnHash.check(lake.mirror(spec, lake.find(spec.name()))));

@@ -2,6 +2,7 @@ package dev.tidemark.print;
 
 import java.time.Duration;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
 /** Figures as they read in a sentence, the same in every locale. */
 public final class Figures {
@@ -14,6 +15,17 @@ public final class Figures {
   /** For a noun whose plural ends in s. */
   public static String count(long number, String noun) {
     return number(number) + " " + noun + (number == 1 ? "" : "s");
+  }
+
+  /** How far a load has come. */
+  public static String load(int percent, long rows, @Nullable Long secondsLeft) {
+    String done = percent + "%, " + count(rows, "row");
+    if (secondsLeft == null) {
+      return done;
+    }
+    String left =
+        secondsLeft < 60 ? Math.max(1, secondsLeft) + "s" : time(Duration.ofSeconds(secondsLeft));
+    return done + ", about " + left + " left";
   }
 
   public static String time(Duration time) {

@@ -307,7 +307,7 @@ final class MySqlConverter {
               + column.name()
               + " has bytes for which Unicode has no text, under its character set "
               + column.charset()
-              + ". To keep the column, correct them in the database and run with --resnapshot.");
+              + ". To keep the column, correct them in the database and run reload.");
     }
   }
 

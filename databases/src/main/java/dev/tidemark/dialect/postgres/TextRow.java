@@ -141,6 +141,6 @@ final class TextRow implements SourceRow {
             + name
             + " has bytes for which Unicode has no text, under the database's encoding "
             + encoding.name()
-            + ". To keep the column, correct them in the database and run with --resnapshot.");
+            + ". To keep the column, correct them in the database and run reload.");
   }
 }

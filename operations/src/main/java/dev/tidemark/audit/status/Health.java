@@ -28,6 +28,7 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
   public enum Verdict {
     HEALTHY,
     IDLE,
+    LOADING,
     LAGGING,
     STALLED,
     STOPPED,
@@ -85,6 +86,13 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
     return new Health(verdict, reason + more, alert || !more.isEmpty(), urgent || failed);
   }
 
+  /** This verdict for a table that has a load to finish. Until then it is behind on purpose. */
+  Health with(Loading load) {
+    return load.running() && verdict != Verdict.STALLED
+        ? new Health(Verdict.LOADING, load.describe(), false)
+        : new Health(verdict, reason + " " + load.describe(), alert, urgent);
+  }
+
   /** This verdict, given that a command which removes values was cut short. */
   Health withUnfinished(String command) {
     return urgently(
@@ -97,7 +105,12 @@ public record Health(Verdict verdict, String reason, boolean alert, boolean urge
   /** This verdict in the light of the database's log. */
   Health with(LogLag log) {
     if (log.gap() != null && verdict == Verdict.STOPPED) {
-      return urgently(verdict, reason + " " + log.gap() + " Run once with --resnapshot.");
+      return urgently(
+          verdict,
+          reason
+              + " "
+              + log.gap()
+              + " Run reload for this table, or run once with --resnapshot for all.");
     }
     Long held = log.heldBytes();
     return held == null || (verdict != Verdict.STOPPED && verdict != Verdict.PAUSED)

@@ -36,6 +36,10 @@ public record LogLag(
             : database.gaps(table.slot()).apply(table.position()).orElse(null));
   }
 
+  LogLag withoutGap() {
+    return new LogLag(lagBytes, slot, heldBytes, null);
+  }
+
   String text() {
     return FileUtils.byteCountToDisplaySize(lagBytes)
         + " of the log follow the table's position"

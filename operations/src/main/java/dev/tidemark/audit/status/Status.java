@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param kafka null if Kafka was not asked, or did not answer
  * @param database the same for the database, if the table is read from one
+ * @param load null unless one has begun or is asked for
  * @param recent newest first
  */
 public record Status(
@@ -24,6 +25,7 @@ public record Status(
     @Nullable Commit lastWrite,
     @Nullable List<PartitionLag> kafka,
     @Nullable LogLag database,
+    @Nullable Loading load,
     Contents contents,
     List<Commit> recent,
     Troubles troubles) {

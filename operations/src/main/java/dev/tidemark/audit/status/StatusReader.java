@@ -28,6 +28,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.StreamSupport;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
@@ -79,12 +80,21 @@ public final class StatusReader implements AutoCloseable {
     // The time is taken before the slow steps, so that they do not count as the writer's delay.
     Instant now = Instant.now();
     Lease lease = table == null ? null : Lease.read(table).orElse(null);
-    Problem problem = Problem.read(lake, name).orElse(null);
+    Optional<Loading> loading = Loading.of(table, now);
+    // A problem is noted until the table commits again, which a load may take long to do.
+    Problem problem =
+        Problem.read(lake, name)
+            .filter(noted -> loading.filter(load -> load.hasMovedSince(noted.atMillis())).isEmpty())
+            .orElse(null);
+    Loading load =
+        loading
+            .map(found -> problem != null && problem.paused() ? found.paused() : found)
+            .orElse(null);
     Ledger ledger = Ledger.of(table);
     LogPosition bookmark = LogPosition.of(table).orElse(null);
     Lag lag =
         bookmark != null
-            ? logLag(bookmark)
+            ? logLag(bookmark, load != null)
             : lag(
                 name,
                 ledger,
@@ -126,8 +136,9 @@ public final class StatusReader implements AutoCloseable {
             RecentRejects.of(rejects, now, lastWrite),
             lag.retentionLeft(),
             lag.error());
-    Health health =
-        Health.of(now, lease, lastWrite, partitions, maxLag)
+    Health health = Health.of(now, lease, lastWrite, partitions, maxLag);
+    health =
+        (load == null ? health : health.with(load))
             .with(troubles, lease != null && lease.isLive(now) ? lease.sourceError() : null);
     if (lag.log() != null) {
       health = health.with(lag.log());
@@ -137,7 +148,17 @@ public final class StatusReader implements AutoCloseable {
       health = health.withUnfinished(erasing ? "erase" : "alter");
     }
     return new Status(
-        name, now, health, lease, lastWrite, partitions, lag.log(), contents, recent, troubles);
+        name,
+        now,
+        health,
+        lease,
+        lastWrite,
+        partitions,
+        lag.log(),
+        load,
+        contents,
+        recent,
+        troubles);
   }
 
   private Lag lag(String name, Ledger ledger, Collection<String> topicNames, Instant now) {
@@ -178,13 +199,15 @@ public final class StatusReader implements AutoCloseable {
     }
   }
 
-  private Lag logLag(LogPosition bookmark) {
+  /** A load does not go on from the table's position, and lets the slot pass it. */
+  private Lag logLag(LogPosition bookmark, boolean loading) {
     if (login == null || unreachable != null) {
       return Lag.unknown(unreachable);
     }
     try {
       database = database == null ? Databases.open(login) : database;
-      return new Lag(List.of(), null, null, LogLag.of(database, bookmark));
+      LogLag log = LogLag.of(database, bookmark);
+      return new Lag(List.of(), null, null, loading ? log.withoutGap() : log);
     } catch (DatabaseProblem e) {
       unreachable = TidemarkException.failed(String.valueOf(e.getMessage()));
       return Lag.unknown(unreachable);

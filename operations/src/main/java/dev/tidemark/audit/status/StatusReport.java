@@ -112,6 +112,15 @@ public final class StatusReport {
       }
     }
     json.set("database", Json.MAPPER.valueToTree(status.database()));
+    Loading load = status.load();
+    json.putNull("load");
+    if (load != null) {
+      json.putObject("load")
+          .put("percent", load.percent())
+          .put("rows", load.rows())
+          .put("secondsLeft", load.secondsLeft())
+          .put("waitingFor", load.waitingFor());
+    }
     ArrayNode snapshots = json.putArray("snapshots");
     for (Commit commit : status.recent()) {
       snapshots
@@ -144,6 +153,10 @@ public final class StatusReport {
           "Writer       on %s, last checkpoint %s ago"
               .formatted(lease.host(), ago(lease.checkpointMillis(), status)));
     }
+    Loading load = status.load();
+    if (load != null) {
+      out.println("Load         " + load.figures());
+    }
     out.println("Rows         " + Figures.number(contents.rows()));
     out.println(
         "Files        "
@@ -168,7 +181,7 @@ public final class StatusReport {
     } else if (kafka == null) {
       out.println(
           "Lag          not measured"
-              + (troubles.lagError() == null
+              + (troubles.lagError() == null && load == null
                   ? "; that takes --bootstrap-servers and a topic, or --jdbc-url"
                   : ""));
     } else {

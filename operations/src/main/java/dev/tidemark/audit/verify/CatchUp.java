@@ -1,5 +1,6 @@
 package dev.tidemark.audit.verify;
 
+import dev.tidemark.audit.status.Loading;
 import dev.tidemark.audit.status.PartitionLag;
 import dev.tidemark.audit.status.TopicView;
 import dev.tidemark.commit.Lease;
@@ -93,6 +94,7 @@ public final class CatchUp {
               Ledger ledger = Ledger.of(table);
               quiet =
                   !ledger.rowsAhead()
+                      && Loading.of(table, Instant.now()).isEmpty()
                       && atCheckpoint != null
                       && ledger.positions().equals(atCheckpoint.positions());
               checkpoint = lease.checkpointMillis();
