@@ -6,6 +6,7 @@ import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.dialect.mysql.MySqlChunks;
 import dev.tidemark.dialect.mysql.MySqlDatabase;
+import dev.tidemark.dialect.postgres.PostgresChunks;
 import dev.tidemark.dialect.postgres.PostgresDatabase;
 
 /** The databases that Tidemark reads by itself. */
@@ -22,7 +23,7 @@ public final class Databases {
   /** It can read any table, whatever those of the request are. */
   public static ChunkReader openChunks(DatabaseLogin login, ReadRequest request) {
     return switch (login.dialect()) {
-      case POSTGRESQL -> null;
+      case POSTGRESQL -> PostgresChunks.open(login, request);
 
       case MYSQL -> new MySqlChunks(login, request);
     };

@@ -13,7 +13,9 @@ import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.database.SourceSnapshot;
+import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,6 +29,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyOut;
 import org.postgresql.replication.LogSequenceNumber;
 
 /**
@@ -88,6 +91,25 @@ public final class PostgresDatabase extends Database {
     return (PGConnection) connection();
   }
 
+  /** It sends the rows in the server's own encoding. */
+  CopyOut copy(String query) throws SQLException {
+    return driver()
+        .getCopyAPI()
+        .copyOut("COPY (" + query + ") TO STDOUT (ENCODING '" + encoding.name() + "')");
+  }
+
+  /** It is not tried again if a table is locked, and the server does not keep it prepared. */
+  <T> List<T> queryOnce(String sql, Row<T> reader) throws SQLException {
+    try (Statement statement = connection().createStatement();
+        ResultSet result = statement.executeQuery(sql)) {
+      List<T> rows = new ArrayList<>();
+      while (result.next()) {
+        rows.add(reader.read(result));
+      }
+      return rows;
+    }
+  }
+
   void waitWithoutLimit() {
     try {
       connection().setNetworkTimeout(Runnable::run, 0);
@@ -131,6 +153,11 @@ public final class PostgresDatabase extends Database {
   @Override
   public SourceSnapshot openSnapshot(ReadRequest request, Set<QualifiedName> keyless) {
     return new PostgresSnapshot(this, request);
+  }
+
+  @Override
+  public Optional<String> waitedFor(String slot) {
+    return SlotCreation.waitedFor(this, slot);
   }
 
   @Override
@@ -319,6 +346,7 @@ public final class PostgresDatabase extends Database {
    * log. Returns whether the job has none.
    */
   boolean clearSlots(String name) {
+    SlotCreation.endAbandoned(this, name);
     drop(snapshotSlot(name));
     Slot slot = slot(name);
     if (slot != null && slot.lost()) {

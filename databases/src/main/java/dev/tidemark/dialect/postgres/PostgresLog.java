@@ -51,7 +51,7 @@ final class PostgresLog implements ChangeLog {
         new PgOutput(
             request.tables(),
             database.types()::find,
-            settings.mapping(),
+            settings.mapping(database),
             database.encoding(),
             partitions::sawTransaction);
     database.awaitFree(request.slot());

@@ -1,22 +1,24 @@
 package dev.tidemark.dialect.postgres;
 
 import dev.tidemark.common.Pause;
-import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Database;
-import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
-import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.database.SourceRow;
 import dev.tidemark.database.SourceSnapshot;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.postgresql.copy.CopyOut;
 
 /**
@@ -24,7 +26,8 @@ import org.postgresql.copy.CopyOut;
  * locked only while it is read, and not if the application waits for it.
  */
 final class PostgresSnapshot implements SourceSnapshot {
-  private static final String LOCK_NOT_AVAILABLE = "55P03";
+  private static final int KEYS_IN_BATCH = 2000;
+  private static final int KEY_BYTES_IN_BATCH = 1 << 18;
 
   /** That takes under a second, and is longer than another job waits for a lock. */
   private static final int LOOKS_TO_GIVE_WAY = 4;
@@ -37,18 +40,6 @@ final class PostgresSnapshot implements SourceSnapshot {
         THEN ?::int = ANY (pg_blocking_pids(pid)) END
       """;
 
-  private static final String IS_CALLED =
-      """
-      SELECT 1 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-      WHERE c.oid = ?::oid AND n.nspname = ? AND c.relname = ?
-      """;
-
-  private static final String COLUMNS =
-      """
-      SELECT attname, atttypid, atttypmod FROM pg_attribute
-      WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
-      """;
-
   private final PostgresDatabase database;
   private final PostgresDatabase reading;
   private final TypeMapping mapping;
@@ -58,12 +49,10 @@ final class PostgresSnapshot implements SourceSnapshot {
 
   private record Exported(long position, String name) {}
 
-  private record StoredColumn(String name, long type, int modifier) {}
-
   PostgresSnapshot(PostgresDatabase database, ReadRequest request) {
     this.database = database;
     ReadSettings settings = new ReadSettings(database, request.settings());
-    mapping = settings.mapping();
+    mapping = settings.mapping(database);
     reading = settings.connectForLoad();
     String pid;
     try (PostgresDatabase replication = settings.connectForReplication()) {
@@ -89,6 +78,7 @@ final class PostgresSnapshot implements SourceSnapshot {
   private Exported export(PostgresDatabase replication, String slot, String own) {
     boolean lacksSlot = database.clearSlots(slot);
     replication.execute("SET lock_timeout = 0");
+    SlotCreation.endWithTheJob(replication);
     Thread reader = Thread.currentThread();
     Watchdog waiting =
         new Watchdog(
@@ -141,89 +131,117 @@ final class PostgresSnapshot implements SourceSnapshot {
 
   @Override
   public boolean read(DatabaseTable table, Predicate<SourceRow> rows) {
+    return readAndUnlock(table, () -> Stream.of(TableCopy.whole(reading, table)), rows);
+  }
+
+  @Override
+  public boolean read(DatabaseTable table, Iterator<byte[]> keys, Predicate<SourceRow> rows) {
+    return readAndUnlock(table, () -> withKeys(table, keys), rows);
+  }
+
+  private Stream<String> withKeys(DatabaseTable table, Iterator<byte[]> keys) {
+    PostgresKey key = new PostgresKey(reading, table);
+    if (!key.isAsDescribed()) {
+      return Stream.empty();
+    }
+    // Whatever the statistics say, no batch may scan the whole table.
+    reading.execute(
+        "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL"
+            + " enable_mergejoin = off; SET LOCAL max_parallel_workers_per_gather = 0");
+    // Even without keys there is a first batch, which shows whether the table can be read.
+    return Stream.iterate(
+            batch(keys), Objects::nonNull, last -> keys.hasNext() ? batch(keys) : null)
+        .map(key::rowsWith);
+  }
+
+  private static List<byte[]> batch(Iterator<byte[]> keys) {
+    List<byte[]> batch = new ArrayList<>();
+    long bytes = 0;
+    while (keys.hasNext() && batch.size() < KEYS_IN_BATCH && bytes < KEY_BYTES_IN_BATCH) {
+      byte[] key = keys.next();
+      batch.add(key);
+      bytes += key.length;
+    }
+    return batch;
+  }
+
+  /** {@code parts} gives what follows {@code FROM} in each query, and none if it cannot. */
+  private boolean readAndUnlock(
+      DatabaseTable table, Supplier<Stream<String>> parts, Predicate<SourceRow> rows) {
     try {
-      return readAndUnlock(table, rows);
+      try {
+        return TableDefinitions.hasItsName(reading, table)
+            && copy(table, parts.get().iterator(), rows);
+      } finally {
+        reading.execute("ROLLBACK TO unlocked");
+      }
     } catch (DatabaseProblem e) {
       throw watchdog.explain(e);
     }
   }
 
-  private boolean readAndUnlock(DatabaseTable table, Predicate<SourceRow> rows) {
-    QualifiedName name = table.name();
-    long oid = Publishing.of(table).oid();
-    if (reading.text(IS_CALLED, Long.toString(oid), name.schema(), name.table()).isEmpty()) {
+  private boolean copy(DatabaseTable table, Iterator<String> parts, Predicate<SourceRow> rows) {
+    TableCopy copy = TableCopy.of(reading, table);
+    TextRow row = TextRow.of(copy.columns(), mapping, database.encoding());
+    Optional<CopyOut> first =
+        parts.hasNext() ? begin(table, copy.select() + parts.next()) : Optional.empty();
+    if (first.isEmpty()) {
       return false;
     }
-    List<TextRow.Column> columns =
-        reading
-            .query(
-                COLUMNS,
-                row -> new StoredColumn(row.getString(1), row.getLong(2), row.getInt(3)),
-                Long.toString(oid))
-            .stream()
-            .filter(column -> !table.unlogged().contains(column.name()))
-            .map(
-                column ->
-                    new TextRow.Column(
-                        column.name(),
-                        reading.types().find(column.type(), column.modifier()).orElseThrow()))
-            .toList();
-    Map<Long, Long> then = TableDefinitions.of(reading, List.of(oid));
-    BooleanSupplier isUnaltered = () -> TableDefinitions.of(database, List.of(oid)).equals(then);
     try {
-      return copy(table, columns, isUnaltered, rows);
+      boolean wantsMore = passOn(first.get(), row, rows);
+      while (wantsMore && parts.hasNext()) {
+        wantsMore = passOn(reading.copy(copy.select() + parts.next()), row, rows);
+      }
+      return true;
     } catch (SQLException e) {
-      if (!reading.isConnected()) {
-        throw Database.failed(e);
-      }
-      if (LOCK_NOT_AVAILABLE.equals(e.getSQLState()) || !isUnaltered.getAsBoolean()) {
-        return false;
-      }
-      throw unreadable(name, e);
-    } finally {
-      reading.execute("ROLLBACK TO unlocked");
+      throw reading.isConnected() ? TableCopy.unreadable(table, e) : Database.failed(e);
     }
   }
 
   /**
    * A truncate or a rewrite hides a table's rows from older snapshots too, and names and partitions
    * are always the present ones. So the table must be as it was, once {@code COPY} has its locks.
+   * They are kept for any further query.
    */
-  private boolean copy(
-      DatabaseTable table,
-      List<TextRow.Column> columns,
-      BooleanSupplier isUnaltered,
-      Predicate<SourceRow> rows)
-      throws SQLException {
-    DatabaseLogin login = database.login();
-    CopyOut copy =
-        reading
-            .driver()
-            .getCopyAPI()
-            .copyOut(
-                "COPY (SELECT %s FROM %s%s) TO STDOUT (ENCODING '%s')"
-                    .formatted(
-                        columns.stream()
-                            .map(column -> login.quote(column.name()))
-                            .collect(Collectors.joining(", ")),
-                        Publishing.of(table).isPartitioned() ? "" : "ONLY ",
-                        table.name().inSql(login),
-                        database.encoding().name()));
+  private Optional<CopyOut> begin(DatabaseTable table, String query) {
+    List<Long> oid = List.of(Publishing.of(table).oid());
+    Map<Long, Long> then = TableDefinitions.of(reading, oid);
+    BooleanSupplier isUnaltered = () -> TableDefinitions.of(database, oid).equals(then);
+    CopyOut copy;
     try {
-      if (!isUnaltered.getAsBoolean()) {
-        return false;
+      copy = reading.copy(query);
+    } catch (SQLException e) {
+      if (!reading.isConnected()) {
+        throw Database.failed(e);
       }
-      TextRow row = TextRow.of(columns, mapping, database.encoding());
+      if (TableCopy.LOCK_NOT_AVAILABLE.equals(e.getSQLState()) || !isUnaltered.getAsBoolean()) {
+        return Optional.empty();
+      }
+      throw TableCopy.unreadable(table, e);
+    }
+    boolean isReadable = false;
+    try {
+      isReadable = isUnaltered.getAsBoolean();
+      return isReadable ? Optional.of(copy) : Optional.empty();
+    } finally {
+      if (!isReadable) {
+        abandon(copy);
+      }
+    }
+  }
+
+  /** Returns whether {@code rows} wants more. */
+  private boolean passOn(CopyOut copy, TextRow row, Predicate<SourceRow> rows) throws SQLException {
+    try {
       for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
         Pause.stopIfInterrupted();
         row.readCopied(line);
         if (!rows.test(row)) {
-          break;
+          return false;
         }
       }
       return true;
-    } catch (SQLException e) {
-      throw reading.isConnected() ? unreadable(table.name(), e) : Database.failed(e);
     } finally {
       abandon(copy);
     }
@@ -240,12 +258,6 @@ final class PostgresSnapshot implements SourceSnapshot {
     } catch (SQLException cancelled) {
       // If it is the connection that has failed, the next statement says so.
     }
-  }
-
-  private static TidemarkException unreadable(QualifiedName table, SQLException failure) {
-    return TidemarkException.failed(
-        "Cannot read %s. %s Mend that in the database, or leave the table out with --exclude-topic."
-            .formatted(table, Database.failed(failure).getMessage()));
   }
 
   @Override

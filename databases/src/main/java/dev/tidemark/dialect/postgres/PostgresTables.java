@@ -275,6 +275,7 @@ final class PostgresTables {
         new Publishing(
             slot,
             needsWholeRows,
+            row.getBoolean("deferred"),
             lackPlaceholder,
             relations,
             published,

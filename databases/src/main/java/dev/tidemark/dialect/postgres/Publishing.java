@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param publication the name of that
  * @param needsWholeRows why the log has to hold each row's old values, if it does
+ * @param hasDeferrableKey whether its primary key is deferrable
  * @param lackPlaceholder the columns for whose unchanged large values a connector on Kafka sends
  *     null
  * @param relations the table, and then its partitions
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 record Publishing(
     String publication,
     @Nullable String needsWholeRows,
+    boolean hasDeferrableKey,
     List<String> lackPlaceholder,
     List<Relation> relations,
     boolean published,
@@ -72,6 +74,11 @@ record Publishing(
   @Override
   public boolean mayShareKeys() {
     return relations.stream().anyMatch(Relation::full);
+  }
+
+  @Override
+  public boolean namesColumnsInLog() {
+    return true;
   }
 
   @Override

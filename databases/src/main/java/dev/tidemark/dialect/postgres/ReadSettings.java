@@ -32,6 +32,8 @@ final class ReadSettings {
           "TimeZone", "UTC",
           "extra_float_digits", "3",
           "bytea_output", "hex",
+          // A key that is an array is read back from its text.
+          "array_nulls", "on",
           // These two spell the names in a regclass and the like.
           "search_path", "public",
           "quote_all_identifiers", "off",
@@ -80,15 +82,16 @@ final class ReadSettings {
     return locale.isEmpty() ? database.text("SHOW lc_monetary") : locale;
   }
 
-  TypeMapping mapping() {
-    return new TypeMapping(given, this::money);
+  /** It may use the session {@code idle} while it converts a value. */
+  TypeMapping mapping(PostgresDatabase idle) {
+    return new TypeMapping(given, () -> money(idle));
   }
 
   /** It is asked late, since the database's encoding may lack the symbol of an unused currency. */
-  private MoneyFormat money() {
+  private MoneyFormat money(PostgresDatabase idle) {
     if (money == null) {
-      database.set(moneyLocale);
-      money = new MoneyFormat(database.text("SELECT 1::money::text"));
+      idle.set(moneyLocale);
+      money = new MoneyFormat(idle.text("SELECT 1::money::text"));
     }
     return money;
   }

@@ -1,5 +1,6 @@
 package dev.tidemark.dialect.postgres;
 
+import dev.tidemark.database.DatabaseTable;
 import java.util.Collection;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -20,7 +21,29 @@ final class TableDefinitions {
       FROM member JOIN pg_class c ON c.oid = member.oid JOIN pg_namespace n ON n.oid = c.relnamespace GROUP BY root
       """;
 
+  /** As {@link PostgresTables} has it in a table's shape. */
+  private static final String REVISION =
+      """
+      SELECT (SELECT concat('[', string_agg(xmin::text, ', ' ORDER BY attnum), ']') FROM pg_attribute
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
+      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = ?::oid AND n.nspname = ? AND c.relname = ?
+      """;
+
   private TableDefinitions() {}
+
+  static boolean hasItsName(PostgresDatabase database, DatabaseTable table) {
+    return !revision(database, table).isEmpty();
+  }
+
+  /** Whether it has its name, and no column has been touched. Partitions cost nothing here. */
+  static boolean isAsDescribed(PostgresDatabase database, DatabaseTable table) {
+    return revision(database, table).equals(table.shape().revision());
+  }
+
+  private static String revision(PostgresDatabase database, DatabaseTable table) {
+    String oid = Long.toString(Publishing.of(table).oid());
+    return database.text(REVISION, oid, table.name().schema(), table.name().table());
+  }
 
   /** A hash for each of these tables that exists, by its OID. */
   static Map<Long, Long> of(PostgresDatabase database, Collection<Long> oids) {

@@ -6,6 +6,7 @@ import dev.tidemark.common.BadRecordException;
 import dev.tidemark.database.SourceColumn;
 import dev.tidemark.database.SourceRow;
 import dev.tidemark.event.TypedTape;
+import java.io.ByteArrayOutputStream;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -17,6 +18,9 @@ final class TextRow implements SourceRow {
   static final int UNCHANGED = -2;
   static final int ABSENT = -3;
 
+  /** It follows each value of a spelled key, and is in no text. */
+  static final byte END_OF_VALUE = 0;
+
   record Column(String name, PostgresType type) {}
 
   private final List<SourceColumn> columns;
@@ -25,6 +29,9 @@ final class TextRow implements SourceRow {
   private final int[] starts;
   private final int[] ends;
   private byte[] text = {};
+
+  /** If so, no value has to be checked for its encoding. */
+  private boolean isAscii;
 
   private TextRow(List<SourceColumn> columns, TextConverter[] converters, ServerEncoding encoding) {
     this.columns = columns;
@@ -58,6 +65,7 @@ final class TextRow implements SourceRow {
 
   void begin(byte[] message) {
     text = message;
+    isAscii = false;
   }
 
   void set(int column, int start, int end) {
@@ -78,6 +86,7 @@ final class TextRow implements SourceRow {
   void readCopied(byte[] line) {
     begin(line);
     int at = 0;
+    int bits = 0;
     for (int column = 0; column < starts.length; column++, at++) {
       int start = at;
       int end = at;
@@ -88,10 +97,12 @@ final class TextRow implements SourceRow {
           start = next == 'N' ? NULL : start;
           next = unescaped(next);
         }
+        bits |= next;
         line[end++] = next;
       }
       set(column, start, end);
     }
+    isAscii = bits >= 0;
   }
 
   private static byte unescaped(byte letter) {
@@ -124,13 +135,32 @@ final class TextRow implements SourceRow {
       tape.writeUnchanged();
     } else if (start < 0) {
       tape.writeNull();
-    } else if (encoding.isUtf8(text, start, end)) {
+    } else if (isAscii || encoding.isUtf8(text, start, end)) {
       converters[column].write(text, start, end, tape);
     } else {
       byte[] utf8 =
           encoding.decode(text, start, end).orElseThrow(() -> noText(column)).getBytes(UTF_8);
       converters[column].write(utf8, 0, utf8.length, tape);
     }
+  }
+
+  /** The server's own bytes, since a converted value need not lead back to them. */
+  @Override
+  public byte[] spell(List<String> key) {
+    List<String> names = columns.stream().map(SourceColumn::name).toList();
+    ByteArrayOutputStream spelled = new ByteArrayOutputStream();
+    for (String name : key) {
+      int column = names.indexOf(name);
+      if (column < 0 || starts[column] == UNCHANGED || starts[column] == ABSENT) {
+        throw BadRecordException.unreadable(
+            name, "The log lacks the key's column " + name + ". Run with --resnapshot.");
+      }
+      if (starts[column] != NULL) {
+        spelled.write(text, starts[column], ends[column] - starts[column]);
+      }
+      spelled.write(END_OF_VALUE);
+    }
+    return spelled.toByteArray();
   }
 
   private BadRecordException noText(int column) {

@@ -131,7 +131,7 @@ class PgOutputTest implements ChangeLog.Listener {
         List.of("computed"),
         new TableShape(Map.of(), "", ""),
         List.of(),
-        new Publishing("slot", null, List.of(), relations, true, false, false, false));
+        new Publishing("slot", null, false, List.of(), relations, true, false, false, false));
   }
 
   private void describe(int relation, int type, String... names) {
