@@ -92,14 +92,15 @@ public final class Reload {
   public Outcome alone(Session session, DatabaseRun run) {
     session.claim(List.copyOf(run.routing().named().values()));
     table.refresh();
+    String carriedOut = Loading.lastCarriedOut(table);
     if (Loading.isStored(table)) {
       console.say(name + " has a load that was cut short, and this goes on with it.");
-      return run.runAlone(session);
+      return checked(run.runAlone(session), carriedOut);
     }
     String before = Mirror.of(table).find(Committed.RELOAD);
     ask();
     try {
-      return run.runAlone(session);
+      return checked(run.runAlone(session), carriedOut);
     } catch (TidemarkException e) {
       table.refresh();
       if (e.exitCode() == ExitCode.REFUSED && !Loading.isStored(table)) {
@@ -112,6 +113,17 @@ public final class Reload {
       }
       throw e;
     }
+  }
+
+  /** Only the table proves a reload. {@code carriedOut} is the request that it had before. */
+  private Outcome checked(Outcome outcome, String carriedOut) {
+    table.refresh();
+    boolean undone = Loading.isAskedFor(table) && Loading.lastCarriedOut(table).equals(carriedOut);
+    if (outcome.ending() == Outcome.Ending.FINISHED && outcome.paused().isEmpty() && undone) {
+      throw TidemarkException.failed(
+          "The job has ended before " + name + " was reloaded. Run the same command again.");
+    }
+    return outcome;
   }
 
   /** An embedded job has its locks before its leases, and also for a table that it cannot open. */

@@ -102,6 +102,17 @@ class LoadingTablesTest {
   }
 
   @Test
+  void aJobThatHasJustFailedIsNotLoading() {
+    orders.storeLoad().progress(Duration.ofSeconds(1), null);
+    Problem.of(orders.name(), "public.orders", "It broke.", List.of(), false)
+        .store(lake, TableSpec.named(orders.name()));
+
+    Result status = run("status");
+    assertThat(status.out).contains("is stopped", "goes on with it", "It broke.");
+    assertThat(status.status).isEqualTo(3);
+  }
+
+  @Test
   void aRequestShowsUntilItIsCarriedOut() {
     orders.publish("public.orders", "", Map.of()).progress(OLD, null);
     assertThat(run("status --json").json().get("load").isNull()).isTrue();

@@ -115,7 +115,10 @@ public final class Console {
     }
     StringBuilder text = new StringBuilder(LINE_UP.repeat(bars.size()));
     text.append(bars.isEmpty() ? "" : ERASE_BELOW);
-    lines.forEach(line -> text.append(WRAP_OFF).append(safe(line)).append(WRAP_ON).append('\n'));
+    for (String line : lines) {
+      // A line that is cut leaves its last character in the last column, so that is a space.
+      text.append(WRAP_OFF).append(safe(line)).append(' ').append(WRAP_ON).append('\n');
+    }
     screen.print(text);
     screen.flush();
     bars = lines;

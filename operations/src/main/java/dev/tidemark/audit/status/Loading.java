@@ -81,9 +81,9 @@ public record Loading(
     return progress != null && current && progress.atMillis() > millis;
   }
 
-  /** The same, for a table that commits nothing although its job may be alive. */
-  Loading paused() {
-    return new Loading(first, running, stored, progress, false);
+  /** This load once its table has failed. {@code leased} is whether the job has outlived that. */
+  Loading afterFailure(boolean leased) {
+    return new Loading(first, leased, stored, progress, false);
   }
 
   String figures() {

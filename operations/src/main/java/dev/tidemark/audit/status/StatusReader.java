@@ -86,10 +86,9 @@ public final class StatusReader implements AutoCloseable {
         Problem.read(lake, name)
             .filter(noted -> loading.filter(load -> load.hasMovedSince(noted.atMillis())).isEmpty())
             .orElse(null);
+    boolean leased = lease != null && lease.isLive(now);
     Loading load =
-        loading
-            .map(found -> problem != null && problem.paused() ? found.paused() : found)
-            .orElse(null);
+        loading.map(found -> problem == null ? found : found.afterFailure(leased)).orElse(null);
     Ledger ledger = Ledger.of(table);
     LogPosition bookmark = LogPosition.of(table).orElse(null);
     Lag lag =
