@@ -13,6 +13,7 @@ import dev.tidemark.parquet.ShreddedRow;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Deletion;
 import dev.tidemark.table.FileSettings;
+import dev.tidemark.table.NewFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -90,7 +91,7 @@ public final class LoadedFiles implements AutoCloseable {
     this.schema = table.schema();
     this.spec = table.spec();
     this.name = name;
-    properties = Mirror.of(this.table).spelled();
+    properties = new NewFiles(table).properties();
     rowGroupBytes = Mirror.of(this.table).get(Chosen.ROW_GROUP_BYTES);
     ByteWriter cell = new ByteWriter();
     cell.writeUnsigned(versionId(schema));
@@ -112,7 +113,7 @@ public final class LoadedFiles implements AutoCloseable {
 
   /** False if the table's settings, types or partitioning need Iceberg's own writer. */
   public static boolean suits(Table table) {
-    Map<String, String> properties = Mirror.of(table).spelled();
+    Map<String, String> properties = new NewFiles(table).properties();
     Schema schema = table.schema();
     return ColumnarFile.supports(properties)
         && properties

@@ -1,10 +1,12 @@
 package dev.tidemark.parquet;
 
+import java.util.Arrays;
 import java.util.stream.Stream;
 import org.apache.iceberg.FieldMetrics;
 import org.apache.iceberg.shaded.org.apache.parquet.column.ColumnDescriptor;
 import org.apache.iceberg.shaded.org.apache.parquet.column.statistics.BinaryStatistics;
 import org.apache.iceberg.shaded.org.apache.parquet.column.statistics.Statistics;
+import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.iceberg.shaded.org.apache.parquet.internal.column.columnindex.BinaryTruncator;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.jspecify.annotations.Nullable;
@@ -79,6 +81,15 @@ final class ColumnStatistics {
       highest = Math.max(highest, value);
     }
     return value;
+  }
+
+  /** Whether another file's footer says all that is needed of this chunk of the column. */
+  boolean followFrom(ColumnChunkMetaData chunk) {
+    Statistics<?> said = chunk.getStatistics();
+    return !isFloating()
+        && Arrays.equals(chunk.getPath().toArray(), column.getPath())
+        && said.isNumNullsSet()
+        && (said.hasNonNullValue() || said.getNumNulls() == chunk.getValueCount());
   }
 
   private boolean isFloating() {

@@ -30,7 +30,10 @@ import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileWriter;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.BlockMetaData;
+import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
+import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.ParquetMetadata;
+import org.apache.iceberg.shaded.org.apache.parquet.io.SeekableInputStream;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +42,9 @@ import org.roaringbitmap.RoaringBitmap;
 /** A new Parquet file, compressed with zstd. It is created only when its first row group ends. */
 public final class ColumnarFile implements Closeable {
   private static final int POSITIONS_AT_ONCE = 4096;
+
+  /** A row group with so many rows gains little from more, so it is not merged with others. */
+  private static final int ENOUGH_ROWS = 200_000;
 
   /** The settings that this writer follows, or that have no bearing on it. */
   private static final Set<String> KNOWN_SETTINGS =
@@ -106,8 +112,9 @@ public final class ColumnarFile implements Closeable {
    * here.
    */
   public boolean append(InputFile source, BitSet dropped) throws IOException {
+    var input = ParquetStreams.of(source);
     try (ParquetFileReader in =
-        ParquetFileReader.open(ParquetStreams.of(source), ParquetReadOptions.builder().build())) {
+        ParquetFileReader.open(input, ParquetReadOptions.builder().build())) {
       List<BlockMetaData> groups = in.getRowGroups();
       if (!in.getFileMetaData().getSchema().getFields().equals(type.getFields())
           || !groups.stream().allMatch(this::canCopy)) {
@@ -116,7 +123,14 @@ public final class ColumnarFile implements Closeable {
       int first = 0;
       for (BlockMetaData group : groups) {
         int end = Math.toIntExact(first + group.getRowCount());
-        append(in, group, dropped.get(first, end));
+        BitSet own = dropped.get(first, end);
+        if (own.isEmpty() && group.getRowCount() >= ENOUGH_ROWS) {
+          try (SeekableInputStream bytes = input.newStream()) {
+            appendWhole(in, bytes, group);
+          }
+        } else {
+          append(in, group, own);
+        }
         first = end;
       }
       return true;
@@ -143,13 +157,49 @@ public final class ColumnarFile implements Closeable {
     }
     PageReadStore pages = in.readNextRowGroup();
     for (int i = 0; i < columns.size(); i++) {
-      ColumnDescriptor column = columns.get(i);
-      if (new ChunkCopy(column, pages.getPageReader(column), dropped, chunks.get(i)).run()
-          != group.getRowCount()) {
-        throw new IOException("A column of a Parquet file does not have the rows of its row group");
-      }
+      copy(pages, i, dropped);
     }
     groupRows += kept;
+  }
+
+  private void copy(PageReadStore pages, int index, BitSet dropped) throws IOException {
+    ColumnDescriptor column = columns.get(index);
+    if (new ChunkCopy(column, pages.getPageReader(column), dropped, chunks.get(index)).run()
+        != pages.getRowCount()) {
+      throw new IOException("A column of a Parquet file does not have the rows of its row group");
+    }
+  }
+
+  /** Adds a row group as one of its own, and decodes only the columns that it has to. */
+  private void appendWhole(ParquetFileReader in, SeekableInputStream bytes, BlockMetaData group)
+      throws IOException {
+    endRowGroup();
+    ParquetFileWriter out = started();
+    out.startBlock(group.getRowCount());
+    PageReadStore pages = null;
+    for (int i = 0; i < columns.size(); i++) {
+      ColumnChunkMetaData chunk = group.getColumns().get(i);
+      if (chunk.getCodec() == CompressionCodecName.ZSTD
+          && chunk.getOffsetIndexReference() != null
+          && statistics.get(i).followFrom(chunk)) {
+        out.appendColumnChunk(
+            columns.get(i),
+            bytes,
+            chunk,
+            null,
+            in.readColumnIndex(chunk),
+            in.readOffsetIndex(chunk));
+      } else {
+        pages = pages == null ? in.readNextRowGroup() : pages;
+        copy(pages, i, new BitSet());
+        chunks.get(i).writeTo(out);
+      }
+    }
+    if (pages == null) {
+      in.skipNextRowGroup();
+    }
+    out.endBlock();
+    startRowGroup();
   }
 
   /** Adds a row that was read for this file's schema. The row group grows without a limit. */

@@ -48,9 +48,11 @@ import org.apache.iceberg.shaded.org.apache.parquet.column.ParquetProperties;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ColumnIndexValidator;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.BlockMetaData;
+import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.util.HadoopInputFile;
 import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
 import org.roaringbitmap.RoaringBitmap;
 
 /** The copy by columns against Iceberg's own reader and writer. */
@@ -129,6 +131,38 @@ class RowCopyTest {
         .allMatch(group -> group.getCompressedSize() <= 50_000)
         .map(BlockMetaData::getStartingPos)
         .isEqualTo(copied.splitOffsets());
+  }
+
+  @Example
+  void aLargeRowGroupThatLosesNoRowStaysAsItIs() throws IOException {
+    List<NestedField> columns = new ArrayList<>(UpsertTable.SCHEMA.columns());
+    columns.add(NestedField.optional(100, "real", Types.DoubleType.get()));
+    create(new Schema(columns), Map.of());
+    List<Record> large = rows(10, 200_000, id -> id % 9 == 0 ? null : "text " + id / 1_000);
+    large.get(5).setField("real", Double.NaN);
+    large.get(6).setField("real", 1.5);
+    add(rows(0, 10, id -> "before"), position -> false);
+    add(large, position -> false);
+    add(rows(200_010, 10, id -> "zzz"), position -> false);
+
+    DataFile copied = copy().byColumns().orElseThrow();
+
+    assertSameAsByRecords(copied);
+    assertThat(rowGroups(copied))
+        .map(BlockMetaData::getRowCount)
+        .containsExactly(10L, 200_000L, 10L);
+    // A reader that skips pages goes by their offsets, which have moved.
+    try (ParquetFileReader in = ParquetFileReader.open(input(copied))) {
+      for (ColumnChunkMetaData chunk : in.getRowGroups().get(1).getColumns()) {
+        assertThat(in.readOffsetIndex(chunk).getOffset(0))
+            .isEqualTo(chunk.getFirstDataPageOffset());
+      }
+    }
+
+    dead.get(1).set(7);
+    assertThat(rowGroups(copy().byColumns().orElseThrow()))
+        .map(BlockMetaData::getRowCount)
+        .containsExactly(200_019L);
   }
 
   @Example
