@@ -129,7 +129,22 @@ final class ChunkWriter {
     return known;
   }
 
+  /**
+   * In place of {@link #add}, for all of the chunk's values or for none. They are looked up when
+   * the page ends, so that one column's dictionary at a time is in the processor's cache.
+   */
+  void addForLater(PlainValues from, int index) {
+    pagePlainBytes += from.length(index);
+    plain.add(from, index);
+  }
+
   private void endPage() throws IOException {
+    if (usesDictionary) {
+      for (int i = 0; i < plain.size(); i++) {
+        ids.add(dictionary.idOf(plain, i));
+      }
+      plain.clear();
+    }
     int bitWidth =
         Math.max(1, BytesUtils.getWidthFromMaxInt(Math.max(0, dictionary.values.size() - 1)));
     if (usesDictionary

@@ -148,7 +148,7 @@ public final class ShreddedRow {
       ChunkWriter chunk = chunks.get(entries[at]);
       chunk.begin(entries[at + 1], entries[at + 2]);
       if (entries[at + 3] != NO_VALUE) {
-        chunk.add(values, entries[at + 3], ChunkWriter.UNKNOWN);
+        chunk.addForLater(values, entries[at + 3]);
       }
     }
   }
