@@ -16,6 +16,7 @@ import java.math.RoundingMode;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 
 /** Numbers in every spelling that events use. What would not be exact throws instead. */
@@ -99,6 +100,17 @@ final class EventNumbers {
   /** The value at the column's scale, as the bytes of its unscaled value. */
   static byte[] unscaled(ValueTape tape, int value, SourceType source, ColumnType column) {
     Types.DecimalType type = (Types.DecimalType) column.type();
+    if (source.wire() == Wire.DECIMAL
+        && source.scale() == type.scale()
+        && source.quirk() != Quirk.UNSIGNED
+        && tape.kind(value) == ValueTape.STRING) {
+      byte[] sent = tape.toBytes(value);
+      boolean shortest = sent.length == 1 || (sent.length > 1 && sent[0] != sent[1] >> 7);
+      // Fewer bytes than the column's largest value needs cannot have too many digits.
+      if (shortest && sent.length < TypeUtil.decimalRequiredBytes(type.precision())) {
+        return sent;
+      }
+    }
     BigDecimal decimal;
     if (source.wire() == Wire.ANY
         && tape.kind(value) == ValueTape.STRING
