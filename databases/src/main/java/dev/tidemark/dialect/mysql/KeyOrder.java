@@ -116,7 +116,7 @@ final class KeyOrder {
   }
 
   /** A query from after its {@code SELECT}, for these rows in their order. */
-  String query(List<String> selected, KeyRange range) {
+  String query(List<String> selected, IndexRange range) {
     return String.join(", ", selected)
         + from
         + " WHERE "

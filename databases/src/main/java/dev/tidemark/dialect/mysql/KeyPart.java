@@ -44,7 +44,7 @@ record KeyPart(MySqlColumn column, String collation, boolean prefix, boolean des
     return switch (MySqlConverter.kindOf(column)) {
       case LABELS -> "CAST(" + name + " AS UNSIGNED)";
       case UUID, INET4, INET6 -> name;
-      default -> RawRow.selected(column, login);
+      default -> QueriedRow.selected(column, login);
     };
   }
 
@@ -64,7 +64,8 @@ record KeyPart(MySqlColumn column, String collation, boolean prefix, boolean des
         (greater ? LongStream.rangeClosed(number + 1, highestLabel()) : LongStream.range(0, number))
             .mapToObj(Long::toString)
             .collect(Collectors.joining(", "));
-    return listed.isEmpty() ? "FALSE" : name + " IN (" + listed + ")";
+    // A plain FALSE could leave an equality alone, and the server would read all of that label.
+    return name + " IN (" + (listed.isEmpty() ? "NULL, NULL" : listed) + ")";
   }
 
   /** A literal takes the collation of the column that it is compared with. */

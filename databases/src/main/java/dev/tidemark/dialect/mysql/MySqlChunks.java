@@ -135,9 +135,9 @@ public final class MySqlChunks implements ChunkReader {
   @Override
   public Optional<Plan> plan(DatabaseTable table, @Nullable String rest, long chunkRows) {
     try {
-      KeyRange left = rest == null ? null : KeyRange.parse(rest);
-      KeyOrder order = locked(session, table, left, found -> found);
-      KeyRange all = left == null ? new KeyRange(order.id(), List.of(), List.of()) : left;
+      IndexRange left = rest == null ? null : IndexRange.parse(rest);
+      KeyOrder order = locked(session, table, left, "plan", found -> found);
+      IndexRange all = left == null ? new IndexRange(order.id(), List.of(), List.of()) : left;
       return Optional.of(
           order.selected().isEmpty()
               ? new Plan(List.of(all.text()), null, 1, false)
@@ -151,21 +151,26 @@ public final class MySqlChunks implements ChunkReader {
   }
 
   /** Goes along the index in strides, since a whole chunk may be too far for a brief statement. */
-  private Plan walk(DatabaseTable table, KeyRange all, long chunkRows) throws Unreadable {
+  private Plan walk(DatabaseTable table, IndexRange all, long chunkRows) throws Unreadable {
     long deadline = System.nanoTime() + BRIEF.toNanos();
     Size size = size(table);
     long wanted = chunkRows > 0 ? chunkRows : size.chunkRows();
     long stride = Math.max(1, Math.min(PAGE_ROWS, 2 * PAGE_BYTES / size.rowBytes()));
     List<String> chunks = new ArrayList<>();
-    KeyRange left = all;
-    KeyRange ahead = all;
+    IndexRange left = all;
+    IndexRange ahead = all;
     long passed = 0;
     boolean more = true;
     while (more && chunks.size() < CHUNKS_OF_PLAN && (chunks.isEmpty() || !isPast(deadline))) {
       long step = Math.min(stride, wanted - passed);
-      KeyRange range = ahead;
+      IndexRange range = ahead;
       Page page =
-          locked(session, table, range, order -> page(table, order, List.of(), range, step - 1, 1));
+          locked(
+              session,
+              table,
+              range,
+              "plan",
+              order -> page(table, order, List.of(), range, step - 1, 1));
       if (!page.rows.isEmpty()) {
         ahead = ahead.from(page.last);
         passed += step;
@@ -192,19 +197,22 @@ public final class MySqlChunks implements ChunkReader {
 
   @Override
   public Outcome read(DatabaseTable table, String chunk, Predicate<SourceRow> rows) {
-    RawRow row = session.row(table);
+    QueriedRow row = session.row(table);
     List<String> selected = row.selected(session.login());
     Predicate<byte[]> pass = sent -> rows.test(row.at(sent));
     try {
-      KeyRange left = KeyRange.parse(chunk);
+      IndexRange all = IndexRange.parse(chunk);
+      IndexRange left = all;
       for (long next = FIRST_PAGE_ROWS; ; ) {
-        KeyRange range = left;
+        IndexRange range = left;
         long limit = next;
+        String purpose = range.equals(all) ? "chunk" : "next page";
         Page page =
             locked(
                 session,
                 table,
                 range,
+                purpose,
                 order ->
                     order.isUnique() ? page(table, order, selected, range, 0, limit) : new Page());
         if (page.rows.isEmpty() && !page.whole) {
@@ -226,7 +234,7 @@ public final class MySqlChunks implements ChunkReader {
       DatabaseTable table,
       KeyOrder order,
       List<String> values,
-      KeyRange range,
+      IndexRange range,
       long skipped,
       long limit) {
     List<String> key = order.selected();
@@ -247,7 +255,7 @@ public final class MySqlChunks implements ChunkReader {
     page.whole &= page.nanos < BRIEF.toNanos();
     if (!page.rows.isEmpty()) {
       byte[] last = page.rows.get(page.rows.size() - 1);
-      page.last = key.stream().map(part -> RawRow.value(last, selected.indexOf(part))).toList();
+      page.last = key.stream().map(part -> QueriedRow.value(last, selected.indexOf(part))).toList();
     }
     return page;
   }
@@ -257,7 +265,7 @@ public final class MySqlChunks implements ChunkReader {
    * connection, which is ended as soon as a new reader would have to wait for the table.
    */
   private Outcome stream(
-      DatabaseTable table, List<String> selected, KeyRange range, Predicate<byte[]> rows)
+      DatabaseTable table, List<String> selected, IndexRange range, Predicate<byte[]> rows)
       throws Unreadable {
     AtomicBoolean inTheWay = new AtomicBoolean();
     ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
@@ -275,6 +283,7 @@ public final class MySqlChunks implements ChunkReader {
             second,
             table,
             range,
+            "rest of chunk",
             order -> {
               second.readRows(table, "SELECT " + order.query(selected, range), rows);
               return Outcome.READ;
@@ -293,17 +302,22 @@ public final class MySqlChunks implements ChunkReader {
     }
   }
 
-  /** Works in a transaction during which the table is as described, and has the range's order. */
+  /**
+   * Works in a transaction during which the table is as described, and has the range's order.
+   *
+   * @param purpose shows in the server's list of processes and in its logs
+   */
   private <T> T locked(
       MySqlDatabase reader,
       DatabaseTable table,
-      @Nullable KeyRange range,
+      @Nullable IndexRange range,
+      String purpose,
       Function<KeyOrder, T> work)
       throws Unreadable {
     reader.execute("START TRANSACTION READ ONLY");
     try (Statement statement = reader.driver().createStatement()) {
       statement.setEscapeProcessing(false);
-      statement.execute(lockingQuery(table));
+      statement.execute(lockingQuery(table) + " /* tidemark " + purpose + " */");
       List<MySqlColumn> columns = new MySqlTables(reader).columns(table.name());
       KeyOrder order = new KeyOrder(reader, table.name(), columns);
       if (range != null && !range.order().equals(order.id())) {

@@ -26,4 +26,19 @@ record MySqlColumn(
   boolean isUnsigned() {
     return declared.contains(" unsigned");
   }
+
+  /** Whether releases before 0.2.0, which read through Debezium, may have stored wrong values. */
+  boolean wasMisread() {
+    return switch (type) {
+      // They respelled JSON, took times in the zone of the job or of the server's machine, and
+      // stored another date for one that is zero or does not exist.
+      case "json", "timestamp", "datetime", "date" -> true;
+      // They parsed labels from the definition, which has escapes, and a ? for what it cannot show.
+      case "enum", "set" ->
+          !charset.matches("utf8.*|ascii|latin1")
+              || !declared.matches("\\w+\\((?:'[^'\",?\\\\]++'[,)])++");
+      // They decoded the log with Java's character sets, which differ even for latin1.
+      default -> !charset.matches("|utf8.*|ascii");
+    };
+  }
 }

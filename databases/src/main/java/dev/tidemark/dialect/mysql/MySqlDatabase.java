@@ -78,8 +78,8 @@ public final class MySqlDatabase extends Database {
   }
 
   /** It asks this session what bytes mean in a character set. */
-  RawRow row(DatabaseTable table) {
-    return new RawRow(converters(MySqlLayout.of(table).table()));
+  QueriedRow row(DatabaseTable table) {
+    return new QueriedRow(converters(MySqlLayout.of(table).table()));
   }
 
   /** As {@link RawQuery#run}, for a query of this table. */
@@ -197,6 +197,15 @@ public final class MySqlDatabase extends Database {
   @Override
   public List<DatabaseTable> tables(Predicate<QualifiedName> wanted, String slot) {
     return new MySqlTables(this).read(wanted, new MySqlAdvice(this).unloggedChanges());
+  }
+
+  /** Those releases did not read MariaDB. */
+  @Override
+  public List<String> misreadColumns(DatabaseTable table) {
+    return MySqlLayout.of(table).table().columns().stream()
+        .filter(column -> !isMariaDb() && column.wasMisread())
+        .map(MySqlColumn::name)
+        .toList();
   }
 
   /** The statement that lets a snapshot lock a busy table for a moment. */

@@ -1,6 +1,6 @@
 package dev.tidemark.dialect.mysql;
 
-
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.DatabaseLogin;
 import dev.tidemark.database.DatabaseTable;
@@ -10,8 +10,11 @@ import dev.tidemark.database.SourceRow;
 import dev.tidemark.database.SourceSnapshot;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -38,7 +41,7 @@ final class MySqlLoad implements SourceSnapshot {
           request.tables().stream().flatMap(MySqlLoad::dependencies).collect(Collectors.toSet());
       start =
           database.isMariaDb()
-              ? openAndAsk()
+              ? startOfMariaDb()
               : new MySqlSnapshots(database, watched, this::open).start(keyless);
       session.execute("SAVEPOINT unlocked");
     } catch (RuntimeException e) {
@@ -54,6 +57,27 @@ final class MySqlLoad implements SourceSnapshot {
 
   private void open() {
     session.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+  }
+
+  /** A reader of the log can be past a commit that no snapshot has yet, so this waits for those. */
+  private SnapshotStart startOfMariaDb() {
+    long end = database.markEnd();
+    SnapshotStart opened =
+        Patience.every(MySqlSnapshots.BETWEEN_LOOKS)
+            .within(MySqlSnapshots.COMMIT_PATIENCE)
+            .untilPresent(() -> Optional.of(openAndAsk()).filter(found -> found.end() >= end))
+            .orElseThrow(MySqlSnapshots::unfinishedCommit);
+    // The position counts an XA COMMIT a moment before later reads see its rows. What is still
+    // prepared after a second was not being committed, and the log tells when it is.
+    Set<String> prepared = preparedXa();
+    Patience.every(MySqlSnapshots.BETWEEN_LOOKS)
+        .within(Duration.ofSeconds(1))
+        .until(() -> prepared.isEmpty() || Collections.disjoint(prepared, preparedXa()));
+    return opened;
+  }
+
+  private Set<String> preparedXa() {
+    return Set.copyOf(database.query("XA RECOVER FORMAT = 'SQL'", row -> row.getString("data")));
   }
 
   /** MariaDB says where a snapshot stands. */
@@ -117,7 +141,7 @@ final class MySqlLoad implements SourceSnapshot {
     if (!isAsDescribed(table)) {
       return false;
     }
-    RawRow row = database.row(table);
+    QueriedRow row = database.row(table);
     DatabaseLogin login = database.login();
     session.readRows(
         table,

@@ -1,12 +1,10 @@
 package dev.tidemark.dialect.mysql;
 
 import dev.tidemark.common.Patience;
-import dev.tidemark.common.Pause;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.QualifiedName;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -27,19 +25,18 @@ import org.apache.commons.lang3.StringUtils;
 final class MySqlSnapshots {
   private static final int QUIET_TRIES = 5;
   private static final int MOST_EVENTS = 10_000;
-  private static final Duration COMMIT_PATIENCE = Duration.ofMinutes(1);
+  static final Duration COMMIT_PATIENCE = Duration.ofMinutes(1);
   private static final Duration COMMIT_PATIENCE_UNDER_LOCK = Duration.ofMillis(300);
   private static final Duration PATIENCE = Duration.ofSeconds(30);
   private static final Duration PATIENCE_WITHOUT_LOCK = Duration.ofSeconds(5);
   private static final Duration BETWEEN_LOCKS = Duration.ofSeconds(2);
-  private static final Duration BETWEEN_LOOKS = Duration.ofMillis(2);
+  static final Duration BETWEEN_LOOKS = Duration.ofMillis(2);
   private static final String ACCESS_DENIED = "42000";
 
   private final MySqlDatabase database;
   private final Runnable open;
   private final Set<QualifiedName> tables;
   private final boolean commitsInOrder;
-  private boolean mayLock = true;
 
   private record Event(long start, long end, String type, String info) {}
 
@@ -53,30 +50,21 @@ final class MySqlSnapshots {
 
   /** The tables in {@code keyless} overlap the log only if there is no way to prevent it. */
   SnapshotStart start(Set<QualifiedName> keyless) {
-    Instant began = Instant.now();
-    for (int tries = 1; ; tries++) {
-      SnapshotStart start =
-          attempt(COMMIT_PATIENCE)
-              .orElseThrow(
-                  () ->
-                      new DatabaseProblem(
-                          "Cannot take a snapshot: a transaction is in the log, but has not"
-                              + " finished its commit for a minute."));
-      boolean usable = Collections.disjoint(start.overlapping(), keyless);
-      if (start.overlapping().isEmpty()
-          || (usable && tries >= QUIET_TRIES)
-          || Instant.now().isAfter(began.plus(mayLock ? PATIENCE : PATIENCE_WITHOUT_LOCK))) {
-        return start;
-      }
-      if (mayLock && tries >= QUIET_TRIES) {
-        Optional<SnapshotStart> locked = underLock(keyless);
-        if (locked.isPresent()) {
-          return locked.get();
-        }
-        Pause.of(mayLock ? BETWEEN_LOCKS : Duration.ZERO);
-      }
-      Pause.of(BETWEEN_LOOKS);
-    }
+    return quiet(keyless, Patience.every(BETWEEN_LOOKS).atMost(QUIET_TRIES))
+        .or(
+            () ->
+                Patience.every(BETWEEN_LOCKS)
+                    .within(PATIENCE)
+                    .untilPresent(() -> underLock(keyless)))
+        .orElseGet(this::attempt);
+  }
+
+  /** At a moment in which these tables do not change. */
+  private Optional<SnapshotStart> quiet(Set<QualifiedName> keyless, Patience patience) {
+    return patience.untilPresent(
+        () ->
+            Optional.of(attempt())
+                .filter(start -> Collections.disjoint(start.overlapping(), keyless)));
   }
 
   /** Unlike a flush, this lock waits for no reader, and holds up only these tables' writers. */
@@ -87,8 +75,10 @@ final class MySqlSnapshots {
               .map(table -> table.inSql(database.login()) + " READ")
               .collect(Collectors.joining(", ", "LOCK TABLES ", "")));
     } catch (SQLException e) {
-      mayLock = !ACCESS_DENIED.equals(e.getSQLState());
-      return Optional.empty();
+      return ACCESS_DENIED.equals(e.getSQLState())
+          ? quiet(keyless, Patience.every(BETWEEN_LOOKS).within(PATIENCE_WITHOUT_LOCK))
+              .or(() -> Optional.of(attempt()))
+          : quiet(keyless, Patience.tries(1));
     }
     try {
       return attempt(COMMIT_PATIENCE_UNDER_LOCK)
@@ -101,6 +91,16 @@ final class MySqlSnapshots {
     } finally {
       database.execute("UNLOCK TABLES");
     }
+  }
+
+  private SnapshotStart attempt() {
+    return attempt(COMMIT_PATIENCE).orElseThrow(MySqlSnapshots::unfinishedCommit);
+  }
+
+  static DatabaseProblem unfinishedCommit() {
+    return new DatabaseProblem(
+        "Cannot take a snapshot: a transaction is in the log, but has not finished its commit for"
+            + " a minute.");
   }
 
   /** Empty if the commits that are under way do not finish in time. */

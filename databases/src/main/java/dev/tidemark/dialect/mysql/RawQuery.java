@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.sql.SQLException;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 import org.mariadb.jdbc.Connection;
@@ -19,8 +20,8 @@ import org.mariadb.jdbc.message.client.QueryPacket;
 import org.mariadb.jdbc.message.server.ErrorPacket;
 
 /**
- * A query whose rows are passed on as the server has sent them, for {@link RawRow} to read. A JDBC
- * result would copy each value, and does not tell how large a row is.
+ * A query whose rows are passed on as the server has sent them, for {@link QueriedRow} to read. A
+ * JDBC result would copy each value, and does not tell how large a row is.
  */
 final class RawQuery implements ClientMessage {
   private static final byte ERROR = (byte) 0xff;
@@ -33,7 +34,7 @@ final class RawQuery implements ClientMessage {
   private final String sql;
   private final Predicate<byte[]> rows;
   private boolean cancelled;
-  private @Nullable RuntimeException thrown;
+  private @Nullable Throwable thrown;
 
   private RawQuery(Connection connection, String sql, Predicate<byte[]> rows) {
     this.connection = connection;
@@ -62,7 +63,7 @@ final class RawQuery implements ClientMessage {
       session.execute("SET character_set_results = utf8mb4");
     }
     if (query.thrown != null) {
-      throw query.thrown;
+      return ExceptionUtils.<Boolean>rethrow(query.thrown);
     }
     return !query.cancelled;
   }
@@ -109,7 +110,7 @@ final class RawQuery implements ClientMessage {
   private boolean pass(byte[] row) {
     try {
       return rows.test(row);
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       thrown = e;
       return false;
     }

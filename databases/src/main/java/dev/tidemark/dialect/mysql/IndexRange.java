@@ -11,10 +11,10 @@ import java.util.stream.Collectors;
  *
  * @param order the {@link KeyOrder#id} under which the boundaries were found
  */
-record KeyRange(String order, List<byte[]> after, List<byte[]> last) {
-  static KeyRange parse(String text) {
+record IndexRange(String order, List<byte[]> after, List<byte[]> last) {
+  static IndexRange parse(String text) {
     String[] fields = text.split(";", -1);
-    return new KeyRange(fields[0], boundary(fields[1]), boundary(fields[2]));
+    return new IndexRange(fields[0], boundary(fields[1]), boundary(fields[2]));
   }
 
   private static List<byte[]> boundary(String text) {
@@ -31,11 +31,11 @@ record KeyRange(String order, List<byte[]> after, List<byte[]> last) {
         .collect(Collectors.joining());
   }
 
-  KeyRange from(List<byte[]> key) {
-    return new KeyRange(order, key, last);
+  IndexRange from(List<byte[]> key) {
+    return new IndexRange(order, key, last);
   }
 
-  KeyRange upTo(List<byte[]> key) {
-    return new KeyRange(order, after, key);
+  IndexRange upTo(List<byte[]> key) {
+    return new IndexRange(order, after, key);
   }
 }

@@ -11,7 +11,7 @@ import java.util.Arrays;
 import java.util.List;
 
 /** Reads a table's rows from a {@link RawQuery}: each value is its length and then its text. */
-final class RawRow implements SourceRow {
+final class QueriedRow implements SourceRow {
   private static final int NULL = 251;
 
   private final MySqlConverter[] converters;
@@ -23,7 +23,7 @@ final class RawRow implements SourceRow {
   private final int[] ends;
   private byte[] row = {};
 
-  RawRow(MySqlConverter[] converters) {
+  QueriedRow(MySqlConverter[] converters) {
     this.converters = converters;
     columns = Arrays.stream(converters).map(MySqlConverter::describe).toList();
     starts = new int[converters.length];
@@ -51,7 +51,7 @@ final class RawRow implements SourceRow {
   }
 
   /** Moves on to this row. */
-  RawRow at(byte[] next) {
+  QueriedRow at(byte[] next) {
     row = next;
     split(next, starts, ends);
     return this;
