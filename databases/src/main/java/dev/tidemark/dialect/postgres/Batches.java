@@ -15,8 +15,10 @@ import org.postgresql.copy.CopyOut;
  * <p>A batch's size is in rows, or in places for them, and follows from how the last one went.
  */
 final class Batches {
-  static final long USUAL_BYTES = 2 << 20;
+  /** What a first batch should have on disk, where its values may be compressed. */
+  static final long FIRST_BYTES = 2 << 20;
 
+  private static final long USUAL_BYTES = 8 << 20;
   private static final long MOST_BYTES = 32 << 20;
   private static final long LARGEST = 1 << 19;
 

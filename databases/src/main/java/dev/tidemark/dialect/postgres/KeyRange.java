@@ -71,8 +71,7 @@ record KeyRange(long order, String after, String last) {
     while (left.order == key.order()) {
       long size = batches.nextSize(wanted);
       Optional<List<byte[]>> found =
-          batches.fetch(
-              select + key.rowsBetween(at, new byte[0]) + " LIMIT 1 OFFSET " + (size - 1));
+          batches.fetch(select + key.rowsAfter(at) + " LIMIT 1 OFFSET " + (size - 1));
       if (found.isEmpty()) {
         continue;
       }
@@ -131,7 +130,7 @@ record KeyRange(long order, String after, String last) {
 
     @Override
     public String rows(long size) {
-      return key.rowsBetween(after, HEX.parseHex(range.last)) + " LIMIT " + size;
+      return key.rowsBetween(after, HEX.parseHex(range.last), size);
     }
 
     @Override

@@ -60,7 +60,7 @@ record PageRange(long relation, long newest, long storage, long from, long to, l
                     at / steps * PLACES + at % steps,
                     next / steps * PLACES + next % steps,
                     (long)
-                        (Batches.USUAL_BYTES
+                        (Batches.FIRST_BYTES
                             * PLACES
                             / sum(leaves, at / steps, PageRange::bytesInPage)))
                 .text());

@@ -166,6 +166,11 @@ public final class PostgresDatabase extends Database {
   }
 
   @Override
+  public List<String> misreadColumns(DatabaseTable table) {
+    return MisreadTypes.columnsOf(this, table);
+  }
+
+  @Override
   public String name() {
     return text("SELECT current_database()");
   }

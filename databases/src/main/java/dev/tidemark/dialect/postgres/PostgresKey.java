@@ -82,17 +82,24 @@ final class PostgresKey {
         .toString();
   }
 
+  /** What follows {@code FROM} for the rows after a key, in order. An empty key is no bound. */
+  String rowsAfter(byte[] after) {
+    return table + " WHERE " + bound(">", after) + inOrder();
+  }
+
   /**
-   * What follows {@code FROM} for the rows after one key and up to another, in their order. A key
-   * without bytes is no bound.
+   * The same for at most so many rows, up to a last key. The index would not stop at that, but only
+   * where the key's first column has another value.
    */
-  String rowsBetween(byte[] after, byte[] last) {
-    return "%s WHERE %s AND %s ORDER BY %s"
-        .formatted(
-            table,
-            bound(">", after),
-            bound("<=", last),
-            each(part -> part.value() + " USING " + operator("<"), ", "));
+  String rowsBetween(byte[] after, byte[] last, long most) {
+    return "(SELECT * FROM %s LIMIT %s) t WHERE %s%s"
+        .formatted(rowsAfter(after), most, bound("<=", last), inOrder());
+  }
+
+  /** An operator without a schema may not be the index's, and the order has to be that of it. */
+  private String inOrder() {
+    return " ORDER BY "
+        + each(part -> hasOneSchema() ? "t." + part.column() : part.value() + " USING <", ", ");
   }
 
   private String bound(String comparison, byte[] key) {
@@ -111,8 +118,11 @@ final class PostgresKey {
 
   /** A comparison of rows has one name for the operators of all columns. */
   private String operator(String name) {
-    List<String> schemas = parts.stream().map(Part::schema).distinct().toList();
-    return schemas.size() == 1 ? "OPERATOR(%s.%s)".formatted(schemas.get(0), name) : name;
+    return hasOneSchema() ? "OPERATOR(%s.%s)".formatted(parts.get(0).schema(), name) : name;
+  }
+
+  private boolean hasOneSchema() {
+    return parts.stream().map(Part::schema).distinct().count() == 1;
   }
 
   private String each(Function<Part, String> text, String separator) {

@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
@@ -77,8 +76,7 @@ final class PostgresSnapshot implements SourceSnapshot {
    */
   private Exported export(PostgresDatabase replication, String slot, String own) {
     boolean lacksSlot = database.clearSlots(slot);
-    replication.execute("SET lock_timeout = 0");
-    SlotCreation.endWithTheJob(replication);
+    SlotCreation.waitAsLongAsTheJob(replication);
     Thread reader = Thread.currentThread();
     Watchdog waiting =
         new Watchdog(
@@ -149,8 +147,9 @@ final class PostgresSnapshot implements SourceSnapshot {
         "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL"
             + " enable_mergejoin = off; SET LOCAL max_parallel_workers_per_gather = 0");
     // Even without keys there is a first batch, which shows whether the table can be read.
-    return Stream.iterate(
-            batch(keys), Objects::nonNull, last -> keys.hasNext() ? batch(keys) : null)
+    return Stream.concat(
+            Stream.of(batch(keys)),
+            Stream.generate(() -> batch(keys)).takeWhile(more -> !more.isEmpty()))
         .map(key::rowsWith);
   }
 

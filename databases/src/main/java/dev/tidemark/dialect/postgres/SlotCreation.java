@@ -36,13 +36,15 @@ final class SlotCreation {
   }
 
   /**
-   * From version 14, and where its platform allows, the server then ends the wait of this session
-   * once the job is gone.
+   * This session is to wait without a limit. From version 14, and where its platform allows, the
+   * server ends the wait once the job is gone.
    */
-  static void endWithTheJob(PostgresDatabase session) {
+  static void waitAsLongAsTheJob(PostgresDatabase session) {
     session.hasResult(
-        "SELECT set_config(name, '1s', false) FROM pg_settings WHERE name ="
-            + " 'client_connection_check_interval'");
+        "SELECT set_config(name, '1s', false) FROM pg_settings WHERE name = ?",
+        "client_connection_check_interval");
+    // This comes second, since it takes a statement of SQL to start those checks.
+    session.execute("SET lock_timeout = 0");
   }
 
   /** Otherwise the session of a job that was killed waits on, and keeps the slot's name. */

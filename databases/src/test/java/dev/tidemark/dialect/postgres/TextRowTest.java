@@ -37,6 +37,12 @@ class TextRowTest {
     }
   }
 
+  @Test
+  void aKeyIsSpelledInTheServersOwnBytes() {
+    assertThat(copied("EUC_JP", "\244\242\tb\tc\\t\n").spell(List.of("c", "a")))
+        .isEqualTo("c\t\0\244\242\0".getBytes(ISO_8859_1));
+  }
+
   private static TextRow copied(String encoding, String line) {
     Map<String, String> characters = Map.of("a4a2", "あ", "8fb0a1", "丂");
     TextRow row =

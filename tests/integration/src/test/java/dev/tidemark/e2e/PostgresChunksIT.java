@@ -25,7 +25,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.function.Failable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -176,12 +178,15 @@ class PostgresChunksIT {
           (enum_range(NULL::hidden.mood))[n % 3 + 1], int4send(n % 2), ARRAY[NULL, 'a,b'], (n, 'x y')::hidden.pair, 'ab'
           FROM generate_series(1, 60) n;
         CREATE TABLE cased (n int, word extensions.citext PRIMARY KEY) USING other;
-        INSERT INTO cased SELECT n, chr(65 + n % 2 * 32) || n FROM generate_series(1, 2500) n
+        INSERT INTO cased SELECT n, chr(65 + n % 2 * 32) || n FROM generate_series(1, 2500) n;
+        CREATE TABLE joined (n int, word extensions.citext, PRIMARY KEY (word, n)) USING other;
+        INSERT INTO joined TABLE cased
         """);
     assertThat(reader.plan(table("mixed"), null, 7).orElseThrow().showsKeys()).isTrue();
     assertThat(chunks("mixed", 7).size()).isGreaterThan(8);
     assertWhole("mixed", 7, 60);
     assertWhole("cased", 700, 2500);
+    assertWhole("joined", 700, 2500);
 
     try (Database session = Databases.open(login);
         SourceSnapshot snapshot = session.openSnapshot(request, Set.of())) {
@@ -234,6 +239,50 @@ class PostgresChunksIT {
           SourceSnapshot later = first.openSnapshot(request, Set.of())) {
         assertThat(later.position()).isGreaterThan(earlier.position());
       }
+    }
+  }
+
+  @Test
+  void onlyTypesThatEarlierReleasesGotWrongCountAsMisread() throws Exception {
+    List<String> exact =
+        List.of(
+            "int8",
+            "text[]",
+            "numeric(9,2)",
+            "timestamptz",
+            "bytea",
+            "jsonb",
+            "mood",
+            "fee",
+            "citext");
+    List<String> misread =
+        List.of(
+            "box",
+            "varbit(1)",
+            "mood[]",
+            "fee[]",
+            "tstzrange",
+            "pair",
+            "timetz[]",
+            "interval",
+            "money",
+            "state",
+            "known_mood",
+            "counts",
+            "span");
+    database.execute(
+        """
+        CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('calm'); CREATE DOMAIN known_mood AS mood;
+        CREATE DOMAIN price AS numeric(8,3); CREATE DOMAIN fee AS price; CREATE DOMAIN counts AS int[];
+        CREATE DOMAIN span AS interval; CREATE TYPE pair AS (a int); CREATE TYPE state AS ENUM ('sent');
+        CREATE SCHEMA old; CREATE DOMAIN old.state AS int; CREATE TYPE old.mood AS ENUM (); CREATE TABLE old.jsonb ()
+        """,
+        Stream.concat(exact.stream(), misread.stream())
+            .map(type -> '"' + type + "\" " + type)
+            .collect(Collectors.joining(", ", "CREATE TABLE t (", ")")));
+
+    try (Database session = Databases.open(login)) {
+      assertThat(session.misreadColumns(table("t"))).isEqualTo(misread);
     }
   }
 
