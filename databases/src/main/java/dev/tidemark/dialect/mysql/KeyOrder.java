@@ -57,7 +57,7 @@ final class KeyOrder {
           column == null
               ? null
               : new KeyPart(column, collation, indexed.prefix(), indexed.descending());
-      if (part == null || !part.hasRanges()) {
+      if (part == null || !part.hasRanges() || isPrunedWrongly(session, part.column(), name)) {
         break;
       }
       parts.add(part);
@@ -76,6 +76,21 @@ final class KeyOrder {
           List.of(column.name(), column.declared(), part.collation(), part.descending()));
     }
     id = Long.toHexString(Hash.of(meaning.toString()));
+  }
+
+  /**
+   * A date that does not exist, such as 2020-02-31, can lie in a partition by days that the server
+   * leaves out for a range around that date.
+   */
+  private static boolean isPrunedWrongly(MySqlDatabase session, MySqlColumn column, String[] name) {
+    return column.type().startsWith("date")
+        && session
+            .text(
+                "SELECT partition_expression FROM information_schema.partitions"
+                    + OF_TABLE
+                    + " LIMIT 1",
+                name)
+            .matches("(?is).*to_(days|seconds)\\(.*");
   }
 
   /** A table without a primary key has a unique one for that, if its columns cannot be null. */

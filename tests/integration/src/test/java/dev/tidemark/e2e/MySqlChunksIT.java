@@ -50,7 +50,7 @@ class MySqlChunksIT extends DatabaseScene {
   private static List<Key> keys(boolean mariaDb) {
     String noPad = mariaDb ? "utf8mb4_unicode_nopad_ci" : "utf8mb4_0900_ai_ci";
     String dates =
-        "'0000-00-00'|'0000-01-01'|'2020-00-00'|'2020-02-00'|'2020-02-29'|'2020-02-30'"
+        "'0000-00-00'|'0000-01-01'|'2020-00-00'|'2020-01-01'|'2020-02-00'|'2020-02-29'|'2020-02-30'"
             + "|'2020-02-31'|'2020-03-01'|'9999-12-31'";
     List<Key> keys =
         new ArrayList<>(
@@ -75,6 +75,9 @@ class MySqlChunksIT extends DatabaseScene {
                 new Key("year", "0|1901|2000|2155"),
                 new Key("time(3)", "'-838:59:59'|'-0:0:1.5'|'-0:0:0.001'|0|'24:00'|'838:59:59'"),
                 new Key("date", dates),
+                new Key("date", dates, "PRIMARY KEY (k DESC, n)", partitions("YEAR(k)", "2020")),
+                new Key("date", dates, "PRIMARY KEY (n, k)", partitions("TO_DAYS(k)", "737850")),
+                new Key("int", "1|2|3|4|5", "PRIMARY KEY (k DESC, n)", partitions("k", "3")),
                 new Key("datetime(6)", dates + "|'2020-02-29 00:00:00.000001'"),
                 new Key(
                     "timestamp(1)",
@@ -90,6 +93,11 @@ class MySqlChunksIT extends DatabaseScene {
       keys.add(new Key("int", "1|2|3", "PRIMARY KEY (k, n)", "WITH SYSTEM VERSIONING"));
     }
     return keys;
+  }
+
+  private static String partitions(String by, String limit) {
+    return "PARTITION BY RANGE (%s) (PARTITION a VALUES LESS THAN (2), PARTITION b VALUES LESS THAN (%s), PARTITION c VALUES LESS THAN MAXVALUE)"
+        .formatted(by, limit);
   }
 
   private LogListening listen(boolean mariaDb, String... statements) throws Exception {
@@ -126,7 +134,7 @@ class MySqlChunksIT extends DatabaseScene {
         String start = table.name().table() + " c";
         Key key = keys.get(Integer.parseInt(table.name().table().substring(1)));
         List<String> rows = new ArrayList<>();
-        List<String> chunks = plan(reader, table, 3);
+        List<String> chunks = plan(reader, table, 1);
         for (String chunk : chunks) {
           assertThat(reader.read(table, chunk, row -> rows.add(start + LogListening.text(row))))
               .isEqualTo(READ);
