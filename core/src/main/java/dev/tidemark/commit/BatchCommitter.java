@@ -113,7 +113,8 @@ public final class BatchCommitter {
       Collection<List<TableWrites>> writes,
       Map<String, String> earlier,
       Map<String, String> last,
-      Map<String, String> properties) {
+      Map<String, String> properties,
+      List<Publication> publications) {
     String next = writes.isEmpty() ? token : FencingToken.at(attempt, checkpoint);
     Commits.apply(
         table(),
@@ -122,6 +123,7 @@ public final class BatchCommitter {
             return;
           }
           checkUnchanged(staged);
+          publications.stream().limit(1).forEach(load -> load.applyTo(staged, !writes.isEmpty()));
           writes.stream()
               .flatMap(List::stream)
               .flatMap(TableWrites::files)

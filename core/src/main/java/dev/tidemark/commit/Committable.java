@@ -24,6 +24,7 @@ import org.slf4j.LoggerFactory;
  * @param waiting whether changes that the task has received are not in its batches yet
  * @param question what keeps the commit back, if anything does
  * @param properties to set on the table together with the rows
+ * @param publication if it is about a load, whose data files its writes then are
  */
 public record Committable(
     String feed,
@@ -37,7 +38,8 @@ public record Committable(
     boolean waiting,
     Map<String, String> properties,
     HistoryWrites history,
-    @Nullable Question question)
+    @Nullable Question question,
+    @Nullable Publication publication)
     implements Serializable {
 
   /**
@@ -45,6 +47,10 @@ public record Committable(
    * since removed from the table.
    */
   public void discard(TableOpener lake, String table) {
+    if (publication != null) {
+      // The next attempt may go on with the load.
+      return;
+    }
     writes.forEach((name, written) -> delete(lake, name, written.files()));
     delete(lake, HistoryTable.name(table), history.files().stream());
   }

@@ -12,17 +12,13 @@ import dev.tidemark.table.CatalogService;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Deletion;
 import dev.tidemark.table.HistoryTable;
-import dev.tidemark.table.IcebergVersion;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.SideFile;
 import dev.tidemark.table.scan.FileRows;
 import dev.tidemark.table.scan.LiveRows;
 import dev.tidemark.table.scan.SnapshotFiles;
 import dev.tidemark.table.scan.SnapshotLayout;
-import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.ArrayList;
-import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,9 +28,6 @@ import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.ManifestFile;
-import org.apache.iceberg.ManifestFiles;
-import org.apache.iceberg.ManifestReader;
-import org.apache.iceberg.ManifestWriter;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -72,11 +65,7 @@ public final class HistoryCommit {
       Map<String, Long> offsets,
       List<String> truncates) {
     ManifestFile files() {
-      try {
-        return IcebergVersion.decodeDataManifest(Base64.getDecoder().decode(manifest));
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
+      return Manifests.decode(manifest);
     }
   }
 
@@ -93,29 +82,19 @@ public final class HistoryCommit {
     if (retracted != null) {
       retracted.write(writes.retracted());
     }
-    ManifestWriter<DataFile> manifest =
-        ManifestFiles.write(
-            2,
-            history.spec(),
-            history.io().newOutputFile(SideFile.besideMetadata(history, name + ".avro").location()),
-            0L);
-    try {
-      try (manifest) {
-        writes.files().forEach(manifest::add);
-      }
-      return Json.write(
-          new Pending(
-              HistoryTable.FORMAT,
-              Lake.metadata(history).uuid(),
-              Mirror.of(history).get(OfCompanion.HISTORY_COMMITS) + 1,
-              Base64.getEncoder().encodeToString(ManifestFiles.encode(manifest.toManifestFile())),
-              retracted == null ? null : retracted.location(),
-              replaces,
-              offsets,
-              writes.truncates()));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Json.write(
+        new Pending(
+            HistoryTable.FORMAT,
+            Lake.metadata(history).uuid(),
+            Mirror.of(history).get(OfCompanion.HISTORY_COMMITS) + 1,
+            Manifests.write(
+                history,
+                SideFile.besideMetadata(history, name + ".avro").location(),
+                writes.files()),
+            retracted == null ? null : retracted.location(),
+            replaces,
+            offsets,
+            writes.truncates()));
   }
 
   /** Whether the history holds the very commits that this version of its table does. */
@@ -192,18 +171,17 @@ public final class HistoryCommit {
   }
 
   private static void apply(Pending pending, Table staged, Table history) {
-    List<DataFile> files = new ArrayList<>();
+    List<DataFile> files;
     String[] retracted = {};
-    try (ManifestReader<DataFile> manifest =
-        ManifestFiles.read(pending.files(), staged.io(), staged.specs())) {
-      manifest.forEach(files::add);
+    try {
+      files = Manifests.read(staged, pending.files());
       if (pending.retracted() != null) {
         retracted =
             new SideFile(staged.io(), pending.retracted())
                 .read(String[].class)
                 .orElseThrow(() -> new NotFoundException("The retractions are gone"));
       }
-    } catch (NotFoundException | UncheckedIOException | IOException e) {
+    } catch (NotFoundException | UncheckedIOException e) {
       history.refresh();
       if (Mirror.of(history).get(OfCompanion.HISTORY_COMMITS) >= pending.number()) {
         // Another caller has made it, so this attempt cannot land.

@@ -12,6 +12,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The committables that one commit consists of, added up. */
@@ -97,6 +98,10 @@ final class PendingCommit {
   /** The feed that it is from. */
   Optional<String> origin() {
     return committables.stream().map(Committable::feed).findFirst();
+  }
+
+  List<Publication> publications() {
+    return committables.stream().flatMap(each -> Stream.ofNullable(each.publication())).toList();
   }
 
   HistoryWrites history() {

@@ -172,6 +172,7 @@ public final class TableCommitter {
         HistoryCommit.settle(main.table(), history);
         written.add(HistoryTable.name(name));
       }
+      pending.publications().forEach(load -> load.cleanUp(main.table()));
     }
     keepsFiles = false;
     return new Result(pending.counts, written, main == null ? null : main.table(), lagMillis);
@@ -210,7 +211,8 @@ public final class TableCommitter {
     for (String table : Companions.of(name)) {
       BatchCommitter committer = committers.get(table);
       if (committer != null && !pending.writes(table).isEmpty()) {
-        committer.commit(pending.checkpoint, pending.writes(table), Map.of(), Map.of(), Map.of());
+        committer.commit(
+            pending.checkpoint, pending.writes(table), Map.of(), Map.of(), Map.of(), List.of());
       }
       if (committer != null && !committer.token().equals(FencingToken.EMPTY)) {
         tokens.put(table.substring(name.length()), committer.token());
@@ -246,7 +248,8 @@ public final class TableCommitter {
         pending.writes(name),
         MirrorEdit.of(Committed.LEDGER, Json.write(before)).values(),
         summary.values(),
-        changed);
+        changed,
+        pending.publications());
     positions.committed();
   }
 }

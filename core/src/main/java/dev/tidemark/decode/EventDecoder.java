@@ -102,6 +102,15 @@ public final class EventDecoder {
     upserts.flush();
   }
 
+  /**
+   * Creates or changes the table so that it takes rows of this record's columns. Its values do not
+   * count, and it makes no change.
+   */
+  public void expect(RawRecord record) {
+    images.begin(record.event());
+    images.encoder.fit(images.after(), record, binding -> {});
+  }
+
   @SuppressWarnings("ReferenceEquality")
   public void decode(RawRecord record) {
     counts.add(Kind.EVENTS, 1);
@@ -155,14 +164,10 @@ public final class EventDecoder {
           "The record has no op, unlike the events before it. If it is a flattened row, have the"
               + " transformation add the field op.");
     }
-    // Tidemark's own reader of a database ends a snapshot with a truncate of the rows that it did
-    // not see.
-    boolean endsSnapshot = operation == Operation.TRUNCATE && event.clocks().saysSnapshot();
     boolean inserts =
         operation == Operation.CREATE
             || operation == Operation.READ
-            || (operation == Operation.UPDATE && event.has(Trait.UNSAID_OPERATION))
-            || endsSnapshot;
+            || (operation == Operation.UPDATE && event.has(Trait.UNSAID_OPERATION));
     if (operation != Operation.MESSAGE && !inserts && images.isAppendOnly(record)) {
       // That is no fault of the stream, however many there are.
       counts.add(Kind.REJECTED, 1);
@@ -187,7 +192,7 @@ public final class EventDecoder {
                   0,
                   Change.NOTHING,
                   record.version(
-                      endsSnapshot,
+                      false,
                       event.has(Trait.UNDATED)
                           ? Long.hashCode(record.offset()) ^ record.origin().stream()
                           : Change.TRUNCATE),

@@ -142,7 +142,7 @@ final class RowEncoder {
     }
   }
 
-  private RowBinding fit(Image image, RawRecord record, Consumer<RowBinding> trial) {
+  RowBinding fit(Image image, RawRecord record, Consumer<RowBinding> trial) {
     store.expect(image.fieldNames());
     RowBinding binding = evolution.fit(image, keyFields, trial, record);
     if (binding(image.type()) == null && bindings.size() >= SHAPES) {

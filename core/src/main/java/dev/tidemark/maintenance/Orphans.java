@@ -1,6 +1,7 @@
 package dev.tidemark.maintenance;
 
 import dev.tidemark.common.Pause;
+import dev.tidemark.load.StoredLoad;
 import dev.tidemark.merge.CompactionRecord;
 import dev.tidemark.merge.SavedIndex;
 import dev.tidemark.table.Deletion;
@@ -39,7 +40,9 @@ final class Orphans {
   private static final Pattern CONTENT = Pattern.compile("[^.].*\\.(parquet|avro|orc|puffin)");
 
   private static final Pattern CACHE =
-      Pattern.compile("(" + CompactionRecord.PREFIX + "|" + SavedIndex.TEMPORARY_PREFIX + ").*");
+      Pattern.compile(
+          "(%s|%s|%s).*"
+              .formatted(CompactionRecord.PREFIX, SavedIndex.TEMPORARY_PREFIX, StoredLoad.PREFIX));
 
   private static final Duration RACE = Duration.ofSeconds(10);
 
@@ -58,8 +61,11 @@ final class Orphans {
           e.getClass().getSimpleName());
       return MaintenanceResult.NOTHING;
     }
-    return MaintenanceResult.cleanup(
-        0, 0, Deletion.delete(table.io(), among(table, files, olderThan).orElse(List.of())));
+    List<String> orphans =
+        among(table, files, olderThan).orElse(List.of()).stream()
+            .filter(file -> !StoredLoad.owns(Lake.metadata(table), file))
+            .toList();
+    return MaintenanceResult.cleanup(0, 0, Deletion.delete(table.io(), orphans));
   }
 
   static List<FileInfo> list(Table table) {

@@ -10,6 +10,7 @@ import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.StreamCorruptedException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -19,12 +20,12 @@ import org.roaringbitmap.RoaringBitmap;
 import org.slf4j.LoggerFactory;
 
 /**
- * A cache file made of blocks. Each has a checksum, which also covers its place and the writing
- * that it belongs to. So no block of a cut, damaged or half overwritten file is ever used.
+ * A file made of blocks. Each has a checksum, which also covers its place and the writing that it
+ * belongs to. So no block of a cut, damaged or half overwritten file is ever used.
  *
  * <p>The first block names the format and the content. A file with another name counts as damaged.
  */
-final class CheckedFile {
+public final class CheckedFile {
   private static final int FORMAT = 1;
 
   private CheckedFile() {}
@@ -57,17 +58,17 @@ final class CheckedFile {
   }
 
   /** Replaces the file. */
-  static final class Sink implements AutoCloseable {
+  public static final class Sink implements AutoCloseable {
     private final DataOutputStream out;
     private final String content;
     private long salt = ThreadLocalRandom.current().nextLong();
 
-    Sink(SideFile file, String content) {
+    public Sink(SideFile file, String content) {
       this.out = new DataOutputStream(file.io().newOutputFile(file.location()).createOrOverwrite());
       this.content = content;
     }
 
-    void add(ByteReader block) {
+    public void add(ByteReader block) {
       try {
         if (out.size() == 0) {
           out.writeLong(salt);
@@ -98,14 +99,14 @@ final class CheckedFile {
   }
 
   /** Reads the file. */
-  static final class Source implements AutoCloseable {
+  public static final class Source implements AutoCloseable {
     private final DataInputStream in;
     private final String content;
     private byte[] buffer = {};
     private boolean started;
     private long salt;
 
-    Source(SideFile file, String content) {
+    public Source(SideFile file, String content) {
       this.in = new DataInputStream(file.io().newInputFile(file.location()).newStream());
       this.content = content;
     }
@@ -115,7 +116,7 @@ final class CheckedFile {
      *
      * @throws UncheckedIOException if it is missing or damaged
      */
-    ByteReader next() {
+    public ByteReader next() {
       Pause.stopIfInterrupted();
       try {
         if (!started) {
@@ -144,7 +145,7 @@ final class CheckedFile {
           return block;
         }
       }
-      throw new IOException("it is damaged");
+      throw new StreamCorruptedException("it is damaged");
     }
 
     @Override

@@ -54,7 +54,14 @@ public final class IndexLoader {
 
   /** Starts from the task's saved index, if there is one. */
   public static LoadedIndex load(KeyShard shard, @Nullable Table table, @Nullable Table deleted) {
+    return load(shard, table, deleted, List.of());
+  }
+
+  /** As if the table had the data files of a load too, which its next commit has to add. */
+  public static LoadedIndex load(
+      KeyShard shard, @Nullable Table table, @Nullable Table deleted, List<DataFile> loaded) {
     IndexLoader loader = new IndexLoader(shard);
+    long loadedRows = loaded.stream().mapToLong(DataFile::recordCount).sum();
     try (LiveFiles rows = new LiveFiles(table);
         LiveFiles deletedKeys = new LiveFiles(deleted)) {
       LoadedIndex saved = table == null ? null : SavedIndex.read(shard, table, deleted);
@@ -65,9 +72,9 @@ public final class IndexLoader {
                   shard,
                   table,
                   deleted,
-                  (rows.liveRows() + deletedKeys.liveRows()) / shard.tasks());
+                  (rows.liveRows() + deletedKeys.liveRows() + loadedRows) / shard.tasks());
       try {
-        return loader.update(start, rows, deletedKeys);
+        return loader.update(start, rows, deletedKeys, loaded);
       } catch (RuntimeException e) {
         start.index().close();
         throw e;
@@ -87,7 +94,8 @@ public final class IndexLoader {
         0);
   }
 
-  private LoadedIndex update(LoadedIndex start, LiveFiles table, LiveFiles deleted) {
+  private LoadedIndex update(
+      LoadedIndex start, LiveFiles table, LiveFiles deleted, List<DataFile> loaded) {
     KeyIndex index = start.index();
     Side rows = new Side(index, 0, start.rows(), table);
     Side deletedKeys = new Side(index, 1, start.deletedKeys(), deleted);
@@ -95,6 +103,9 @@ public final class IndexLoader {
     index.forEach(state -> forgotten[0] += check(state, rows, deletedKeys) ? 0 : 1);
     deletedKeys.readKeys();
     rows.readKeys();
+    if (!loaded.isEmpty()) {
+      rows.readLoaded(loaded);
+    }
     if (forgotten[0] * 4 > index.size()) {
       index.shrink();
     }
@@ -200,6 +211,25 @@ public final class IndexLoader {
                     })
                 .run(wanted);
       }
+    }
+
+    /** A row that has moved can have been read twice. The log then has a change of it. */
+    void readLoaded(List<DataFile> loaded) {
+      loaded.forEach(file -> unread.put(file, addresses.addLoaded(file)));
+      KeyScan.Visitor visitor =
+          (file, position, key, stamp) -> {
+            Place place = new Place(requireNonNull(unread.get(file)), position);
+            KeyState state = index.find(key);
+            addresses.unsavedRows++;
+            if (state.address(slot) != 0) {
+              addresses.drop(place);
+            } else {
+              state.store(Version.read(stamp), true, false);
+              state.setAddress(slot, place.address());
+              live++;
+            }
+          };
+      rowsRead += new KeyScan(requireNonNull(files.table()), shard, visitor).run(loaded);
     }
 
     /**

@@ -17,6 +17,7 @@ import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Lets through the changes that are newer than what their key holds, deletes included. */
@@ -117,7 +118,13 @@ public final class KeepNewest implements Closeable {
       sourceTables.add(lastSourceTable);
     }
     if (change.kind() == Change.TRUNCATE && version.isDirect()) {
-      return removeAll(version);
+      // Each of the task's shards brings a copy.
+      boolean news = !version.equals(lastTruncate);
+      lastTruncate = version;
+      if (news) {
+        removeAll(version, state -> true);
+      }
+      return news;
     }
     if (change.kind() == Change.TRUNCATE) {
       boolean news = truncates.add(version);
@@ -294,10 +301,14 @@ public final class KeepNewest implements Closeable {
     }
   }
 
-  /** Gives back, to be applied, the changes of key whose values are known or need not be. */
-  public void releaseMoves(Consumer<Change> apply) {
+  /**
+   * Gives back, to be applied, the changes of key whose values are known or need not be.
+   *
+   * @param mended whether whatever they lack is about to be read from the source
+   */
+  public void releaseMoves(boolean mended, Consumer<Change> apply) {
     if (moves != null && moves.unsettled() != null) {
-      moves.release(!hasWaiting() && target.isAnswered(Anomaly.MISSING_VALUE), apply);
+      moves.release(!hasWaiting() && (mended || target.isAnswered(Anomaly.MISSING_VALUE)), apply);
     }
   }
 
@@ -335,22 +346,18 @@ public final class KeepNewest implements Closeable {
     truncates.all().forEach(version -> truncate(version, Change.NOTHING, false));
   }
 
-  /** A truncate that ends a snapshot of the source spares the rows which that snapshot has read. */
-  private boolean removeAll(Version truncate) {
-    if (truncate.equals(lastTruncate)) {
-      return false;
-    }
-    lastTruncate = truncate;
+  /** Deletes the chosen rows without remembering their keys, as no older change can follow. */
+  void removeAll(Version cause, Predicate<KeyState> chosen) {
     index.forEach(
         state -> {
-          if (state.is(KeyState.LIVE)
-              && (truncate.origin() != Version.SNAPSHOT
-                  || state.version().origin() != Version.SNAPSHOT
-                  || state.version().sourceMicros() != truncate.sourceMicros())) {
-            remove(state, truncate, false);
+          if (state.is(KeyState.LIVE) && chosen.test(state)) {
+            remove(state, cause, false);
           }
         });
-    return true;
+  }
+
+  WriteBuffer writes() {
+    return writes;
   }
 
   private void truncate(Version version, ByteReader reject, boolean foreignRowsToo) {

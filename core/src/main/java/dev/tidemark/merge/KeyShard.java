@@ -10,7 +10,6 @@ import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.mirror.Summary;
 import dev.tidemark.table.Companions;
-import dev.tidemark.table.scan.Closing;
 import dev.tidemark.table.scan.FileRows;
 import dev.tidemark.table.scan.LiveRows;
 import dev.tidemark.table.scan.SnapshotFiles;
@@ -31,7 +30,6 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.Record;
-import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.util.ByteBuffers;
 import org.apache.iceberg.util.SnapshotUtil;
@@ -87,11 +85,18 @@ public record KeyShard(int task, int tasks, int shards, Path scratch) {
    * Copies this task's rows from the table, and then from the files at {@code paths}, oldest first.
    */
   public void copyRows(Table table, List<String> paths, RowCopies into) {
-    Schema projection = versionLast(table.schema());
-    Consumer<Record> copy = copier(table.schema(), into::offer);
-    Closing.forEach(
-        LiveRows.read(table, table.currentSnapshot(), projection, Expressions.alwaysTrue()), copy);
-    copyFiles(table, paths, copy);
+    forEachRow(table, into::offer);
+    copyFiles(table, paths, copier(table.schema(), into::offer));
+  }
+
+  /** Gives this task's live rows. */
+  void forEachRow(Table table, RowSink into) {
+    Consumer<Record> copy = copier(table.schema(), into);
+    LiveRows.forEach(
+        table,
+        table.currentSnapshot(),
+        versionLast(table.schema()),
+        (file, position, row) -> copy.accept(row));
   }
 
   /**

@@ -102,6 +102,23 @@ public final class RowAddresses {
     return !copies.isEmpty();
   }
 
+  boolean hasCopies(ByteReader key) {
+    return hasCopies() && copies.containsKey(ByteBuffer.wrap(key.remaining()));
+  }
+
+  /** Takes a file that is not in the table, and that its next commit adds. */
+  FileRange addLoaded(DataFile file) {
+    FileRange range = ranges.add(new FileRange(file));
+    range.checkpoint = 0;
+    return range;
+  }
+
+  /** Notes that a row which no key points to is to be deleted. */
+  void drop(Place place) {
+    replaced.addLong(place.address());
+    replacedAt = 0;
+  }
+
   /**
    * Notes that the key's stored rows are to be deleted.
    *

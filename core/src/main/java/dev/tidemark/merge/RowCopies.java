@@ -27,7 +27,9 @@ public final class RowCopies implements Closeable {
   public void offer(ByteReader key, byte[] stamp, ByteReader row) {
     KeyState state = addresses.find(key);
     Version version = Version.read(new ByteReader(stamp));
-    if (!state.is(KeyState.KNOWN) || !Ordering.isNewer(state.version(), version)) {
+    if (!state.is(KeyState.KNOWN)
+        || version.isDirect()
+        || !Ordering.isNewer(state.version(), version)) {
       state.store(version, true, false);
       put(key, stamp, row);
     }

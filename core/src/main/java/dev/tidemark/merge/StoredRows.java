@@ -4,9 +4,8 @@ import dev.tidemark.change.Change;
 import dev.tidemark.change.Version;
 import dev.tidemark.common.ByteReader;
 import dev.tidemark.common.ByteWriter;
-import dev.tidemark.index.Arena;
+import dev.tidemark.index.ByteQueue;
 import java.io.Closeable;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.CancellationException;
@@ -23,21 +22,17 @@ final class StoredRows implements Closeable {
   /** A small table is copied within this time, and then nothing has to wait. */
   private static final Duration FIRST_WAIT = Duration.ofMillis(500);
 
-  private final Path scratch;
   private final RowCopies read;
   private final RowCopies written;
   private final FutureTask<Boolean> reading;
   private final Thread thread;
-  private Arena waiting;
-  private long firstWaiting;
-  private long lastWaiting;
+  private final ByteQueue waiting;
   private boolean ready;
 
   StoredRows(Path scratch, Consumer<RowCopies> reader) {
-    this.scratch = scratch;
     read = new RowCopies(scratch);
     written = new RowCopies(scratch);
-    waiting = new Arena(scratch);
+    waiting = new ByteQueue(scratch);
     reading = new FutureTask<>(() -> reader.accept(read), true);
     thread = new Thread(reading, "tidemark-row-copies");
     thread.setDaemon(true);
@@ -50,7 +45,7 @@ final class StoredRows implements Closeable {
   }
 
   boolean hasWaiting() {
-    return firstWaiting != 0;
+    return !waiting.isEmpty();
   }
 
   /** Tells of a row that was in no file when the copying began. */
@@ -71,22 +66,10 @@ final class StoredRows implements Closeable {
     return new StoredRow(version, row.cells(), row.origins());
   }
 
-  /** Waiting changes form a linked list outside the heap's budget, as the rows do. */
   void postpone(Change change) {
     ByteWriter bytes = new ByteWriter();
     change.write(bytes);
-    long address = waiting.allocate(Long.BYTES + Integer.BYTES + bytes.size());
-    int at = Arena.offset(address) + Long.BYTES;
-    waiting
-        .page(address)
-        .putInt(at, bytes.size())
-        .put(at + Integer.BYTES, bytes.array(), 0, bytes.size());
-    if (firstWaiting == 0) {
-      firstWaiting = address;
-    } else {
-      waiting.page(lastWaiting).putLong(Arena.offset(lastWaiting), address);
-    }
-    lastWaiting = address;
+    waiting.add(bytes.toBytes());
   }
 
   /** If the copy is whole within {@code patience}, passes on the waiting changes in order. */
@@ -95,16 +78,7 @@ final class StoredRows implements Closeable {
       return;
     }
     ready = true;
-    while (firstWaiting != 0) {
-      ByteBuffer page = waiting.page(firstWaiting);
-      int at = Arena.offset(firstWaiting);
-      byte[] bytes = new byte[page.getInt(at + Long.BYTES)];
-      page.get(at + Long.BYTES + Integer.BYTES, bytes);
-      firstWaiting = page.getLong(at);
-      action.accept(Change.read(new ByteReader(bytes)));
-    }
-    waiting.close();
-    waiting = new Arena(scratch);
+    waiting.drain(bytes -> action.accept(Change.read(new ByteReader(bytes))));
   }
 
   private boolean awaitCopy(Duration patience) {

@@ -143,6 +143,19 @@ final class WriteBuffer implements Closeable {
     queue.clear();
   }
 
+  /** A number that is higher than that of every write so far, and lower than any later one's. */
+  long mark() {
+    drain();
+    return firstInQueue++;
+  }
+
+  /** Counts a live row, which this commit has not written, as stated anew at a {@link #mark}. */
+  void keep(KeyState state, long mark) {
+    state.setWrite(mark);
+    state.set(KeyState.WAS_LIVE | KeyState.UNCHANGED, true);
+    counts.add(Kind.UNCHANGED, 1);
+  }
+
   /** Drains, and counts later writes towards the next commit. */
   void endCommit() {
     drain();

@@ -6,6 +6,7 @@ import dev.tidemark.feed.FeedTables;
 import dev.tidemark.feed.Resumption;
 import dev.tidemark.feed.Routing;
 import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Lake;
 import java.time.Duration;
 import java.time.Instant;
@@ -211,9 +212,10 @@ public final class Supervisor {
     }
   }
 
-  /** Changes when anyone alters the table. */
+  /** Changes when anyone alters the table, or asks for a reload. */
   private String fingerprint(String name, @Nullable Table table) {
-    String altered = lake.mirror(name, table).get(Committed.ALTERED);
+    Mirror mirror = lake.mirror(name, table);
+    String altered = mirror.get(Committed.ALTERED) + mirror.get(Committed.RELOAD);
     return table == null
         ? altered
         : altered + " " + Lake.metadata(table).uuid() + " " + table.schema().schemaId();

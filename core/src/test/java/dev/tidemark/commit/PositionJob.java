@@ -313,6 +313,7 @@ public final class PositionJob implements AutoCloseable {
           false,
           Map.of(),
           HistoryWrites.NONE,
+          null,
           null);
     }
   }

@@ -222,6 +222,7 @@ class TableCommitterTest {
         waiting,
         Map.of(),
         HistoryWrites.NONE,
+        null,
         null);
   }
 

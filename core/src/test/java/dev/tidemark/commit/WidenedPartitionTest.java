@@ -55,7 +55,7 @@ class WidenedPartitionTest {
       TableWrites writes =
           TableWrites.of(
               List.of(WriteResult.builder().addDataFiles(writer.toDataFile()).build()), Set.of());
-      committer.commit(1, List.of(List.of(writes)), Map.of(), Map.of(), Map.of());
+      committer.commit(1, List.of(List.of(writes)), Map.of(), Map.of(), Map.of(), List.of());
       assertThat(IcebergGenerics.read(lake.load("a.b")).where(Expressions.equal("id", 7L)).build())
           .extracting(read -> read.getField("id"))
           .containsExactly(7L);

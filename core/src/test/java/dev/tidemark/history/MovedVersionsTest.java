@@ -85,7 +85,7 @@ class MovedVersionsTest implements KeepNewest.Target {
         versions.followMoves(home);
         for (String commit : arrival.split(" ", -1)) {
           commit.chars().forEach(digit -> versions.apply(CHANGES.get(digit - '0')));
-          versions.releaseMoves(versions::apply);
+          versions.releaseMoves(false, versions::apply);
           HistoryWrites writes = writer.take();
           writes.files().forEach(file -> files.add(SnapshotFiles.path(file)));
           retracted.addAll(writes.retracted());

@@ -103,7 +103,8 @@ public final class Mirrors implements AutoCloseable {
         false,
         Map.of(),
         HistoryWrites.NONE,
-        question);
+        question,
+        null);
   }
 
   public static Position offset(long next) {

@@ -42,7 +42,7 @@ public interface ChunkReader extends AutoCloseable {
   /** The columns that a row of the table would have. It takes no lock. */
   List<SourceColumn> columns(DatabaseTable table);
 
-  /** About how many rows the table has, also if it was never analysed. It takes no lock. */
+  /** About how many rows the table has, also if it was never analysed. It waits for no lock. */
   long estimateRows(DatabaseTable table);
 
   /**

@@ -6,6 +6,7 @@ import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.Committable;
 import dev.tidemark.commit.LeaseKeeper;
 import dev.tidemark.commit.Problem;
+import dev.tidemark.commit.Publication;
 import dev.tidemark.commit.TableCommitter;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
@@ -141,6 +142,9 @@ final class CommittedTable {
    */
   List<String> commit(long checkpoint, boolean last) {
     TableCommitter open = open();
+    if (Publication.isIncomplete(due)) {
+      return List.of();
+    }
     Question question = held.question(plan.lake(), plan.spec(pauses.attempt()));
     if (question != null && isHeldBy(question, last)) {
       return List.of();

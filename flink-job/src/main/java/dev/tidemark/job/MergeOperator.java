@@ -7,6 +7,7 @@ import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.Signal;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.table.FencingToken;
+import dev.tidemark.write.BackgroundLoad;
 import dev.tidemark.write.FlinkSinkOperators;
 import dev.tidemark.write.TableMerger;
 import java.nio.file.Path;
@@ -15,12 +16,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.util.IOUtils;
+import org.apache.iceberg.relocated.com.google.common.util.concurrent.ThreadFactoryBuilder;
 import org.jspecify.annotations.Nullable;
 
 /** Hosts a {@link TableMerger} for each table, and reports their files ahead of each barrier. */
@@ -28,7 +32,12 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
     implements OneInputStreamOperator<byte[], byte[]>, BoundedOneInput {
   private static final long serialVersionUID = 1L;
 
+  /** So that a small table's load is not merged behind a large one's. */
+  private static final int LOADS_AT_ONCE = 3;
+
   private final JobPlan plan;
+  private transient ExecutorService loadThreads;
+  private transient Map<String, BackgroundLoad> loads;
   private transient Map<String, Hosted> tables;
   private transient List<TaskReport> outgoing;
 
@@ -45,6 +54,11 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
     super.open();
     tables = new HashMap<>();
     outgoing = new ArrayList<>();
+    loads = new HashMap<>();
+    loadThreads =
+        Executors.newFixedThreadPool(
+            LOADS_AT_ONCE,
+            new ThreadFactoryBuilder().setDaemon(true).setNameFormat("tidemark-merge-%d").build());
     plan.loadAtStart()
         .forEach((feed, table) -> with(new TableAttempt(feed, table, 0), TableMerger::loadEarly));
   }
@@ -54,7 +68,18 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
     ChangeBatch batch = ChangeBatch.read(element.getValue());
     Signal signal = batch.signal();
     if (signal == null || signal instanceof Signal.Read) {
-      with(batch.attempt(), merger -> merger.process(batch));
+      with(
+          batch.attempt(),
+          merger -> {
+            BackgroundLoad load = unreported(batch.attempt(), false);
+            if (load == null) {
+              merger.process(batch);
+            } else {
+              load.postpone(element.getValue());
+            }
+          });
+    } else if (signal instanceof Signal.Loaded loaded) {
+      with(batch.attempt(), merger -> startLoad(batch.attempt(), merger, loaded));
     } else {
       if (!(signal instanceof Signal.SplitEnd)) {
         end(batch.attempt());
@@ -71,14 +96,7 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
     Hosted hosted = tables.get(attempt.feed());
     if (hosted == null || hosted.attempt().number() < attempt.number()) {
       end(attempt);
-      hosted =
-          new Hosted(
-              attempt,
-              new TableMerger(
-                  plan,
-                  attempt,
-                  shard(),
-                  new FlinkSinkOperators(getContainingTask(), getOperatorConfig())));
+      hosted = new Hosted(attempt, newMerger(attempt));
       tables.put(attempt.feed(), hosted);
     }
     try {
@@ -95,11 +113,37 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
     }
   }
 
+  private TableMerger newMerger(TableAttempt attempt) {
+    return new TableMerger(
+        plan, attempt, shard(), new FlinkSinkOperators(getContainingTask(), getOperatorConfig()));
+  }
+
+  /** An attempt has one load, before any change. Each of the task's shards brings the signal. */
+  private void startLoad(TableAttempt attempt, TableMerger unused, Signal.Loaded loaded) {
+    if (!loads.containsKey(attempt.feed())) {
+      unused.close();
+      TableMerger merger = newMerger(attempt);
+      tables.put(attempt.feed(), new Hosted(attempt, merger));
+      loads.put(
+          attempt.feed(), new BackgroundLoad(plan, attempt, shard(), merger, loaded, loadThreads));
+    }
+  }
+
+  /** Reports a load that is merged. Returns one that still has the table's merger. */
+  private @Nullable BackgroundLoad unreported(TableAttempt attempt, boolean waits) {
+    BackgroundLoad load = loads.get(attempt.feed());
+    if (load != null && !load.isReported() && (waits || load.isMerged())) {
+      load.report(written -> outgoing.add(new TaskReport(attempt, written, null)));
+    }
+    return load == null || load.isReported() ? null : load;
+  }
+
   private void end(TableAttempt attempt) {
     Hosted hosted = tables.get(attempt.feed());
     if (hosted == null || hosted.attempt().number() <= attempt.number()) {
       tables.put(attempt.feed(), new Hosted(attempt, null));
-      IOUtils.closeQuietly(hosted == null ? null : hosted.merger());
+      IOUtils.closeAllQuietly(
+          loads.remove(attempt.feed()), hosted == null ? null : hosted.merger());
     }
   }
 
@@ -131,16 +175,26 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
     for (TableAttempt attempt : attempts()) {
       with(
           attempt,
-          merger ->
+          merger -> {
+            if (unreported(attempt, false) == null) {
               Optional.ofNullable(merger.report(checkpointId))
-                  .ifPresent(written -> outgoing.add(new TaskReport(attempt, written, null))));
+                  .ifPresent(written -> outgoing.add(new TaskReport(attempt, written, null)));
+            }
+          });
       send();
     }
   }
 
   @Override
   public void endInput() {
-    attempts().forEach(attempt -> with(attempt, TableMerger::finish));
+    for (TableAttempt attempt : attempts()) {
+      with(
+          attempt,
+          merger -> {
+            unreported(attempt, true);
+            merger.finish(false);
+          });
+    }
     prepareSnapshotPreBarrier(Long.MAX_VALUE);
     attempts().forEach(this::end);
   }
@@ -149,6 +203,7 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
   public void close() throws Exception {
     if (tables != null) {
       attempts().forEach(this::end);
+      loadThreads.shutdown();
     }
     plan.lake().close();
     super.close();

@@ -105,11 +105,11 @@ public record DatabaseRun(
       select(database, chosen).forEach(table -> Relief.give(database, table, chosen));
       for (DatabaseTable table : select(database, chosen)) {
         TableSpec spec = names.of(table.name().feed());
-        check(session, database, new DatabaseFeed(log, table), spec);
+        boolean follows = check(session, database, new DatabaseFeed(log, table), spec);
         if (mode == JobPlan.Mode.STREAM) {
           session.console().say("Mirroring " + table.name() + " into " + spec.name() + ".");
         }
-        if (!routing.hasSeveralTables()) {
+        if (follows && !routing.hasSeveralTables()) {
           toLoad.put(table.name().feed(), spec.name());
         }
       }
@@ -173,23 +173,26 @@ public record DatabaseRun(
             .orElseGet(() -> defaultSlot(lake, database.name(), routing));
   }
 
-  /** Among several tables, what is wrong with one alone is left to the job, which pauses it. */
-  private void check(Session session, Database database, DatabaseFeed feed, TableSpec spec) {
+  /**
+   * Returns whether the table goes on without a load. Among several tables, what is wrong with one
+   * alone is left to the job, which pauses it.
+   */
+  private boolean check(Session session, Database database, DatabaseFeed feed, TableSpec spec) {
     Console console = session.console();
     DatabaseTable source = feed.source();
     Resumption from = Resumption.of(session.lake(), feed.name(), spec);
     try {
       DatabaseFeed.check(from, source);
       DatabaseFeed.Split start = from.start(feed, acceptGap, console::warnOnce).splits();
-      if (start.position() != null) {
-        return;
+      if (!start.loads()) {
+        return true;
       }
       List<Advice> steps =
           database.preparation(
               source, feed.log().input().slot(), DatabaseFeed.hasOwnKey(from, source));
       DatabaseFeed.refuseProblems(steps);
       if (start.reason() != null) {
-        console.say(source.name() + " gets a new snapshot, since " + start.reason() + ".");
+        console.say(source.name() + " is loaded again, since " + start.reason() + ".");
       }
       Stream.concat(
               source.advice().stream(),
@@ -204,6 +207,7 @@ public record DatabaseRun(
         throw e;
       }
     }
+    return false;
   }
 
   /** The job has committed after its reader stopped, so the slot has not heard of that. */

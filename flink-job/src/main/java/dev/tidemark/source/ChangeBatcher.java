@@ -109,6 +109,11 @@ public final class ChangeBatcher implements EventDecoder.Listener {
     counts.add(as, 1);
   }
 
+  /** Counts records that were decoded elsewhere. */
+  public void count(Counts more) {
+    counts.add(more);
+  }
+
   /** The size of the changes since the last {@link #flush}. */
   public long bytes() {
     return bytes;

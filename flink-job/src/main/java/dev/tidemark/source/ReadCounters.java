@@ -17,7 +17,7 @@ public final class ReadCounters {
     this.operator = operator;
   }
 
-  Map<Operation, Counter> of(String table) {
+  public Map<Operation, Counter> of(String table) {
     return byTable.computeIfAbsent(
         table,
         unused -> {

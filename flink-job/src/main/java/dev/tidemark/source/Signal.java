@@ -1,6 +1,7 @@
 package dev.tidemark.source;
 
 import dev.tidemark.commit.Progress;
+import dev.tidemark.load.Seal;
 import dev.tidemark.supervisor.TableFailure;
 import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +21,16 @@ public sealed interface Signal extends Serializable {
    * @param failure null if it has reached its end
    */
   record SplitEnd(int splits, @Nullable TableFailure failure) implements Signal {}
+
+  /**
+   * A load is whole, and is to be merged before the changes that follow. Each shard is told.
+   *
+   * @param load as JSON
+   * @param stored what the table says of a stored load
+   * @param version the clocks of its rows
+   */
+  @SuppressWarnings("ArrayRecordComponent")
+  record Loaded(String load, String stored, byte[] version, Seal seal) implements Signal {}
 
   /** Nothing more of the attempt is to be committed. */
   record Failed(TableFailure failure) implements Signal {}

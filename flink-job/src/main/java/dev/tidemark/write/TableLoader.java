@@ -27,9 +27,10 @@ import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableChecks;
 import dev.tidemark.table.TableSpec;
+import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import org.apache.flink.util.IOUtils;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -48,21 +49,24 @@ record TableLoader(
     Questions questions) {
   private static final Logger LOG = LoggerFactory.getLogger(TableLoader.class);
 
-  /** {@code liveRows} is how many rows the task's keys had when they were loaded. */
+  /** {@code keys} are the task's own, or all if it has the whole table. */
   record Open(
       KeepNewest versions,
-      KeyIndex index,
-      long liveRows,
+      KeyShard keys,
+      LoadedIndex loaded,
       Truncates truncates,
       TableWriter writer,
       Horizon horizon,
       SavedIndex saved,
-      Set<String> repeatedKeys,
       @Nullable AppendedRows appended,
       @Nullable HistoryWriter history) {}
 
-  /** Null if the table does not exist yet, or if another task has all its keys. */
-  @Nullable Open load() {
+  /**
+   * Null if the table does not exist yet, or if another task has all its keys.
+   *
+   * @param firstFiles those of a load, which the table's first commit adds
+   */
+  @Nullable Open load(List<DataFile> firstFiles) {
     Table table = lake.find(spec.name());
     if (table == null
         || !TableChecks.isReady(table.schema())
@@ -70,7 +74,7 @@ record TableLoader(
       return null;
     }
     TableChecks.check(spec, table);
-    Open open = parts(table);
+    Open open = parts(table, table.currentSnapshot() == null ? firstFiles : List.of());
     try {
       prime(open, table);
     } catch (RuntimeException e) {
@@ -84,12 +88,12 @@ record TableLoader(
     return Companions.isAppendOnly(table.schema()) || Mirror.of(table).has(Learned.ONE_TASK);
   }
 
-  private Open parts(Table table) {
+  private Open parts(Table table, List<DataFile> firstFiles) {
     boolean appendOnly = Companions.isAppendOnly(table.schema());
     Table deleted = Tables.deleted(lake, spec, table);
     KeyShard keys = isOneTasks(table) ? shard.widened() : shard;
     boolean keepsHistory = HistoryStart.run(lake, spec, table) != null;
-    LoadedIndex loaded = IndexLoader.load(keys, table, deleted);
+    LoadedIndex loaded = IndexLoader.load(keys, table, deleted, firstFiles);
     LOG.info(
         "Task {} holds the versions of {} rows of {} in {} bytes, for which it read {} rows",
         shard.task(),
@@ -107,15 +111,15 @@ record TableLoader(
             table,
             upserts(keys, table, loaded.rows()),
             upserts(keys, deleted, loaded.deletedKeys()));
+    writer.remember(firstFiles);
     return new Open(
         new KeepNewest(loaded.index(), truncates, shard.scratch(), writer, counts),
-        loaded.index(),
-        loaded.live(),
+        keys,
+        loaded,
         truncates,
         writer,
         Horizons.of(lake, spec, table, feed),
         new SavedIndex(keys, loaded, Mirror.of(table).index()),
-        loaded.repeatedKeys(),
         appendOnly
             ? new AppendedRows(
                 loaded.index(),
@@ -137,7 +141,7 @@ record TableLoader(
     }
     versions.knowSourceTables(
         new ColumnHistory(Mirror.of(table).find(Learned.SOURCE_COLUMNS)).sourceTables());
-    for (String key : parts.repeatedKeys()) {
+    for (String key : parts.loaded().repeatedKeys()) {
       rejects.addLate(
           RejectRows.about(
               spec.name(),

@@ -1,9 +1,9 @@
 package dev.tidemark.write;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.change.Change;
-import dev.tidemark.change.Version;
 import dev.tidemark.commit.Committable;
 import dev.tidemark.commit.HistoryWrites;
 import dev.tidemark.commit.Horizons;
@@ -17,7 +17,6 @@ import dev.tidemark.common.Question;
 import dev.tidemark.history.HistoryWriter;
 import dev.tidemark.merge.Horizon;
 import dev.tidemark.merge.KeyShard;
-import dev.tidemark.merge.Reread;
 import dev.tidemark.merge.Truncates;
 import dev.tidemark.mirror.Committed;
 import dev.tidemark.mirror.Learned;
@@ -41,6 +40,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.util.IOUtils;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
@@ -64,7 +64,7 @@ public final class TableMerger implements AutoCloseable {
   private final Map<String, String> properties = new HashMap<>();
   private Truncates truncates = new Truncates();
   private @Nullable Open open;
-  private @Nullable Reread reread;
+  private List<DataFile> firstFiles = List.of();
   private @Nullable Progress progress;
   private boolean truncated;
   private long liveRows = -1;
@@ -97,12 +97,17 @@ public final class TableMerger implements AutoCloseable {
     load();
   }
 
-  private @Nullable Open load() {
-    Open loaded = open == null ? loader.load() : null;
+  /** These files of a load are about to be the table's first. */
+  void expect(List<DataFile> files) {
+    firstFiles = files;
+  }
+
+  @Nullable Open load() {
+    Open loaded = open == null ? loader.load(firstFiles) : null;
     if (loaded != null) {
       open = loaded;
       news = true;
-      liveRows = loaded.liveRows();
+      liveRows = loaded.loaded().live();
       truncates = loaded.truncates();
       earlyTruncates.forEach(loaded.versions()::apply);
     }
@@ -126,29 +131,38 @@ public final class TableMerger implements AutoCloseable {
       if (open != null) {
         open.versions().expect(changes);
       }
-      for (Change change : changes) {
-        if (change.kind() == Change.REJECT) {
-          rejects.add(change);
-        } else if (change.kind() == Change.COLUMNS) {
-          // Where the database itself is read, such a change of the columns brings a new snapshot.
-          if (!change.version().isDirect()) {
-            questions.columns().add(change);
-          }
-        } else if (change.kind() == Change.SNAPSHOT) {
-          if (!change.version().isDirect() && load() != null) {
-            questions.mark(change, shard.ownsTable(spec.name()));
-          }
-        } else if (change.kind() == Change.PROPERTY) {
-          remember(
-              new String(change.key().remaining(), UTF_8),
-              new String(change.row().remaining(), UTF_8));
-        } else if (change.kind() == Change.APPEND) {
-          append(change);
-        } else {
-          apply(change);
-        }
-      }
+      changes.forEach(this::accept);
     }
+  }
+
+  void accept(Change change) {
+    if (change.kind() == Change.REJECT) {
+      rejects.add(change);
+    } else if (change.kind() == Change.COLUMNS) {
+      // Where the database itself is read, such a change of the columns brings a load.
+      if (!change.version().isDirect()) {
+        questions.columns().add(change);
+      }
+    } else if (change.kind() == Change.SNAPSHOT) {
+      if (load() != null) {
+        questions.mark(change, ownsTable());
+      }
+    } else if (change.kind() == Change.PROPERTY) {
+      remember(
+          new String(change.key().remaining(), UTF_8), new String(change.row().remaining(), UTF_8));
+    } else if (change.kind() == Change.APPEND) {
+      append(change);
+    } else {
+      apply(change);
+    }
+  }
+
+  boolean ownsTable() {
+    return shard.ownsTable(spec.name());
+  }
+
+  Counts counts() {
+    return counts;
   }
 
   private void remember(String property, String time) {
@@ -165,20 +179,24 @@ public final class TableMerger implements AutoCloseable {
     }
   }
 
-  /** Applies every change that waits for the stored rows, however long those take to read. */
-  public void finish() {
+  /**
+   * Applies every change that waits for the stored rows, however long those take to read.
+   *
+   * @param mended whether any value that is not found is about to be read from the source
+   */
+  public void finish(boolean mended) {
     // A change that waited for its former key's row may then have to wait for its own.
     do {
       while (open != null && open.versions().hasWaiting()) {
         resume(Duration.ofMinutes(1));
       }
-      releaseMoves();
+      releaseMoves(mended);
     } while (open != null && open.versions().hasWaiting());
   }
 
-  private void releaseMoves() {
+  private void releaseMoves(boolean mended) {
     if (open != null) {
-      open.versions().releaseMoves(this::apply);
+      open.versions().releaseMoves(mended, this::apply);
     }
   }
 
@@ -188,7 +206,7 @@ public final class TableMerger implements AutoCloseable {
       throw FencingToken.overtaken(spec.name());
     }
     long rejected = counts.get(Kind.REJECTED);
-    Change row = isReadAgain(table, change) ? null : table.appended().resolve(change);
+    Change row = table.appended().resolve(change);
     if (row != null) {
       apply(row);
     } else if (counts.get(Kind.REJECTED) == rejected) {
@@ -196,46 +214,13 @@ public final class TableMerger implements AutoCloseable {
     }
   }
 
-  /** Whether this is a row of a database's snapshot that the append-only table has already. */
-  private boolean isReadAgain(Open table, Change change) {
-    if (!change.version().isDirect() || change.version().origin() != Version.SNAPSHOT) {
-      return false;
-    }
-    if (reread == null || !reread.hasRead(change.version())) {
-      IOUtils.closeQuietly(reread);
-      reread =
-          new Reread(
-              table.versions(),
-              table.index(),
-              shard.scratch(),
-              TableLoader.existing(lake, spec.name()),
-              change.version());
-    }
-    return reread.holds(change.row());
-  }
-
-  /** The rows that a snapshot has not read stay in an append-only table. */
-  private void endReread(Version end) {
-    if (reread != null) {
-      if (reread.hasRead(end)) {
-        reread.end(end);
-      }
-      reread.close();
-      reread = null;
-    }
-  }
-
   private void apply(Change change) {
     boolean truncate = change.kind() == Change.TRUNCATE;
     boolean direct = change.version().isDirect();
     if (truncate && direct) {
-      finish();
+      finish(false);
     }
     Open table = load();
-    if (truncate && direct && table != null && table.appended() != null) {
-      endReread(change.version());
-      return;
-    }
     if (table == null && !truncate) {
       throw new IllegalStateException(spec.name() + " was dropped; starting again");
     }
@@ -273,10 +258,10 @@ public final class TableMerger implements AutoCloseable {
     Map<String, TableWrites> writes = new HashMap<>();
     questions.refresh();
     resume(Duration.ZERO);
-    releaseMoves();
+    releaseMoves(false);
     if (wholeTransactions) {
       // A change that waited for a later commit would cut its transaction.
-      finish();
+      finish(false);
     }
     Question ofSnapshots = null;
     if (open != null) {
@@ -303,7 +288,8 @@ public final class TableMerger implements AutoCloseable {
             open != null && open.versions().hasWaiting(),
             Map.copyOf(properties),
             open == null || open.history() == null ? HistoryWrites.NONE : open.history().take(),
-            question);
+            question,
+            null);
     properties.clear();
     news = report.waiting() || question != null || (open != null && open.horizon().isPending());
     truncated = false;
@@ -312,6 +298,22 @@ public final class TableMerger implements AutoCloseable {
     if (open != null && !report.waiting() && question == null) {
       saveIndex(open, checkpoint == Long.MAX_VALUE);
     }
+    return report;
+  }
+
+  /**
+   * As {@link #report}, for a checkpoint that is not known yet.
+   *
+   * @param replaces whether whole files may have lost their rows
+   */
+  Committable reportLoad(boolean replaces) {
+    news = true;
+    truncated |= replaces;
+    // Its rows have not waited for a commit.
+    oldestChangeMicros = Long.MAX_VALUE;
+    Committable report = requireNonNull(report(0));
+    // The end of the input saves the index.
+    news = true;
     return report;
   }
 
@@ -338,8 +340,7 @@ public final class TableMerger implements AutoCloseable {
   @Override
   public void close() {
     if (open != null) {
-      IOUtils.closeAllQuietly(
-          reread, open.versions(), open.writer(), open.history(), open.appended());
+      IOUtils.closeAllQuietly(open.versions(), open.writer(), open.history(), open.appended());
     }
     rejects.close();
   }

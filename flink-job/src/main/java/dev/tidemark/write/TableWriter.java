@@ -27,6 +27,7 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.util.IOUtils;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.io.WriteResult;
 import org.apache.iceberg.relocated.com.google.common.collect.Lists;
@@ -95,6 +96,11 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
   @Override
   public void forget(List<Write> deletes) {
     deleted.write(Tables.deleted(lake, spec, newest()), deletes);
+  }
+
+  /** Takes note of files that hold some of its rows, and that may not be in the table yet. */
+  void remember(List<DataFile> files) {
+    maybeUncommitted.add(files.stream().map(SnapshotFiles::path).toList());
   }
 
   /** Saves the index, which must hold no write that has not been taken. */

@@ -162,7 +162,7 @@ public final class Preview implements AutoCloseable {
       }
     }
     versions.releaseMoves(
-        change -> pass.apply(change, rows.apply(change.key()), requireNonNull(pass.record)));
+        false, change -> pass.apply(change, rows.apply(change.key()), requireNonNull(pass.record)));
     versions.endCommit();
     Counts done = counts.drain();
     live += done.get(Kind.INSERTED) - done.get(Kind.DELETED);

@@ -8,7 +8,10 @@ import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.feed.Feed;
 import dev.tidemark.feed.Resumption;
+import dev.tidemark.load.Load;
+import dev.tidemark.load.StoredLoad;
 import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Committed;
 import dev.tidemark.mirror.Learned;
 import dev.tidemark.mirror.Mirror;
 import dev.tidemark.table.Companions;
@@ -24,16 +27,26 @@ public record DatabaseFeed(Log log, DatabaseTable source) implements Feed<Databa
   static final String RESHAPED = "it was altered in a way that the log does not show";
   private static final String ASKED = "that was asked for";
 
-  /** What holds for all tables at one moment. */
+  /**
+   * What holds for all tables at one moment.
+   *
+   * @param misread gives a table's columns of which earlier releases may have stored wrong values
+   */
   public record Log(
       DatabaseInput input,
       String runId,
       String id,
       boolean hasSlots,
-      Function<Long, Optional<String>> gaps) {
+      Function<Long, Optional<String>> gaps,
+      Function<DatabaseTable, List<String>> misread) {
     public static Log of(DatabaseInput input, String runId, Database database) {
       return new Log(
-          input, runId, database.logId(), database.hasSlots(), database.gaps(input.slot()));
+          input,
+          runId,
+          database.logId(),
+          database.hasSlots(),
+          database.gaps(input.slot()),
+          database::misreadColumns);
     }
 
     /** Why it cannot be read from there, if it cannot. */
@@ -53,12 +66,34 @@ public record DatabaseFeed(Log log, DatabaseTable source) implements Feed<Databa
   }
 
   /**
-   * The log from a position.
+   * How the table goes on.
    *
-   * @param position null for that of a snapshot, which is taken first
-   * @param reason why a table that exists needs one
+   * @param position the table's own, unless it has none or the log does not go on from there
+   * @param loads whether its rows have to be read
+   * @param reason why a table that has had rows needs that
    */
-  public record Split(@Nullable LogPosition position, @Nullable String reason) {}
+  public record Split(@Nullable LogPosition position, boolean loads, @Nullable String reason) {}
+
+  /**
+   * How a table's rows are told apart and kept.
+   *
+   * @param own whether by other columns than the source's primary key
+   * @param takeRepeats whether a change that a snapshot holds already can be applied again
+   * @param keepsVersions whether it matters what the rows were before they were last read
+   */
+  record Keys(boolean own, boolean appendOnly, boolean takeRepeats, boolean keepsVersions) {
+    static final Keys OF_SOURCE = new Keys(false, false, true, false);
+
+    static Keys of(Resumption from, DatabaseTable source) {
+      boolean own = hasOwnKey(from, source);
+      boolean appendOnly = isAppendOnly(from, source);
+      return new Keys(
+          own,
+          appendOnly,
+          !appendOnly && !own && !source.key().isEmpty(),
+          appendOnly || from.mirror().has(Chosen.HISTORY));
+    }
+  }
 
   @Override
   public String name() {
@@ -68,37 +103,58 @@ public record DatabaseFeed(Log log, DatabaseTable source) implements Feed<Databa
   @Override
   public Start<Split> resume(Resumption from) {
     if (!(from.position() instanceof LogPosition stored)) {
-      return snapshot(from, null);
+      return new Start<>(from, new Split(null, true, null), List.of(), "");
     }
-    if (log.input.resnapshot() && !stored.get(LogPosition.RUN).equals(log.runId)) {
-      return snapshot(from, ASKED);
+    boolean overtaken = stored.position() == Ledger.FROM_START || from.readsAgain();
+    Optional<String> gap = overtaken ? Optional.empty() : log.gapAt(stored);
+    String reason = reasonToLoad(from, stored, overtaken);
+    if (reason == null && gap.isPresent()) {
+      return new Start<>(
+          from,
+          new Split(null, true, "the log no longer has its position"),
+          List.of(gap.get()),
+          (" So changes of %s may be missing from %s. Run once with --resnapshot, which loads every"
+                  + " table again and removes the rows that were deleted meanwhile; --accept-gap"
+                  + " does so only where there is a gap, and reload for one table.")
+              .formatted(source.name(), from.spec().name()));
     }
-    if (stored.position() == Ledger.FROM_START || from.readsAgain()) {
-      return snapshot(from, "another writer has changed " + from.spec().name() + " or a companion");
+    reason = reason != null ? reason : from.isGapAccepted() ? ASKED : misread(stored);
+    return new Start<>(
+        from,
+        new Split(overtaken || gap.isPresent() ? null : stored, reason != null, reason),
+        List.of(),
+        "");
+  }
+
+  /** No log is kept for a table that waits for its load, so with any of these a gap is no news. */
+  private @Nullable String reasonToLoad(Resumption from, LogPosition stored, boolean overtaken) {
+    if ((log.input.resnapshot() && !stored.get(LogPosition.RUN).equals(log.runId))
+        || !from.stored().get(Committed.RELOAD).equals(stored.get(LogPosition.RELOAD))) {
+      return ASKED;
+    }
+    if (overtaken) {
+      return "another writer has changed " + from.spec().name() + " or a companion";
     }
     if (!source.shape().followsFrom(stored.get(LogPosition.SHAPE))
         && stored.logId().equals(log.id)) {
-      // No log is kept for a table that waits for its snapshot, so a gap would be no news.
-      return snapshot(from, RESHAPED);
+      return RESHAPED;
     }
-    Optional<String> gap = log.gapAt(stored);
-    if (gap.isPresent()) {
-      return new Start<>(
-          from,
-          new Split(null, "the log no longer has its position"),
-          List.of(gap.get()),
-          (" So changes of %s may be missing from %s. Run once with --resnapshot, which takes a new"
-                  + " snapshot of every table and removes the rows that were deleted meanwhile;"
-                  + " --accept-gap does so only where there is a gap.")
-              .formatted(source.name(), from.spec().name()));
-    }
-    return from.isGapAccepted()
-        ? snapshot(from, ASKED)
-        : new Start<>(from, new Split(stored, null), List.of(), "");
+    StoredLoad begun = new StoredLoad(from.table());
+    Load load = begun.load();
+    return !begun.name().isEmpty()
+            && log.id.equals(load == null ? stored.logId() : load.basis().logId())
+        ? "its last load has not ended"
+        : null;
   }
 
-  private static Start<Split> snapshot(Resumption from, @Nullable String reason) {
-    return new Start<>(from, new Split(null, reason), List.of(), "");
+  private @Nullable String misread(LogPosition stored) {
+    List<String> columns =
+        stored.get(LogPosition.LOAD).isEmpty() ? log.misread.apply(source) : List.of();
+    return columns.isEmpty()
+        ? null
+        : "an earlier release may have stored wrong values of "
+            + String.join(", ", columns)
+            + ". That is done once";
   }
 
   public static void refuseProblems(List<Advice> advice) {

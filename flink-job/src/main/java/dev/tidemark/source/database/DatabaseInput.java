@@ -1,6 +1,7 @@
 package dev.tidemark.source.database;
 
 import dev.tidemark.database.DatabaseLogin;
+import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ChangeBatch;
@@ -18,8 +19,8 @@ import org.jspecify.annotations.Nullable;
  * @param slot names PostgreSQL's replication slot and publication
  * @param end for a bounded run, the position to stop at
  * @param keptFrom the slot is not moved past this position, which tables outside the job need
- * @param resnapshot whether every table gets a new snapshot once in this run
- * @param acceptGap whether a table gets one when the log no longer has its position
+ * @param resnapshot whether every table is loaded once in this run
+ * @param acceptGap whether a table is loaded when the log no longer has its position
  * @param loadConnections how many may read rows for loads at once; null for one in each task
  */
 public record DatabaseInput(
@@ -39,14 +40,11 @@ public record DatabaseInput(
             WatermarkStrategy.noWatermarks(),
             "read",
             ChangeBatch.TYPE)
-        .setParallelism(1)
-        .setMaxParallelism(1)
-        .uid("tidemark-read-database");
+        .uid("tidemark-read-and-load");
   }
 
-  ReadRequest request(List<FollowedTable> tables) {
-    return new ReadRequest(
-        tables.stream().map(FollowedTable::source).toList(), slot, settings.ofDialect());
+  ReadRequest request(List<DatabaseTable> tables) {
+    return new ReadRequest(tables, slot, settings.ofDialect());
   }
 
   @Override

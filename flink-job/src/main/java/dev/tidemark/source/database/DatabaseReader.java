@@ -1,44 +1,33 @@
 package dev.tidemark.source.database;
 
-import dev.tidemark.common.Pause;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.dialect.Databases;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ReadCounters;
-import dev.tidemark.supervisor.Ended;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalLong;
-import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.ObjectUtils;
-import org.apache.flink.api.connector.source.ReaderOutput;
 import org.apache.flink.api.connector.source.SourceEvent;
-import org.apache.flink.api.connector.source.SourceReader;
 import org.apache.flink.api.connector.source.SourceReaderContext;
-import org.apache.flink.api.connector.source.SourceSplit;
 import org.apache.flink.core.io.InputStatus;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Takes snapshots and reads the log. A checkpoint can come only between two polls, and no poll ends
- * inside a transaction or a snapshot, so no commit cuts either.
+ * Reads the log, and drives the loads beside it. A checkpoint can come only between two polls, and
+ * no poll ends inside a transaction, so no commit cuts one.
  */
-final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
+final class DatabaseReader implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(DatabaseReader.class);
-  private static final Duration TICK = Duration.ofMillis(50);
   private static final Duration LOOK_EVERY = Duration.ofSeconds(3);
-  private static final Duration MOMENT = Duration.ofMillis(10);
   private static final Duration RETRY = Duration.ofSeconds(2);
 
   /** An idle table's position costs a commit, so many are brought up to date less often. */
@@ -50,8 +39,9 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
   private final JobPlan plan;
   private final DatabaseInput input;
   private final SourceReaderContext context;
+  private final Inbox inbox;
   private final FollowedTables tables;
-  private final Queue<Ended> ended = new ArrayDeque<>();
+  private final Loads loads;
 
   /** The tables with changes since the last checkpoint. They all end it at one position. */
   private final Set<FollowedTable> changed = new HashSet<>();
@@ -59,120 +49,139 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
   private Consumer<byte[]> out = batch -> {};
   private @Nullable Database database;
   private @Nullable LogReading log;
-  private @Nullable String trouble;
+  private @Nullable String logTrouble;
+  private @Nullable String loadTrouble;
+  private @Nullable String told;
   private Instant nextLook = Instant.MIN;
   private Instant nextRelease = Instant.now();
   private Instant nextTry = Instant.MIN;
 
-  /** Whether part of a transaction or of a snapshot has been passed on. */
+  /** Whether part of a transaction has been passed on. */
   private boolean halfway;
 
-  DatabaseReader(JobPlan plan, DatabaseInput input, SourceReaderContext context) {
+  DatabaseReader(JobPlan plan, DatabaseInput input, SourceReaderContext context, Inbox inbox) {
     this.plan = plan;
     this.input = input;
     this.context = context;
+    this.inbox = inbox;
     this.tables =
         new FollowedTables(
             plan, input, new ReadCounters(context.metricGroup()), batch -> out.accept(batch));
+    int lanes = Objects.requireNonNullElse(input.loadConnections(), context.currentParallelism());
+    this.loads =
+        new Loads(
+            plan,
+            input,
+            new LaneBook(lanes, context::sendSourceEventToCoordinator),
+            inbox,
+            message -> {
+              loadTrouble = message;
+              tell();
+            });
   }
 
-  @Override
-  public InputStatus pollNext(ReaderOutput<byte[]> output) throws InterruptedException {
-    out = output::collect;
-    for (Ended each = ended.poll(); each != null; each = ended.poll()) {
-      tables.ended(each);
-    }
+  InputStatus poll(Consumer<byte[]> output) throws InterruptedException {
+    out = output;
+    inbox.run();
     if (Instant.now().isBefore(nextTry)) {
       return InputStatus.NOTHING_AVAILABLE;
     }
     try {
       database = database == null ? Databases.open(input.login()) : database;
-      InputStatus status = step(database);
-      while (tables.isAnyHalfway()) {
-        Pause.of(status == InputStatus.NOTHING_AVAILABLE ? MOMENT : Duration.ZERO);
-        status = step(database);
-      }
-      return status;
+      return step(database);
     } catch (DatabaseProblem e) {
-      if (halfway || tables.isAnyHalfway() || plan.mode() != JobPlan.Mode.STREAM) {
+      if (halfway || tables.isAnyUndescribed() || plan.mode() != JobPlan.Mode.STREAM) {
         // Only a restart takes back what has been passed on.
         throw e;
       }
       changed.forEach(FollowedTable::report);
+      // If the database has crashed, it may have lost commits that the last chunks have seen.
+      tables.in(FollowedTable.State.LOADING).stream()
+          .filter(table -> !table.load().isInOneSnapshot())
+          .forEach(table -> table.restart(Duration.ZERO));
       disconnect();
-      tell(e.getMessage());
+      logTrouble = e.getMessage();
+      tell();
       nextTry = Instant.now().plus(RETRY);
       return InputStatus.NOTHING_AVAILABLE;
     }
   }
 
+  /** Takes mail from the committer or from a lane. */
+  void hear(SourceEvent mail) {
+    if (mail instanceof Mail.Reply reply) {
+      loads.reply(reply);
+    } else {
+      tables.ended(((Mail.AttemptEnded) mail).ended());
+    }
+  }
+
   private InputStatus step(Database session) throws InterruptedException {
-    boolean streams = plan.mode() == JobPlan.Mode.STREAM;
-    if (streams) {
-      tables.review();
+    tables.review();
+    if (!tables.due().isEmpty() || Instant.now().isAfter(nextLook)) {
+      look(session);
     }
-    boolean begins = !tables.due().isEmpty();
-    if (begins
-        || tables.isAnyUndescribed()
-        || !tables.dueForSnapshot().isEmpty()
-        || Instant.now().isAfter(nextLook)) {
-      if (tables.look(session)) {
-        closeLog();
+    load(session);
+    List<FollowedTable> read = tables.where(FollowedTable::isInLog);
+    long end = Long.MAX_VALUE;
+    if (plan.mode() != JobPlan.Mode.STREAM && !tables.isAnyUnfinished()) {
+      // All tables end at one position.
+      long last = read.stream().mapToLong(FollowedTable::position).reduce(input.end(), Math::max);
+      if (read.stream().allMatch(table -> table.position() == last)) {
+        return finish(session);
       }
-      nextLook = Instant.now().plus(LOOK_EVERY);
+      end = last;
     }
-    List<FollowedTable> unread = tables.dueForSnapshot();
-    if (!unread.isEmpty()) {
-      snapshot(session, unread);
+    if (read.stream().filter(FollowedTable::takeJoin).count() > 0 || read.isEmpty()) {
+      closeLog();
+    }
+    return read.isEmpty() ? InputStatus.NOTHING_AVAILABLE : read(session, read, end);
+  }
+
+  private void look(Database session) {
+    if (tables.look(session)) {
+      closeLog();
+    }
+    nextLook = Instant.now().plus(LOOK_EVERY);
+  }
+
+  private void load(Database session) {
+    List<TableLoad> whole =
+        loads.step(
+            session,
+            tables.in(FollowedTable.State.LOADING).stream().map(FollowedTable::load).toList(),
+            log == null ? 0 : log.position());
+    if (!whole.isEmpty()) {
+      // A table may have been altered since its last chunk.
+      look(session);
+      whole.stream()
+          .filter(load -> !load.isClosed())
+          .forEach(load -> load.table.guarded(session, load.table::publish));
+      if (plan.mode() != JobPlan.Mode.STREAM) {
+        // The other tables have to get as far, and a snapshot's position need be no commit's.
+        session.markEnd();
+      }
+    }
+  }
+
+  private InputStatus finish(Database session) {
+    // The log may have shown a column that a table no longer has.
+    tables.look(session);
+    if (tables.isAnyUnfinished()) {
       return InputStatus.MORE_AVAILABLE;
     }
-    List<FollowedTable> following = tables.in(FollowedTable.State.FOLLOWING);
-    if (!streams && following.stream().allMatch(table -> table.position() >= end(table))) {
-      // The log may have shown a column that the table no longer has.
-      tables.look(session);
-      if (!tables.in(FollowedTable.State.NEEDS_SNAPSHOT).isEmpty()) {
-        return InputStatus.MORE_AVAILABLE;
-      }
-      following.forEach(FollowedTable::report);
-      disconnect();
-      return InputStatus.END_OF_INPUT;
-    }
-    if (following.isEmpty()) {
-      closeLog();
-      return InputStatus.NOTHING_AVAILABLE;
-    }
-    return read(session);
+    tables.in(FollowedTable.State.FOLLOWING).forEach(FollowedTable::report);
+    disconnect();
+    return InputStatus.END_OF_INPUT;
   }
 
-  /** Where a bounded run may leave the table. */
-  private long end(FollowedTable table) {
-    return Math.max(input.end(), table.wholeFrom());
-  }
-
-  private void snapshot(Database session, List<FollowedTable> unread) {
-    closeLog();
-    halfway = true;
-    Instant began = Instant.now();
-    TableLoads.take(session, input, unread);
-    Instant rested = Instant.now().plus(Duration.between(began, Instant.now()).multipliedBy(2));
-    unread.forEach(table -> table.restUntil(rested));
-    halfway = false;
-  }
-
-  private InputStatus read(Database session) throws InterruptedException {
+  private InputStatus read(Database session, List<FollowedTable> read, long end)
+      throws InterruptedException {
     if (log == null) {
       tables.checkLog(session);
     }
-    List<FollowedTable> following = tables.in(FollowedTable.State.FOLLOWING);
-    if (following.isEmpty()) {
-      return InputStatus.MORE_AVAILABLE;
-    }
-    LogReading open = log == null ? new LogReading(session, input, following, changed) : log;
+    LogReading open = log == null ? new LogReading(session, input, read, changed) : log;
     log = open;
-    long end =
-        plan.mode() == JobPlan.Mode.STREAM
-            ? Long.MAX_VALUE
-            : following.stream().mapToLong(this::end).max().orElseThrow();
     boolean any;
     try {
       any = open.read(end);
@@ -182,12 +191,17 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
       throw e;
     }
     confirm(open);
-    changed.forEach(FollowedTable::report);
     if (any) {
-      tell(null);
+      logTrouble = null;
+      tell();
     }
-    if (plan.mode() == JobPlan.Mode.STREAM && Instant.now().isAfter(nextRelease)) {
-      release(session, open, following, any);
+    if (tables.isAnyUndescribed()) {
+      look(session);
+    }
+    changed.addAll(tables.where(FollowedTable::awaitsCommit));
+    changed.forEach(FollowedTable::report);
+    if (log != null && plan.mode() != JobPlan.Mode.REPLAY && Instant.now().isAfter(nextRelease)) {
+      release(session, open, any);
     }
     return any ? InputStatus.MORE_AVAILABLE : InputStatus.NOTHING_AVAILABLE;
   }
@@ -202,12 +216,11 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
   }
 
   /** The slot is told only of what the catalog says that every table has committed. */
-  private void release(
-      Database session, LogReading open, List<FollowedTable> following, boolean busy) {
+  private void release(Database session, LogReading open, boolean busy) {
     OptionalLong committed = tables.committed();
-    following.forEach(FollowedTable::report);
+    tables.in(FollowedTable.State.FOLLOWING).forEach(FollowedTable::report);
     open.acknowledge(Math.min(committed.orElse(Long.MAX_VALUE), open.position()));
-    if (trouble != null || (!busy && session.bytesAfter(open.position()) > IDLE_BYTES)) {
+    if (logTrouble != null || (!busy && session.bytesAfter(open.position()) > IDLE_BYTES)) {
       session.markEnd();
     }
     nextRelease =
@@ -217,11 +230,12 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
                     plan.commitInterval(), RELEASE_A_TABLE.multipliedBy(tables.size())));
   }
 
-  private void tell(@Nullable String message) {
-    if (!Objects.equals(trouble, message)) {
-      trouble = message;
+  private void tell() {
+    String message = logTrouble != null ? logTrouble : loadTrouble;
+    if (!Objects.equals(told, message)) {
+      told = message;
       LOG.warn("{}", Objects.requireNonNullElse(message, "The database answers again."));
-      context.sendSourceEventToCoordinator(new DatabaseSource.Trouble(message));
+      context.sendSourceEventToCoordinator(new Mail.Unreachable(message));
     }
   }
 
@@ -241,35 +255,15 @@ final class DatabaseReader implements SourceReader<byte[], SourceSplit> {
     nextLook = Instant.MIN;
   }
 
-  @Override
-  public CompletableFuture<Void> isAvailable() {
-    return new CompletableFuture<Void>()
-        .completeOnTimeout(null, TICK.toMillis(), TimeUnit.MILLISECONDS);
-  }
-
-  @Override
-  public void handleSourceEvents(SourceEvent event) {
-    ended.add(((DatabaseSource.AttemptEnded) event).ended());
-  }
-
-  @Override
-  public List<SourceSplit> snapshotState(long checkpointId) {
+  /** A barrier has been sent. */
+  void checkpoint() {
     changed.clear();
-    return List.of();
   }
-
-  @Override
-  public void start() {}
-
-  @Override
-  public void addSplits(List<SourceSplit> splits) {}
-
-  @Override
-  public void notifyNoMoreSplits() {}
 
   @Override
   public void close() {
     disconnect();
-    plan.lake().close();
+    loads.close();
+    tables.in(FollowedTable.State.LOADING).forEach(FollowedTable::close);
   }
 }

@@ -4,7 +4,12 @@ import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.Feedback;
 import dev.tidemark.source.StatelessSource;
 import dev.tidemark.supervisor.Ended;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SourceReader;
 import org.apache.flink.api.connector.source.SourceReaderContext;
@@ -13,15 +18,9 @@ import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.jspecify.annotations.Nullable;
 
-/** A log is one stream, so one reader does everything. The enumerator only carries messages. */
+/** A log is one stream, so one task decides everything. The enumerator only carries messages. */
 record DatabaseSource(JobPlan plan, DatabaseInput input) implements StatelessSource<SourceSplit> {
   private static final long TICK_MILLIS = 250;
-
-  /** From the committer to the reader. */
-  record AttemptEnded(Ended ended) implements SourceEvent {}
-
-  /** From the reader to the committer: why the database cannot be read, or null once it can. */
-  record Trouble(@Nullable String message) implements SourceEvent {}
 
   @Override
   public Class<SourceSplit> splitType() {
@@ -30,16 +29,20 @@ record DatabaseSource(JobPlan plan, DatabaseInput input) implements StatelessSou
 
   @Override
   public SourceReader<byte[], SourceSplit> createReader(SourceReaderContext context) {
-    return new DatabaseReader(plan, input, context);
+    return new LaneReader(plan, input, context);
   }
 
   @Override
   public SplitEnumerator<SourceSplit, String> createEnumerator(
       SplitEnumeratorContext<SourceSplit> context) {
-    return new Relay(new Feedback(plan.runId()), context);
+    return new Relay(new Feedback(plan.runId()), context, new HashMap<>());
   }
 
-  private record Relay(Feedback feedback, SplitEnumeratorContext<SourceSplit> context)
+  /** {@code waiting} has, by task, the mail for those that have not started yet. */
+  private record Relay(
+      Feedback feedback,
+      SplitEnumeratorContext<SourceSplit> context,
+      Map<Integer, List<SourceEvent>> waiting)
       implements SplitEnumerator<SourceSplit, String> {
     @Override
     public void start() {
@@ -47,8 +50,8 @@ record DatabaseSource(JobPlan plan, DatabaseInput input) implements StatelessSou
           () -> true,
           (tick, failure) -> {
             for (Ended ended = feedback.poll(); ended != null; ended = feedback.poll()) {
-              if (!context.registeredReaders().isEmpty()) {
-                context.sendEventToSourceReader(0, new AttemptEnded(ended));
+              if (context.registeredReaders().containsKey(0)) {
+                context.sendEventToSourceReader(0, new Mail.AttemptEnded(ended));
               }
             }
           },
@@ -58,19 +61,43 @@ record DatabaseSource(JobPlan plan, DatabaseInput input) implements StatelessSou
 
     @Override
     public void handleSourceEvent(int subtask, SourceEvent event) {
-      feedback.setError(((Trouble) event).message());
+      int tasks = context.currentParallelism();
+      if (event instanceof Mail.Order order) {
+        send(order.lane() % tasks, order);
+      } else if (event instanceof Mail.Withdrawal withdrawal) {
+        send(withdrawal.lane() % tasks, withdrawal);
+      } else if (event instanceof Mail.Finished) {
+        IntStream.range(1, tasks).forEach(task -> send(task, event));
+      } else if (event instanceof Mail.Unreachable news) {
+        feedback.setError(news.message());
+      } else if (context.registeredReaders().containsKey(0)) {
+        context.sendEventToSourceReader(0, event);
+      }
+    }
+
+    private void send(int task, SourceEvent event) {
+      if (context.registeredReaders().containsKey(task)) {
+        context.sendEventToSourceReader(task, event);
+      } else {
+        waiting.computeIfAbsent(task, unused -> new ArrayList<>()).add(event);
+      }
     }
 
     @Override
     public void addReader(int subtask) {
       feedback.setError(null);
+      Optional.ofNullable(waiting.remove(subtask))
+          .ifPresent(mail -> mail.forEach(event -> send(subtask, event)));
     }
 
     @Override
     public void handleSplitRequest(int subtask, @Nullable String host) {}
 
+    /** All tasks start again together, and have forgotten their errands. */
     @Override
-    public void addSplitsBack(List<SourceSplit> splits, int subtask) {}
+    public void addSplitsBack(List<SourceSplit> splits, int subtask) {
+      waiting.clear();
+    }
 
     @Override
     public String snapshotState(long checkpointId) {

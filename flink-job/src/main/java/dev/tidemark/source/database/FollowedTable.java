@@ -2,17 +2,23 @@ package dev.tidemark.source.database;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tidemark.change.Version;
 import dev.tidemark.commit.Ledger;
+import dev.tidemark.commit.LoadProgress;
 import dev.tidemark.commit.LogPosition;
+import dev.tidemark.commit.Progress;
+import dev.tidemark.common.Counts;
+import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
+import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.SourceRow;
 import dev.tidemark.database.TableShape;
-import dev.tidemark.decode.Origin;
 import dev.tidemark.decode.RawRecord;
 import dev.tidemark.feed.Feed;
+import dev.tidemark.load.Load;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.ChangeBatcher;
@@ -21,76 +27,69 @@ import dev.tidemark.source.Signal;
 import dev.tidemark.supervisor.Supervisor;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.supervisor.TableFailure;
-import dev.tidemark.table.FencingToken;
 import io.debezium.data.Envelope.Operation;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
-import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** One source table in the reader: its position, and the decoder of its records. */
+/** One source table in the log's reader: its attempts, its position, and where its changes go. */
 final class FollowedTable {
-  private static final Logger LOG = LoggerFactory.getLogger(FollowedTable.class);
-
   enum State {
     /** No attempt is being read. */
     IDLE,
-    NEEDS_SNAPSHOT,
-    FOLLOWING
+    /** Its attempt has begun, and the database has yet to be prepared for a load. */
+    NEEDS_LOAD,
+    LOADING,
+    FOLLOWING,
+    /** Its log is not read until the table has committed all that was passed on. */
+    COMMITTING
   }
 
   private final JobPlan plan;
   private final DatabaseInput input;
   private final Supervisor supervisor;
+  private final ReadCounters counters;
   private final Consumer<byte[]> out;
   private final String feed;
   private final String mirror;
+  private final LoadPolicy loads;
   private State state = State.IDLE;
   private DatabaseTable source;
+  private DatabaseFeed.Keys keys = DatabaseFeed.Keys.OF_SOURCE;
   private Predicate<String> leftOut = column -> false;
   private @Nullable TableEvents events;
   private @Nullable ChangeBatcher batcher;
-  private String token = "";
   private String logId = "";
   private boolean hasSlot = true;
+
+  /** The newest, until the table is seen to have it. */
+  private @Nullable TableLoad load;
 
   /** Of its {@link LogPosition}. */
   private final Map<String, String> entries = new HashMap<>();
 
   private long position;
   private long reported;
-  private long since = -1;
 
-  /** That of its last change, what a reject calls it, and how many changes it has had. */
-  private TableEvents.@Nullable Occasion occasion;
-
-  private @Nullable Origin origin;
-  private long index;
-
-  private boolean ownKey;
-  private boolean appendOnly;
-
-  /** Before this position, its rows are no state that the source had. */
-  private long wholeFrom;
+  /** Whether it has a position that no open log knows of. */
+  private boolean joins;
 
   /** Whether the log has shown a column of which the database has yet to say how it was filled. */
   private boolean undescribed;
 
-  private Instant snapshotDue = Instant.MIN;
-  private Instant restedAt = Instant.MIN;
+  /** When the reader itself begins the next attempt, if it has given up the last. */
+  private @Nullable Instant restartsAt;
 
-  /** Whether the database has failed to log its changes since its last snapshot. */
-  private boolean missedChanges;
-
-  /** Whether the slot has to keep the log from its committed position. */
+  /** Whether the slot has to keep the log for it. */
   private boolean holdsLog = true;
 
   FollowedTable(
@@ -98,18 +97,25 @@ final class FollowedTable {
       DatabaseInput input,
       Supervisor supervisor,
       DatabaseTable source,
+      ReadCounters counters,
       Consumer<byte[]> out) {
     this.plan = plan;
+    this.input = input;
     this.supervisor = supervisor;
-    this.out = out;
     this.source = source;
+    this.counters = counters;
+    this.out = out;
     this.feed = source.name().feed();
     this.mirror = supervisor.tableOf(feed);
-    this.input = input;
+    this.loads = new LoadPolicy(plan, input);
   }
 
   String feed() {
     return feed;
+  }
+
+  TableAttempt attempt() {
+    return supervisor.attempt(feed);
   }
 
   boolean is(State other) {
@@ -120,6 +126,19 @@ final class FollowedTable {
     return source;
   }
 
+  DatabaseFeed.Keys keys() {
+    return keys;
+  }
+
+  /** For a table that is loading. */
+  TableLoad load() {
+    return requireNonNull(load);
+  }
+
+  String logId() {
+    return logId;
+  }
+
   long position() {
     return position;
   }
@@ -128,100 +147,111 @@ final class FollowedTable {
     return entries.getOrDefault(LogPosition.OFFSET, "");
   }
 
-  /** Takes what the database says of it now. */
-  void describe(DatabaseTable now) {
-    source = now;
-    events = null;
-    if (state == State.FOLLOWING && !now.shape().followsFrom(shape())) {
-      needSnapshot(DatabaseFeed.RESHAPED);
-    } else if (state == State.FOLLOWING) {
-      entries.put(LogPosition.SHAPE, now.shape().encode());
-    }
-    if (undescribed && state == State.NEEDS_SNAPSHOT) {
-      wholeFrom = Long.MAX_VALUE;
-    }
-    undescribed = false;
-  }
-
-  private String shape() {
+  String shape() {
     return entries.getOrDefault(LogPosition.SHAPE, "");
   }
 
+  boolean isActive() {
+    return state == State.FOLLOWING || state == State.LOADING;
+  }
+
+  boolean isInLog() {
+    return state == State.FOLLOWING || (state == State.LOADING && load().isInLog());
+  }
+
+  /** Whether a run that ends by itself has to wait for more than its position. */
+  boolean isUnfinished() {
+    return restartsAt != null || state == State.LOADING;
+  }
+
+  boolean isDue() {
+    return state == State.IDLE
+        && (restartsAt == null ? supervisor.isDue(feed) : !Instant.now().isBefore(restartsAt));
+  }
+
+  /** Takes what the database says of it now. */
+  void describe(DatabaseTable now) {
+    events = now.equals(source) ? events : null;
+    source = now;
+    undescribed = false;
+    if (isActive() && !now.shape().followsFrom(shape())) {
+      // A log that tells of each ALTER has not come to this one yet.
+      needLoad(DatabaseFeed.RESHAPED, now.layout().namesColumnsInLog());
+    } else if (isActive()) {
+      entries.put(LogPosition.SHAPE, now.shape().encode());
+    }
+  }
+
   private void noteColumn(String name) {
-    if (state == State.FOLLOWING && !source.columns().contains(name)) {
+    if (!source.columns().contains(name)
+        && (state == State.FOLLOWING || load().counts(requireNonNull(events).position()))) {
       entries.put(LogPosition.SHAPE, TableShape.withColumn(shape(), name));
       undescribed = true;
     }
   }
 
+  /** Whether what has been passed on must not be committed before the database is described. */
   boolean isUndescribed() {
     return undescribed;
   }
 
-  void needSnapshot(@Nullable String reason) {
-    LOG.info("{} gets a snapshot{}", source.name(), reason == null ? "" : ", since " + reason);
-    state = State.NEEDS_SNAPSHOT;
-    snapshotDue = Instant.MIN;
-  }
-
   /**
-   * A transaction changes its rows in a way that the log does not show. That may happen all the
-   * time, so the database gets a rest between the snapshots where it can.
+   * Gives up the attempt for one that loads the table anew.
    *
-   * @param begun whether a part of that transaction may have been passed on
+   * @param spoilt whether what has been passed on may be no state that the source had
    */
-  void missChanges(boolean begun, String reason) {
-    needSnapshot(reason);
-    if (begun) {
-      wholeFrom = Long.MAX_VALUE;
-    } else if (plan.mode() == JobPlan.Mode.STREAM) {
-      snapshotDue = restedAt;
+  void needLoad(String reason, boolean spoilt) {
+    loads.need(reason, load);
+    if (state == State.FOLLOWING
+        && !spoilt
+        && load == null
+        && keys.keepsVersions()
+        && plan.mode() == JobPlan.Mode.STREAM
+        && !source.layout().namesColumnsInLog()) {
+      // The log may not be readable again, once the table has been altered.
+      report();
+      state = State.COMMITTING;
+    } else {
+      restart(loads.rest());
     }
   }
 
-  void restUntil(Instant time) {
-    restedAt = time;
+  /**
+   * A transaction changes its rows in a way that the log does not show.
+   *
+   * @param begun whether a part of that transaction may have been passed on
+   */
+  void missChanges(long transaction, boolean begun, String reason) {
+    if (state == State.FOLLOWING || !load().survives(transaction, false)) {
+      loads.missed(state == State.LOADING);
+      needLoad(reason, begun);
+    }
   }
 
-  boolean isSnapshotDue() {
-    return state == State.NEEDS_SNAPSHOT && (isHalfway() || !Instant.now().isBefore(snapshotDue));
-  }
-
-  /** Whether what has been passed on must not be committed as it is. */
-  boolean isHalfway() {
-    return state != State.IDLE && (undescribed || position < wholeFrom);
-  }
-
-  long wholeFrom() {
-    return wholeFrom;
-  }
-
-  boolean isAppendOnly() {
-    return appendOnly;
-  }
-
-  /** Whether a change that its snapshot holds already can be applied again. */
-  boolean takesRepeats() {
-    return !appendOnly && !ownKey && !source.key().isEmpty();
+  /** Gives up the attempt. The next one goes on from what is stored. */
+  void restart(Duration rest) {
+    drop();
+    restartsAt = Instant.now().plus(rest);
   }
 
   /** Ends the attempt if the database has stopped logging all that it needs. */
   void checkSource() {
     Advice problem = source.advice().stream().filter(Advice::blocks).findFirst().orElse(null);
     if (problem != null) {
-      missedChanges = true;
+      loads.need("the database has not logged all of its changes", load);
+      Optional.ofNullable(load).ifPresent(spoilt -> spoilt.keeper.forget());
       holdsLog = false;
       throw TidemarkException.failed(
           problem.inOneLine()
-              + " Changes may have been missed, so if the job is stopped meanwhile, start it with"
-              + " --resnapshot.");
+              + " Changes may have been missed, so if the job is stopped meanwhile, run reload for"
+              + " this table.");
     }
   }
 
   /** Begins the next attempt from what the table has committed. */
-  void begin(DatabaseFeed.Log log, ReadCounters counters) {
-    state = State.NEEDS_SNAPSHOT;
-    wholeFrom = 0;
+  void begin(DatabaseFeed.Log log) {
+    state = State.NEEDS_LOAD;
+    restartsAt = null;
     logId = log.id();
     hasSlot = log.hasSlots();
     supervisor.begin(feed);
@@ -232,31 +262,29 @@ final class FollowedTable {
       holdsLog = false;
       throw e;
     }
-    LogPosition stored = missedChanges ? null : start.splits().position();
-    holdsLog = stored != null;
-    since = stored == null ? -1 : stored.since();
-    token = start.from().token();
+    load = null;
+    loads.begin(start, log, source);
+    holdsLog = !loads.isNeeded();
     // Only now is it known whether a table that is refused needs the log.
     DatabaseFeed.check(start.from(), source);
-    ownKey = DatabaseFeed.hasOwnKey(start.from(), source);
-    appendOnly = DatabaseFeed.isAppendOnly(start.from(), source);
+    keys = DatabaseFeed.Keys.of(start.from(), source);
     leftOut = start.from().mirror()::isLeftOut;
     events = null;
-    batcher = new ChangeBatcher(plan, supervisor.attempt(feed), 0, counters);
-    if (stored == null) {
-      needSnapshot(start.splits().reason());
-    } else {
+    entries.clear();
+    if (!loads.isNeeded()) {
+      LogPosition stored = requireNonNull(start.splits().position());
       entries.putAll(stored.entries());
-      follow(stored.position(), stored.get(LogPosition.OFFSET));
+      join(stored.position(), offset());
+      batcher = new ChangeBatcher(plan, attempt(), 0, counters);
+      batcher.start(start.from().token());
+      follow();
       describe(source);
     }
   }
 
-  private void follow(long start, String startOffset) {
+  private void follow() {
     state = State.FOLLOWING;
-    reach(start, startOffset);
-    reported = -1;
-    requireNonNull(batcher).start(token);
+    reported = Load.NONE;
     report();
   }
 
@@ -265,83 +293,159 @@ final class FollowedTable {
    */
   List<Advice> preparation(Database database, String slot) {
     DatabaseFeed.check(supervisor.resumption(feed), source);
-    List<Advice> steps = database.preparation(source, slot, ownKey);
+    List<Advice> steps = database.preparation(source, slot, keys.own());
     DatabaseFeed.refuseProblems(steps);
-    if (state == State.FOLLOWING && source.layout().hasLoggedTooLittle(ownKey)) {
-      needSnapshot("the database has not logged all of its changes");
+    if (state == State.NEEDS_LOAD && isUnprepared()) {
+      loads.distrustLog();
+    } else if (isActive() && source.layout().hasLoggedTooLittle(keys.own())) {
+      loads.distrustLog();
+      needLoad("the database has not logged all of its changes", true);
     }
     return steps;
   }
 
-  @SuppressWarnings("ReferenceEquality")
-  boolean hasChangesOf(TableEvents.Occasion other) {
-    return occasion == other;
+  boolean isUnprepared() {
+    return !source.layout().isPrepared(keys.own());
   }
 
-  /** A change of the primary key becomes a delete and an insert, as it does on Kafka. */
+  /** For a table that needs one, once the database is prepared and described. */
+  void startLoad() {
+    entries.put(LogPosition.SHAPE, source.shape().encode());
+    load = loads.start(this);
+    holdsLog = true;
+    state = State.LOADING;
+  }
+
+  /** Passes on the load, which is whole at the table's position. */
+  void publish() {
+    Load whole = load().whole();
+    Load.Start start = requireNonNull(whole.start());
+    Version version =
+        TableEvents.versionOf(
+            source.name(), new TableEvents.Occasion(start.since(), start.micros(), 0, true));
+    toAllShards(
+        new Signal.Loaded(Json.write(whole), load().keeper.name(), version.toBytes(), load().seal));
+    load().close(true);
+    entries.put(LogPosition.TABLE, source.name().toString());
+    entries.put(LogPosition.SLOT, input.slot());
+    entries.put(LogPosition.SINCE, Long.toString(start.since()));
+    entries.put(LogPosition.RUN, plan.runId());
+    entries.put(LogPosition.LOAD, whole.id());
+    entries.put(LogPosition.RELOAD, start.request());
+    batcher = new ChangeBatcher(plan, attempt(), 0, counters);
+    batcher.count(whole.counts(plan.runId()));
+    follow();
+    if (loads.published(whole.id()) || load().isFrozen()) {
+      state = State.COMMITTING;
+    }
+  }
+
+  /** Tells the user how far its load has come, and has the committer take the table's lease. */
+  void show(LoadProgress progress) {
+    plan.tell(mirror, progress);
+    if (state == State.LOADING) {
+      out.accept(
+          ChangeBatch.of(
+              attempt(), new Signal.Read(new Progress(null, Set.of(), new Counts())), 0));
+    }
+  }
+
+  void count(Operation operation, long records) {
+    requireNonNull(counters.of(mirror).get(operation)).inc(records);
+  }
+
+  /** Whether it has been passed on with more than the table is known to have. */
+  boolean awaitsCommit() {
+    return state == State.COMMITTING || (state == State.FOLLOWING && load != null);
+  }
+
+  /** Goes on if the table has committed what it was waiting for. */
+  void lookForCommit() {
+    LogPosition stored = Ledger.of(plan.lake().find(mirror)).positions(LogPosition.class).get(feed);
+    if (load != null && !isPublished(stored)) {
+      show(load.meter.of(load, Instant.now()));
+      return;
+    }
+    load = null;
+    if (state == State.COMMITTING && stored != null && stored.position() == position) {
+      if (loads.isNeeded()) {
+        restart(loads.rest());
+      } else {
+        state = State.FOLLOWING;
+        join(position, offset());
+      }
+    }
+  }
+
+  private boolean isPublished(@Nullable LogPosition stored) {
+    return stored != null && stored.get(LogPosition.LOAD).equals(load().keeper.id());
+  }
+
+  /** Takes the newest value of {@link Committed#RELOAD}. */
+  void request(String reload) {
+    if (state == State.FOLLOWING && !reload.equals(entries.getOrDefault(LogPosition.RELOAD, ""))) {
+      restart(Duration.ZERO);
+    }
+  }
+
+  boolean hasChangesOf(TableEvents.Occasion transaction) {
+    return events != null && events.isOf(transaction);
+  }
+
   void change(
       Operation operation,
       @Nullable SourceRow before,
       @Nullable SourceRow after,
-      TableEvents.Occasion now,
+      TableEvents.Occasion transaction,
       long place) {
-    if (!hasChangesOf(now)) {
-      occasion = now;
-      origin = Origin.log(feed, logId, now.position(), now.snapshot());
-      index = 0;
-    }
     if (events == null) {
-      events = new TableEvents(source, input.settings(), leftOut, this::noteColumn);
+      events = new TableEvents(source, logId, input.settings(), leftOut, this::noteColumn);
     }
-    if (before != null && after != null && events.isMoved(before, after)) {
-      // By their equal clocks, the insert finds its unchanged values in the deleted row.
-      long both = index;
-      decode(events.of(Operation.DELETE, before, null, now, place, both));
-      decode(events.of(Operation.CREATE, null, after, now, place, both));
-    } else {
-      decode(events.of(operation, before, after, now, place, index));
-    }
-  }
-
-  private void decode(DirectEvent event) {
-    ChangeBatcher open = batcher;
-    if (open == null) {
-      return;
-    }
+    long at = transaction.position();
     try {
-      open.decode(
-          new RawRecord(
-              requireNonNull(origin), index, index++, event.clocks().sourceMicros(), event));
-      if (open.isFull()) {
-        open.flush(null, out);
+      if (state == State.FOLLOWING) {
+        events.change(operation, before, after, transaction, place, this::decode);
+      } else if (operation == Operation.TRUNCATE
+          && !keys.appendOnly()
+          && !load().survives(at, true)) {
+        loads.missed(true);
+        needLoad("it was truncated while it was read", true);
+      } else {
+        events.change(
+            operation,
+            before,
+            after,
+            transaction,
+            place,
+            record -> load().spool(record, at, after));
+        count(operation, 1);
       }
+    } catch (DatabaseProblem e) {
+      throw e;
     } catch (RuntimeException e) {
       fail(e, true);
     }
   }
 
-  /**
-   * Ends the snapshot of the source table, which the database had described as {@link #source}.
-   *
-   * @param end the snapshot may hold some of the changes before this position too
-   */
-  void endSnapshot(TableEvents.Occasion snapshot, String startOffset, long end, String slot) {
-    if (!token.equals(FencingToken.EMPTY) || reported != 0) {
-      // This removes the rows that the snapshot has not read.
-      change(Operation.TRUNCATE, null, null, snapshot, snapshot.position());
+  private void decode(RawRecord record) {
+    ChangeBatcher open = requireNonNull(batcher);
+    open.decode(record);
+    if (open.isFull()) {
+      open.flush(null, out);
     }
-    if (state == State.NEEDS_SNAPSHOT) {
-      since = snapshot.position();
-      wholeFrom = end;
-      missedChanges = false;
-      holdsLog = true;
-      entries.put(LogPosition.TABLE, source.name().toString());
-      entries.put(LogPosition.SLOT, slot);
-      entries.put(LogPosition.SHAPE, source.shape().encode());
-      entries.put(LogPosition.SINCE, Long.toString(since));
-      entries.put(LogPosition.RUN, plan.runId());
-      follow(since, startOffset);
-    }
+  }
+
+  /** Its log is to be read from this position, wherever the reader is. */
+  void join(long start, String startOffset) {
+    reach(start, startOffset);
+    joins = true;
+  }
+
+  /** Whether it has joined the log since the last call. */
+  boolean takeJoin() {
+    boolean joined = joins;
+    joins = false;
+    return joined;
   }
 
   /** It has been given every transaction up to this position. */
@@ -352,20 +456,35 @@ final class FollowedTable {
 
   /** Passes on its changes, and the position that they bring it to. */
   void report() {
-    if (batcher != null && reported != 0 && reported != position) {
+    if (batcher != null && reported != position) {
       reported = position;
       batcher.flush(new LogPosition(logId, position, entries, List.of()), out);
     }
   }
 
+  /** A failure ends the attempt, unless it is the database that has failed. */
+  void guarded(Database database, Runnable work) {
+    try {
+      work.run();
+    } catch (RuntimeException e) {
+      if (e instanceof DatabaseProblem && !database.isConnected()) {
+        throw new IllegalStateException(e.getMessage());
+      }
+      fail(e, false);
+    }
+  }
+
   /** Ends the attempt, so that nothing of it which is not yet committed ever is. */
   void fail(RuntimeException cause, boolean decoding) {
-    TableAttempt attempt = supervisor.attempt(feed);
-    TableFailure failure = plan.isolate(attempt, cause, decoding);
+    fail(plan.isolate(attempt(), cause, decoding));
+  }
+
+  void fail(TableFailure failure) {
     // What came before the record cannot be committed without cutting its transaction.
     TableFailure.Sort sort =
         failure.sort() == TableFailure.Sort.RECORD ? TableFailure.Sort.STREAM : failure.sort();
-    holdsLog &= state == State.FOLLOWING || batcher == null;
+    boolean lasts = sort == TableFailure.Sort.STREAM || sort == TableFailure.Sort.LASTING;
+    holdsLog &= !(lasts && state == State.LOADING);
     String message =
         failure.message()
             + (holdsLog && hasSlot && sort != TableFailure.Sort.ALTERED
@@ -373,7 +492,9 @@ final class FollowedTable {
                 : "");
     out.accept(
         ChangeBatch.of(
-            attempt, new Signal.Failed(new TableFailure(sort, message, failure.alteration())), 0));
+            attempt(),
+            new Signal.Failed(new TableFailure(sort, message, failure.alteration())),
+            0));
     drop();
   }
 
@@ -392,34 +513,37 @@ final class FollowedTable {
     return logId.equals(log.id()) && log.gaps().apply(position).isEmpty();
   }
 
-  boolean isUnprepared() {
-    return !source.layout().isPrepared(ownKey);
-  }
-
   /** Has every task forget the attempt. */
   void drop() {
     if (state != State.IDLE) {
-      IntStream.range(0, plan.shards())
-          .forEach(
-              shard ->
-                  out.accept(ChangeBatch.of(supervisor.attempt(feed), new Signal.Over(), shard)));
+      toAllShards(new Signal.Over());
     }
+    close();
     state = State.IDLE;
+    restartsAt = null;
     undescribed = false;
     batcher = null;
-    occasion = null;
-    reported = 0;
   }
 
-  /** The position that it would go on from after a crash; empty if it would get a snapshot. */
+  void close() {
+    Optional.ofNullable(load).ifPresent(open -> open.close(false));
+  }
+
+  private void toAllShards(Signal signal) {
+    IntStream.range(0, plan.shards())
+        .forEach(shard -> out.accept(ChangeBatch.of(attempt(), signal, shard)));
+  }
+
+  /** The position that it would go on from after a crash; empty if it would need none. */
   OptionalLong committed() {
-    Table table = holdsLog ? plan.lake().find(mirror) : null;
-    if (table == null) {
+    if (!holdsLog) {
       return OptionalLong.empty();
     }
-    LogPosition stored = Ledger.of(table).positions(LogPosition.class).get(feed);
+    LogPosition stored = Ledger.of(plan.lake().find(mirror)).positions(LogPosition.class).get(feed);
     long next =
-        stored != null && (since < 0 || stored.since() == since) ? stored.position() : since;
-    return next < 0 ? OptionalLong.empty() : OptionalLong.of(next);
+        load != null && !isPublished(stored)
+            ? load.held()
+            : stored == null ? Load.NONE : stored.position();
+    return next < 0 || next == Long.MAX_VALUE ? OptionalLong.empty() : OptionalLong.of(next);
   }
 }

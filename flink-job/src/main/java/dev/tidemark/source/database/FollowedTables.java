@@ -8,18 +8,24 @@ import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.TableLayout;
+import dev.tidemark.mirror.Committed;
+import dev.tidemark.mirror.Mirror;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ReadCounters;
 import dev.tidemark.supervisor.Ended;
 import dev.tidemark.supervisor.Supervisor;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.apache.flink.runtime.execution.SuppressRestartsException;
@@ -35,12 +41,18 @@ final class FollowedTables {
   /** Other tables wait meanwhile, and this one is tried again by itself. */
   private static final Duration LOCK_PATIENCE_AMONG_OTHERS = Duration.ofSeconds(3);
 
+  private static final Duration LOOK_FOR_COMMITS = Duration.ofMillis(250);
+  private static final Duration LOOK_FOR_REQUEST = Duration.ofMillis(500);
+
   private final JobPlan plan;
   private final DatabaseInput input;
   private final ReadCounters counters;
   private final Consumer<byte[]> out;
   private final Supervisor supervisor;
-  private final Map<String, FollowedTable> byFeed = new TreeMap<>();
+  private final NavigableMap<String, FollowedTable> byFeed = new TreeMap<>();
+  private Instant nextLookForCommits = Instant.MIN;
+  private Instant nextLookForRequest = Instant.MIN;
+  private String asked = "";
 
   /** The feeds that the database had at the last look. */
   private final Set<String> present = new HashSet<>();
@@ -54,15 +66,11 @@ final class FollowedTables {
   }
 
   List<FollowedTable> in(FollowedTable.State state) {
-    return byFeed.values().stream().filter(table -> table.is(state)).toList();
+    return where(table -> table.is(state));
   }
 
-  List<FollowedTable> dueForSnapshot() {
-    return byFeed.values().stream().filter(FollowedTable::isSnapshotDue).toList();
-  }
-
-  boolean isAnyHalfway() {
-    return byFeed.values().stream().anyMatch(FollowedTable::isHalfway);
+  List<FollowedTable> where(Predicate<FollowedTable> chosen) {
+    return byFeed.values().stream().filter(chosen).toList();
   }
 
   boolean isAnyUndescribed() {
@@ -75,9 +83,12 @@ final class FollowedTables {
 
   /** One that the database does not have stays due until it is back. */
   List<FollowedTable> due() {
-    return in(FollowedTable.State.IDLE).stream()
-        .filter(table -> present.contains(table.feed()) && supervisor.isDue(table.feed()))
-        .toList();
+    return where(table -> present.contains(table.feed()) && table.isDue());
+  }
+
+  /** Whether a run that ends by itself has to wait for more than the log. */
+  boolean isAnyUnfinished() {
+    return byFeed.values().stream().anyMatch(FollowedTable::isUnfinished);
   }
 
   void ended(Ended ended) {
@@ -86,8 +97,36 @@ final class FollowedTables {
     }
   }
 
+  /** Asks the catalog, now and then, what the tables are waiting for. */
   void review() {
-    supervisor.review();
+    Instant now = Instant.now();
+    List<FollowedTable> waiting = where(FollowedTable::awaitsCommit);
+    if (!waiting.isEmpty() && now.isAfter(nextLookForCommits)) {
+      waiting.forEach(FollowedTable::lookForCommit);
+      // However many wait, that takes a tenth of the reader's time at most.
+      Duration took = Duration.between(now, Instant.now());
+      nextLookForCommits = now.plus(LOOK_FOR_COMMITS).plus(took.multipliedBy(10));
+    }
+    if (plan.mode() == JobPlan.Mode.STREAM) {
+      supervisor.review();
+      if (!byFeed.isEmpty() && now.isAfter(nextLookForRequest)) {
+        lookForRequest();
+        nextLookForRequest = now.plus(LOOK_FOR_REQUEST);
+      }
+    }
+  }
+
+  /** One table at a time, so that the catalog is asked no more often for many. */
+  private void lookForRequest() {
+    asked = Objects.requireNonNullElse(byFeed.higherKey(asked), byFeed.firstKey());
+    FollowedTable table = requireNonNull(byFeed.get(asked));
+    try {
+      if (table.is(FollowedTable.State.FOLLOWING)) {
+        table.request(Mirror.of(plan.lake().find(table.attempt().table())).get(Committed.RELOAD));
+      }
+    } catch (RuntimeException e) {
+      LOG.debug("The committer tells of a catalog that cannot be reached", e);
+    }
   }
 
   /**
@@ -106,33 +145,33 @@ final class FollowedTables {
       describe(database);
     }
     for (FollowedTable table : byFeed.values()) {
-      if (!present.contains(table.feed()) && !table.is(FollowedTable.State.IDLE)) {
+      if (!present.contains(table.feed())
+          && (!table.is(FollowedTable.State.IDLE) || table.isUnfinished())) {
         table.lose();
       }
     }
-    in(FollowedTable.State.FOLLOWING)
-        .forEach(table -> guarded(database, table, table::checkSource));
+    where(FollowedTable::isActive).forEach(table -> table.guarded(database, table::checkSource));
     List<FollowedTable> due = due();
     if (!due.isEmpty()) {
       DatabaseFeed.Log log = DatabaseFeed.Log.of(input, plan.runId(), database);
-      due.forEach(table -> guarded(database, table, () -> table.begin(log, counters)));
+      due.forEach(table -> table.guarded(database, () -> table.begin(log)));
     }
     boolean changed = false;
     for (FollowedTable table : byFeed.values()) {
-      if (table.is(FollowedTable.State.NEEDS_SNAPSHOT)
-          || (table.is(FollowedTable.State.FOLLOWING) && table.isUnprepared())) {
-        guarded(database, table, () -> prepare(database, table));
+      if (table.is(FollowedTable.State.NEEDS_LOAD) || (table.isActive() && table.isUnprepared())) {
+        table.guarded(database, () -> prepare(database, table));
         changed = true;
       }
     }
     if (changed) {
       describe(database);
     }
-    return !due.isEmpty() || !read.entrySet().containsAll(layouts().entrySet());
+    in(FollowedTable.State.NEEDS_LOAD).forEach(table -> table.guarded(database, table::startLoad));
+    return !read.entrySet().containsAll(layouts().entrySet());
   }
 
   private Map<String, TableLayout> layouts() {
-    return in(FollowedTable.State.FOLLOWING).stream()
+    return where(FollowedTable::isInLog).stream()
         .collect(Collectors.toMap(FollowedTable::feed, table -> table.source().layout()));
   }
 
@@ -142,7 +181,7 @@ final class FollowedTables {
    */
   void checkLog(Database database) {
     DatabaseFeed.Log log = DatabaseFeed.Log.of(input, plan.runId(), database);
-    for (FollowedTable table : in(FollowedTable.State.FOLLOWING)) {
+    for (FollowedTable table : where(FollowedTable::isInLog)) {
       if (!table.canGoOn(log)) {
         throw new IllegalStateException(
             "The database's log no longer has the position of " + table.source().name());
@@ -156,7 +195,7 @@ final class FollowedTables {
                       input.slot(),
                       Math.min(
                           position,
-                          in(FollowedTable.State.FOLLOWING).stream()
+                          where(FollowedTable::isInLog).stream()
                               .mapToLong(FollowedTable::position)
                               .min()
                               .orElse(position))));
@@ -177,7 +216,8 @@ final class FollowedTables {
                     + " --exclude-topic."));
       }
       byFeed
-          .computeIfAbsent(feed, unused -> new FollowedTable(plan, input, supervisor, source, out))
+          .computeIfAbsent(
+              feed, unused -> new FollowedTable(plan, input, supervisor, source, counters, out))
           .describe(source);
     }
   }
@@ -198,18 +238,6 @@ final class FollowedTables {
                 e.getMessage() + " " + new Advice(true, step.text(), byHand).inOneLine())
             : e;
       }
-    }
-  }
-
-  /** A failure ends the table's attempt, unless it is the database that has failed. */
-  private static void guarded(Database database, FollowedTable table, Runnable work) {
-    try {
-      work.run();
-    } catch (RuntimeException e) {
-      if (e instanceof DatabaseProblem && !database.isConnected()) {
-        throw new IllegalStateException(e.getMessage());
-      }
-      table.fail(e, false);
     }
   }
 

@@ -48,7 +48,11 @@ final class LogReading implements ChangeLog.Listener, AutoCloseable {
         read.stream().min(Comparator.comparingLong(FollowedTable::position)).orElseThrow();
     reached = first.position();
     settled = reached;
-    log = database.openLog(input.request(read), reached, first.offset());
+    log =
+        database.openLog(
+            input.request(read.stream().map(FollowedTable::source).toList()),
+            reached,
+            first.offset());
   }
 
   boolean isInTransaction() {
@@ -84,8 +88,8 @@ final class LogReading implements ChangeLog.Listener, AutoCloseable {
         .forEach(
             (name, reason) -> {
               FollowedTable table = requireNonNull(tables.get(name));
-              if (table.is(FollowedTable.State.FOLLOWING)) {
-                table.missChanges(true, reason);
+              if (table.isActive()) {
+                table.needLoad(reason, true);
               }
             });
     settle();
@@ -97,7 +101,7 @@ final class LogReading implements ChangeLog.Listener, AutoCloseable {
       settled = reached;
       String offset = log.offset(reached);
       for (FollowedTable table : tables.values()) {
-        if (table.is(FollowedTable.State.FOLLOWING) && table.position() < reached) {
+        if (table.isInLog() && table.position() < reached) {
           table.reach(reached, offset);
         }
       }
@@ -112,9 +116,7 @@ final class LogReading implements ChangeLog.Listener, AutoCloseable {
   @Override
   public boolean wants(QualifiedName name) {
     FollowedTable table = tables.get(name);
-    return table != null
-        && table.is(FollowedTable.State.FOLLOWING)
-        && table.position() <= requireNonNull(open).position();
+    return table != null && table.isInLog() && table.position() <= requireNonNull(open).position();
   }
 
   @Override
@@ -134,16 +136,22 @@ final class LogReading implements ChangeLog.Listener, AutoCloseable {
   @Override
   public void missed(QualifiedName name, String reason, boolean adds) {
     FollowedTable table = tables.get(name);
-    if (table != null && wants(name) && (adds || !table.isAppendOnly())) {
+    if (table != null && wants(name) && (adds || !table.keys().appendOnly())) {
       settle();
-      table.missChanges(table.hasChangesOf(requireNonNull(open)), reason);
+      table.missChanges(requireNonNull(open).position(), table.hasChangesOf(open), reason);
     }
   }
 
   @Override
   public void failed(QualifiedName name, TidemarkException cause) {
     if (wants(name)) {
-      requireNonNull(tables.get(name)).fail(cause, false);
+      FollowedTable table = requireNonNull(tables.get(name));
+      if (table.is(FollowedTable.State.LOADING)
+          && !table.load().counts(requireNonNull(open).position())) {
+        table.load().skipped();
+      } else {
+        table.fail(cause, false);
+      }
     }
   }
 

@@ -1,19 +1,26 @@
 package dev.tidemark.source.database;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidemark.change.Version;
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Hash;
 import dev.tidemark.database.DatabaseTable;
+import dev.tidemark.database.QualifiedName;
+import dev.tidemark.database.SourceColumn;
 import dev.tidemark.database.SourceRow;
+import dev.tidemark.decode.Origin;
+import dev.tidemark.decode.RawRecord;
 import dev.tidemark.event.Clocks;
 import dev.tidemark.event.Image;
 import dev.tidemark.event.TypedTape;
 import io.debezium.data.Envelope.Operation;
+import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Makes events of one source table's changes. Each is valid until the next. */
+/** Makes records of one source table's changes. Each is valid until the next. */
 final class TableEvents {
   private final TypedTape tape = new TypedTape();
   private final DatabaseTable table;
@@ -22,34 +29,139 @@ final class TableEvents {
   private final Consumer<String> onColumn;
   private final int tableHash;
   private final boolean mayShareKeys;
+  private final String logId;
   private @Nullable RowShape shape;
 
+  /** That of the last change, what a reject calls it, and how many changes it has had. */
+  private @Nullable Occasion occasion;
+
+  private @Nullable Origin origin;
+  private long firstLine;
+  private long index;
+
   /**
-   * A transaction, or a snapshot.
+   * A transaction, or a load.
    *
    * @param position what it comes after
-   * @param micros one time for all rows, by which the end of a snapshot knows them
+   * @param micros one time for all rows
    */
   record Occasion(long position, long micros, long id, boolean snapshot) {}
 
   /** {@code onColumn} is told of the rows' columns whenever those change. */
   TableEvents(
       DatabaseTable table,
+      String logId,
       ConnectorSettings settings,
       Predicate<String> leftOut,
       Consumer<String> onColumn) {
     this.table = table;
+    this.logId = logId;
     this.settings = settings;
     this.leftOut = leftOut;
     this.onColumn = onColumn;
     this.mayShareKeys = table.layout().mayShareKeys();
-    // Stored versions hold it, as an event on Kafka gives it.
-    int hash = Long.hashCode(Hash.of(table.name().schema()) * 31 + Hash.of(table.name().table()));
-    tableHash = hash == 0 ? 1 : hash;
+    this.tableHash = hashOf(table.name());
+  }
+
+  /** Stored versions hold it, as an event on Kafka gives it. */
+  private static int hashOf(QualifiedName table) {
+    int hash = Long.hashCode(Hash.of(table.schema()) * 31 + Hash.of(table.table()));
+    return hash == 0 ? 1 : hash;
+  }
+
+  /** The one version of all rows that a load writes as they are. It has no hash of a row. */
+  static Version versionOf(QualifiedName table, Occasion load) {
+    return clocks(load, load.position(), 0, hashOf(table), 0).version(true, 0, 0, load.micros(), 0);
+  }
+
+  DatabaseTable table() {
+    return table;
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  boolean isOf(Occasion other) {
+    return occasion == other;
+  }
+
+  /** That of the last change's occasion. */
+  long position() {
+    return requireNonNull(occasion).position();
+  }
+
+  /** Numbers the next records anew. A reject's number for the first is {@code line}. */
+  void begin(Occasion next, long line) {
+    occasion = next;
+    origin = Origin.log(table.name().feed(), logId, next.position(), next.snapshot());
+    firstLine = line;
+    index = 0;
+  }
+
+  /** A change of the primary key becomes a delete and an insert, as it does on Kafka. */
+  void change(
+      Operation operation,
+      @Nullable SourceRow before,
+      @Nullable SourceRow after,
+      Occasion now,
+      long place,
+      Consumer<RawRecord> records) {
+    if (!isOf(now)) {
+      begin(now, 0);
+    }
+    if (before != null && after != null && isMoved(before, after)) {
+      // By their equal clocks, the insert finds its unchanged values in the deleted row.
+      long both = index;
+      records.accept(record(of(Operation.DELETE, before, null, now, place, both)));
+      records.accept(record(of(Operation.CREATE, null, after, now, place, both)));
+    } else {
+      records.accept(record(of(operation, before, after, now, place, index)));
+    }
+  }
+
+  /** The record of a row that has these columns, and null in each. */
+  RawRecord sample(List<SourceColumn> columns, Occasion load) {
+    SourceRow nulls =
+        new SourceRow() {
+          @Override
+          public List<SourceColumn> columns() {
+            return columns;
+          }
+
+          @Override
+          public boolean has(int column) {
+            return true;
+          }
+
+          @Override
+          public void write(int column, TypedTape into) {
+            into.writeNull();
+          }
+        };
+    begin(load, 0);
+    return record(of(Operation.READ, null, nulls, load, load.position(), 0));
+  }
+
+  private RawRecord record(DirectEvent event) {
+    long number = index++;
+    return new RawRecord(
+        requireNonNull(origin), number, firstLine + number, event.clocks().sourceMicros(), event);
+  }
+
+  private static Clocks clocks(Occasion of, long place, long number, int table, int transaction) {
+    return new Clocks(
+        Version.PLAIN_LOG,
+        Math.max(of.position(), place),
+        place,
+        0,
+        (int) number + 1,
+        of.micros(),
+        of.micros() * 1_000 + number,
+        table,
+        transaction,
+        of.snapshot() ? Clocks.Mark.WITHIN : Clocks.Mark.STREAMED);
   }
 
   /** Whether an update has given its row another primary key. */
-  boolean isMoved(SourceRow before, SourceRow after) {
+  private boolean isMoved(SourceRow before, SourceRow after) {
     try {
       return shapeOf(after).isMoved(before, after, tape);
     } catch (BadRecordException tooLarge) {
@@ -60,28 +172,18 @@ final class TableEvents {
 
   /**
    * @param place where the log has the change
-   * @param index its number among the table's changes of that occasion
+   * @param number its own among the table's changes of that occasion
    */
   DirectEvent of(
       Operation operation,
       @Nullable SourceRow before,
       @Nullable SourceRow after,
-      Occasion occasion,
+      Occasion now,
       long place,
-      long index) {
+      long number) {
+    // The merge needs a transaction only to follow rows that share a key.
     Clocks clocks =
-        new Clocks(
-            Version.PLAIN_LOG,
-            Math.max(occasion.position(), place),
-            place,
-            0,
-            (int) index + 1,
-            occasion.micros(),
-            occasion.micros() * 1_000 + index,
-            tableHash,
-            // The merge needs a transaction only to follow rows that share a key.
-            mayShareKeys ? Long.hashCode(occasion.id()) : 0,
-            occasion.snapshot() ? Clocks.Mark.WITHIN : Clocks.Mark.STREAMED);
+        clocks(now, place, number, tableHash, mayShareKeys ? Long.hashCode(now.id()) : 0);
     SourceRow named = after != null ? after : before;
     if (named == null) {
       return new DirectEvent(

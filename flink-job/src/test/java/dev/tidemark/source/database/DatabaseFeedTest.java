@@ -96,7 +96,8 @@ class DatabaseFeedTest {
             String.valueOf(resnapshotBy),
             logId,
             true,
-            position -> Optional.of("Expired.").filter(text -> position < logStart));
+            position -> Optional.of("Expired.").filter(text -> position < logStart),
+            table -> List.of());
     DatabaseTable source = source(List.of("id"), new TableShape(SHAPE.parts(), storage, storage));
 
     Feed.Start<DatabaseFeed.Split> start =
@@ -104,8 +105,9 @@ class DatabaseFeedTest {
 
     if (reason == null) {
       assertThat(start.splits().position().position()).isEqualTo(100);
+      assertThat(start.splits().loads()).isFalse();
     } else {
-      assertThat(start.splits().position()).isNull();
+      assertThat(start.splits().loads()).isTrue();
       assertThat(start.splits().reason()).contains(reason);
     }
     assertThat(start.gaps()).hasSize(gap == null ? 0 : 1).allMatch(text -> text.contains(gap));
@@ -120,12 +122,18 @@ class DatabaseFeedTest {
     DatabaseInput input =
         new DatabaseInput(LOGIN, new ConnectorSettings(Map.of()), "slot", 0, 0, false, false, null);
     FollowedTable table =
-        new FollowedTable(plan, input, plan.supervisor(false), source, batch -> {});
+        new FollowedTable(
+            plan,
+            input,
+            plan.supervisor(false),
+            source,
+            new ReadCounters(new UnregisteredMetricsGroup()),
+            batch -> {});
     DatabaseFeed.Log log =
-        new DatabaseFeed.Log(input, "run", "log", true, position -> Optional.empty());
+        new DatabaseFeed.Log(
+            input, "run", "log", true, position -> Optional.empty(), any -> List.of());
 
-    assertThatThrownBy(() -> table.begin(log, new ReadCounters(new UnregisteredMetricsGroup())))
-        .hasMessageContaining("is keyed by id, not name");
+    assertThatThrownBy(() -> table.begin(log)).hasMessageContaining("is keyed by id, not name");
     assertThat(table.committed()).isEqualTo(keeps ? OptionalLong.of(100) : OptionalLong.empty());
   }
 

@@ -153,7 +153,8 @@ class TableEventsTest {
             new TableShape(Map.of(), "", ""),
             List.of(),
             new TableLayout() {});
-    return new TableEvents(table, new ConnectorSettings(settings), column -> false, column -> {});
+    return new TableEvents(
+        table, "log", new ConnectorSettings(settings), column -> false, column -> {});
   }
 
   private static Row row(String... values) {
