@@ -31,7 +31,8 @@ public record Origin(
 
   /**
    * The transaction that comes after this position of a database's log, or the snapshot at it.
-   * Stream 0 is what tells a version that was read directly.
+   * Position 0 stands for the table's description, before any row is read. Stream 0 is what tells a
+   * version that was read directly.
    */
   public static Origin log(String feed, String logId, long position, boolean snapshot) {
     return new Origin(
@@ -46,6 +47,9 @@ public record Origin(
     Matcher log = IN_LOG.matcher(id);
     if (!log.matches()) {
       return name + " partition " + partition + " offset " + line;
+    }
+    if (log.group(1).equals("0")) {
+      return "the columns of " + name;
     }
     String of = log.group(2) == null ? "after" : "of the source snapshot at";
     return "%s record %s %s log position %s".formatted(name, line, of, log.group(1));

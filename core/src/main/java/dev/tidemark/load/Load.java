@@ -46,10 +46,12 @@ public record Load(
   /**
    * What the load is good for. If any of it differs, nothing of the load can be used.
    *
+   * @param source the source table's name
    * @param rules see {@link Load#rulesOf}
    * @param settings a hash of the job's settings that change values
    */
-  public record Basis(String location, String logId, String slot, String rules, String settings) {}
+  public record Basis(
+      String location, String source, String logId, String slot, String rules, String settings) {}
 
   /**
    * Where the load stands in the log.

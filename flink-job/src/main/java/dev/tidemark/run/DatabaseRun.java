@@ -167,7 +167,7 @@ public record DatabaseRun(
     return slot != null
         ? slot
         : specs.stream()
-            .flatMap(spec -> LogPosition.of(lake.find(spec.name())).stream())
+            .flatMap(spec -> Stream.ofNullable(LeftOutTables.positionOf(lake.find(spec.name()))))
             .map(LogPosition::slot)
             .findFirst()
             .orElseGet(() -> defaultSlot(lake, database.name(), routing));

@@ -5,11 +5,15 @@ import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.feed.Routing;
+import dev.tidemark.load.Load;
+import dev.tidemark.load.StoredLoad;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
 
 /** The mirrors that share a job's replication slot, but that this run does not name. */
 final class LeftOutTables {
@@ -28,7 +32,7 @@ final class LeftOutTables {
     Function<Long, Optional<String>> gaps = database.gaps(slot);
     long kept = Long.MAX_VALUE;
     for (String name : session.lake().mirroredNames()) {
-      LogPosition stored = LogPosition.of(session.lake().find(name)).orElse(null);
+      LogPosition stored = positionOf(session.lake().find(name));
       DatabaseTable source = stored == null ? null : others.get(stored.sourceTable());
       if (stored != null
           && source != null
@@ -74,6 +78,18 @@ final class LeftOutTables {
         : database.tables(name -> isLeftOut(routing, name.feed()), slot).stream()
             .filter(table -> table.layout().isAnyPublished())
             .collect(Collectors.toMap(table -> table.name().toString(), table -> table));
+  }
+
+  /** That from which a run of the table would go on, which for a load is the load's. */
+  static @Nullable LogPosition positionOf(@Nullable Table table) {
+    Load load = new StoredLoad(table).load();
+    return load == null
+        ? LogPosition.of(table).orElse(null)
+        : new LogPosition(
+            load.basis().logId(),
+            load.changes().until(),
+            Map.of(LogPosition.TABLE, load.basis().source(), LogPosition.SLOT, load.basis().slot()),
+            List.of());
   }
 
   private static boolean isLeftOut(Routing routing, String feed) {

@@ -410,6 +410,9 @@ final class FollowedTable {
           && !load().survives(at, true)) {
         loads.missed(true);
         needLoad("it was truncated while it was read", true);
+      } else if (keys.appendOnly() && operation != Operation.CREATE && !load().counts(at)) {
+        // The load settles what such a change has left.
+        load().skipped();
       } else {
         events.change(
             operation,

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.commit.LoadProgress;
 import dev.tidemark.common.Hash;
+import dev.tidemark.database.QualifiedName;
 import dev.tidemark.feed.Resumption;
 import dev.tidemark.load.Load;
 import dev.tidemark.load.StoredLoad;
@@ -31,6 +32,7 @@ final class LoadKeeper {
   private final TableSpec spec;
   private final StoredLoad stored;
   private final String id;
+  private final String source;
   private final String logId;
   private final String slot;
   private final String settings;
@@ -50,12 +52,14 @@ final class LoadKeeper {
    *
    * @param committed {@link Load#NONE} if the log no longer has it
    */
-  LoadKeeper(Resumption from, DatabaseInput input, String logId, long committed) {
+  LoadKeeper(
+      Resumption from, DatabaseInput input, QualifiedName source, String logId, long committed) {
     Table table = from.table();
     this.lake = from.lake();
     this.spec = from.spec();
     this.stored = new StoredLoad(table);
     this.id = stored.id();
+    this.source = source.toString();
     this.logId = logId;
     this.slot = input.slot();
     this.settings = Long.toHexString(Hash.of(new TreeMap<>(input.settings().given()).toString()));
@@ -66,7 +70,7 @@ final class LoadKeeper {
   }
 
   private Load.Basis basisOf(Table table, String rules) {
-    return new Load.Basis(table.location(), logId, slot, rules, settings);
+    return new Load.Basis(table.location(), source, logId, slot, rules, settings);
   }
 
   String id() {

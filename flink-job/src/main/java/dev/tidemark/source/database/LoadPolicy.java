@@ -112,7 +112,12 @@ final class LoadPolicy {
     attempt = null;
     began = Instant.now();
     LoadKeeper keeper =
-        new LoadKeeper(from, input, log.id(), committed == null ? Load.NONE : committed.position());
+        new LoadKeeper(
+            from,
+            input,
+            table.source().name(),
+            log.id(),
+            committed == null ? Load.NONE : committed.position());
     TableLoad.Wish wish =
         new TableLoad.Wish(
             from.stored().get(Committed.RELOAD), input.resnapshot(), spoilt >= MOST_SPOILT);

@@ -223,7 +223,8 @@ final class TableLoad {
     if (!warned) {
       warned = true;
       LOG.warn(
-          "Some changes of {} from before its load cannot be used, so no history has them",
+          "Some changes of {} from before its load cannot be applied. The load makes up for them,"
+              + " but a history lacks them",
           table.source().name());
     }
   }
