@@ -14,7 +14,6 @@ import dev.tidemark.table.TableSpec;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import org.apache.commons.lang3.StringUtils;
@@ -44,16 +43,26 @@ public final class StoredLoad {
   public StoredLoad(@Nullable Table table) {
     name = Mirror.of(table).get(Committed.LOAD);
     if (table != null && !name.isEmpty()) {
-      load = read(SideFile.besideMetadata(table, name));
+      load = SideFile.besideMetadata(table, name).exists() ? read(table, name) : null;
       // A copy of a table must leave the original's files alone.
       load = load != null && load.basis().location().equals(table.location()) ? load : null;
     }
   }
 
-  private static @Nullable Load read(SideFile file) {
-    if (!file.exists()) {
-      return null;
-    }
+  /** Returns the name of a new file that describes the load. */
+  public static String write(Table table, Load load) {
+    String written = newName(load.id()) + ".json";
+    SideFile.besideMetadata(table, written).write(load);
+    return written;
+  }
+
+  /**
+   * Reads what {@link #write} has written.
+   *
+   * @throws NotFoundException if it is gone
+   */
+  public static Load read(Table table, String name) {
+    SideFile file = SideFile.besideMetadata(table, name);
     try (InputStream in = file.io().newInputFile(file.location()).newStream()) {
       return Json.readStored(new String(in.readAllBytes(), UTF_8), Load.class, Load.FORMAT);
     } catch (IOException e) {
@@ -101,9 +110,8 @@ public final class StoredLoad {
    * @throws OvertakenException if another was stored or published meanwhile, or the rules changed
    */
   public void replace(Table table, TableSpec spec, Load next) {
-    String nextName = newName(next.id()) + ".json";
+    String nextName = write(table, next);
     Set<String> kept = next.files();
-    SideFile.besideMetadata(table, nextName).write(next);
     inDoubt = kept;
     Commits.apply(
         table,
@@ -112,8 +120,7 @@ public final class StoredLoad {
           if (!now.equals(nextName)) {
             if (!now.equals(name) || !Load.rulesOf(staged, spec).equals(next.basis().rules())) {
               inDoubt = Set.of();
-              Deletion.delete(
-                  table.io(), List.of(SideFile.besideMetadata(table, nextName).location()));
+              forget(table, nextName);
               throw FencingToken.overtaken(spec.name());
             }
             MirrorEdit.of(Committed.LOAD, nextName).applyTo(staged);

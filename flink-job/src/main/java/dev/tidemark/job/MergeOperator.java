@@ -1,5 +1,6 @@
 package dev.tidemark.job;
 
+import dev.tidemark.commit.Committable;
 import dev.tidemark.merge.KeyShard;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.Serialization;
@@ -19,6 +20,7 @@ import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
@@ -71,11 +73,9 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
       with(
           batch.attempt(),
           merger -> {
-            BackgroundLoad load = unreported(batch.attempt(), false);
-            if (load == null) {
+            BackgroundLoad load = loads.get(batch.attempt().feed());
+            if (load == null || !load.postpones(element.getValue())) {
               merger.process(batch);
-            } else {
-              load.postpone(element.getValue());
             }
           });
     } else if (signal instanceof Signal.Loaded loaded) {
@@ -129,13 +129,18 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
     }
   }
 
-  /** Reports a load that is merged. Returns one that still has the table's merger. */
-  private @Nullable BackgroundLoad unreported(TableAttempt attempt, boolean waits) {
+  /**
+   * A load is reported only together with the changes and the position that follow it. Nothing is
+   * while it is being merged.
+   */
+  private void report(TableAttempt attempt, TableMerger merger, long checkpoint) {
     BackgroundLoad load = loads.get(attempt.feed());
-    if (load != null && !load.isReported() && (waits || load.isMerged())) {
-      load.report(written -> outgoing.add(new TaskReport(attempt, written, null)));
+    if (load == null || load.isBack()) {
+      Committable changes = merger.report(checkpoint);
+      Stream.concat(
+              load == null ? Stream.of() : load.takeReports().stream(), Stream.ofNullable(changes))
+          .forEach(written -> outgoing.add(new TaskReport(attempt, written, null)));
     }
-    return load == null || load.isReported() ? null : load;
   }
 
   private void end(TableAttempt attempt) {
@@ -173,14 +178,7 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
   @Override
   public void prepareSnapshotPreBarrier(long checkpointId) {
     for (TableAttempt attempt : attempts()) {
-      with(
-          attempt,
-          merger -> {
-            if (unreported(attempt, false) == null) {
-              Optional.ofNullable(merger.report(checkpointId))
-                  .ifPresent(written -> outgoing.add(new TaskReport(attempt, written, null)));
-            }
-          });
+      with(attempt, merger -> report(attempt, merger, checkpointId));
       send();
     }
   }
@@ -191,7 +189,7 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
       with(
           attempt,
           merger -> {
-            unreported(attempt, true);
+            Optional.ofNullable(loads.get(attempt.feed())).ifPresent(BackgroundLoad::await);
             merger.finish(false);
           });
     }

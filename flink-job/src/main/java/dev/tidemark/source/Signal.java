@@ -4,6 +4,7 @@ import dev.tidemark.commit.Progress;
 import dev.tidemark.load.Seal;
 import dev.tidemark.supervisor.TableFailure;
 import java.io.Serializable;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,12 +26,14 @@ public sealed interface Signal extends Serializable {
   /**
    * A load is whole, and is to be merged before the changes that follow. Each shard is told.
    *
-   * @param load as JSON
+   * @param load the name of the file that describes it
+   * @param unstored those of its files that no earlier attempt can have known
    * @param stored what the table says of a stored load
    * @param version the clocks of its rows
    */
   @SuppressWarnings("ArrayRecordComponent")
-  record Loaded(String load, String stored, byte[] version, Seal seal) implements Signal {}
+  record Loaded(String load, String stored, List<String> unstored, byte[] version, Seal seal)
+      implements Signal {}
 
   /** Nothing more of the attempt is to be committed. */
   record Failed(TableFailure failure) implements Signal {}

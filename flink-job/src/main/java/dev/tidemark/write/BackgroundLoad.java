@@ -8,7 +8,6 @@ import dev.tidemark.commit.Publication;
 import dev.tidemark.commit.TableWrites;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
-import dev.tidemark.common.Json;
 import dev.tidemark.index.ByteQueue;
 import dev.tidemark.load.Load;
 import dev.tidemark.load.PartFiles;
@@ -18,11 +17,13 @@ import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.Signal;
 import dev.tidemark.supervisor.TableAttempt;
+import dev.tidemark.table.Deletion;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.OvertakenException;
 import dev.tidemark.table.SideFile;
 import dev.tidemark.table.TableSpec;
 import dev.tidemark.table.scan.SnapshotFiles;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -31,7 +32,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
-import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.exceptions.NotFoundException;
@@ -44,15 +45,23 @@ import org.apache.iceberg.relocated.com.google.common.base.Throwables;
  * and its checkpoints go on. The table's later changes wait meanwhile.
  */
 public final class BackgroundLoad implements AutoCloseable {
+  /** The changes of so many rounds of waiting are applied on the other thread. */
+  private static final int ROUNDS_OF_CATCHING_UP = 4;
+
   private final JobPlan plan;
   private final TableAttempt attempt;
   private final TableSpec spec;
   private final KeyShard shard;
   private final TableMerger merger;
   private final Signal.Loaded signal;
-  private final ByteQueue waiting;
-  private final Future<List<Committable>> merging;
-  private boolean reported;
+  private final Future<?> merging;
+
+  /** The other thread fills it, and the task has it once that has ended. */
+  private final List<Committable> reports = new ArrayList<>();
+
+  private final Object queueLock = new Object();
+  private ByteQueue waiting;
+  private boolean back;
   private boolean closed;
 
   /** The merger must be new. */
@@ -73,9 +82,15 @@ public final class BackgroundLoad implements AutoCloseable {
     this.merging = threads.submit(this::mergeUnlessLost);
   }
 
-  private synchronized List<Committable> mergeUnlessLost() {
+  private synchronized void mergeUnlessLost() {
+    if (closed) {
+      return;
+    }
     try {
-      return closed ? List.of() : merge(Json.read(signal.load(), Load.class));
+      merge(StoredLoad.read(table(), signal.load()));
+      for (int round = 0; round < ROUNDS_OF_CATCHING_UP; round++) {
+        catchUp();
+      }
     } catch (NotFoundException e) {
       StoredLoad.forget(table(), signal.stored());
       throw new OvertakenException(
@@ -83,7 +98,7 @@ public final class BackgroundLoad implements AutoCloseable {
     }
   }
 
-  private List<Committable> merge(Load load) {
+  private void merge(Load load) {
     Table table = checked(load);
     boolean owner = shard.ownsTable(spec.name());
     List<DataFile> files = PartFiles.dataFiles(table, load);
@@ -93,12 +108,11 @@ public final class BackgroundLoad implements AutoCloseable {
       if (!stored.exists() || stored.getLength() != file.fileSizeInBytes()) {
         throw new NotFoundException("A data file is gone");
       }
-      spent.remove(stored.location());
       spent.remove(SnapshotFiles.path(file));
     }
-    if (owner && !signal.stored().isEmpty()) {
-      spent.add(SideFile.besideMetadata(table, signal.stored()).location());
-    }
+    Stream.of(signal.load(), signal.stored())
+        .filter(name -> owner && !name.isEmpty())
+        .forEach(name -> spent.add(SideFile.besideMetadata(table, name).location()));
     merger.expect(files);
     Counts counts = new Counts();
     boolean takesFiles = requireNonNull(load.start()).way() == Load.Way.FILES;
@@ -135,7 +149,8 @@ public final class BackgroundLoad implements AutoCloseable {
             null,
             new Publication(
                 Math.min(shard.tasks(), shard.shards()), signal.stored(), List.copyOf(spent)));
-    return List.of(publication, merger.reportLoad(!takesFiles));
+    reports.add(publication);
+    reports.add(merger.reportLoad(!takesFiles));
   }
 
   private Table table() {
@@ -146,28 +161,50 @@ public final class BackgroundLoad implements AutoCloseable {
   private Table checked(Load load) {
     Table table = table();
     if (!Load.rulesOf(table, spec).equals(load.basis().rules())) {
+      // A purge may have listed the table's files before the last of these were written.
+      Deletion.delete(table.io(), signal.unstored());
       throw FencingToken.overtaken(spec.name());
     }
     return table;
   }
 
-  /** Whether the merger is the task's own again. */
-  public boolean isReported() {
-    return reported;
+  /** Returns false if the merger is the task's own again, and can take the batch itself. */
+  public boolean postpones(byte[] batch) {
+    if (isBack()) {
+      return false;
+    }
+    synchronized (queueLock) {
+      waiting.add(batch);
+    }
+    return true;
   }
 
-  public boolean isMerged() {
-    return merging.isDone();
+  private void catchUp() {
+    ByteQueue due;
+    synchronized (queueLock) {
+      due = waiting;
+      waiting = new ByteQueue(shard.scratch());
+    }
+    try (due) {
+      due.drain(batch -> merger.process(ChangeBatch.read(batch)));
+    }
   }
 
-  public void postpone(byte[] batch) {
-    waiting.add(batch);
+  /** Whether the merger is the task's own again, and has had all changes. */
+  public boolean isBack() {
+    if (merging.isDone()) {
+      await();
+    }
+    return back;
   }
 
-  /** Waits until the load is merged, and gives the merger the changes that have come since. */
-  public void report(Consumer<Committable> reports) {
+  /** Returns once it {@link #isBack}. */
+  public void await() {
+    if (back) {
+      return;
+    }
     try {
-      merging.get().forEach(reports);
+      merging.get();
     } catch (ExecutionException e) {
       Throwables.throwIfUnchecked(requireNonNull(e.getCause()));
       throw new IllegalStateException(e);
@@ -175,8 +212,15 @@ public final class BackgroundLoad implements AutoCloseable {
       Thread.currentThread().interrupt();
       throw new CancellationException("Interrupted while a load was merged");
     }
-    reported = true;
-    waiting.drain(batch -> merger.process(ChangeBatch.read(batch)));
+    back = true;
+    catchUp();
+  }
+
+  /** What comes before the merger's next report, if that is its first. */
+  public List<Committable> takeReports() {
+    List<Committable> taken = List.copyOf(reports);
+    reports.clear();
+    return taken;
   }
 
   /** Returns once the other thread has let go of the merger. */
@@ -187,5 +231,6 @@ public final class BackgroundLoad implements AutoCloseable {
       closed = true;
     }
     waiting.close();
+    takeReports().forEach(report -> report.discard(plan.lake(), spec.name()));
   }
 }

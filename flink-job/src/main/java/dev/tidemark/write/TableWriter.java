@@ -50,6 +50,8 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
   private final Upserts deleted;
 
   private final Deque<List<String>> maybeUncommitted = new ArrayDeque<>();
+  private final String firstToken;
+  private boolean hasCommitted;
 
   TableWriter(
       Lake lake,
@@ -61,6 +63,7 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
       Upserts deleted) {
     this.keyIds = table.schema().identifierFieldIds();
     this.oneTask = Mirror.of(table).has(Learned.ONE_TASK);
+    this.firstToken = FencingToken.of(table);
     this.lake = lake;
     this.spec = spec;
     this.shard = shard;
@@ -76,6 +79,7 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
         || oneTask != Mirror.of(table).has(Learned.ONE_TASK)) {
       throw FencingToken.overtaken(spec.name());
     }
+    hasCommitted |= !FencingToken.of(table).equals(firstToken);
     return table;
   }
 
@@ -150,7 +154,8 @@ final class TableWriter implements KeepNewest.Target, AutoCloseable {
     if (!written.batches().isEmpty()) {
       maybeUncommitted.add(paths(written.batches()));
     }
-    if (maybeUncommitted.size() > REPORTS_REMEMBERED) {
+    // The commit of a load waits for all tasks, through any number of checkpoints.
+    while (hasCommitted && maybeUncommitted.size() > REPORTS_REMEMBERED) {
       maybeUncommitted.remove();
     }
     return Map.of(

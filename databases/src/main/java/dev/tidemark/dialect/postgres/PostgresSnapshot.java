@@ -1,5 +1,6 @@
 package dev.tidemark.dialect.postgres;
 
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.Pause;
 import dev.tidemark.database.Database;
 import dev.tidemark.database.DatabaseProblem;
@@ -39,6 +40,13 @@ final class PostgresSnapshot implements SourceSnapshot {
         THEN ?::int = ANY (pg_blocking_pids(pid)) END
       """;
 
+  private static final String IS_VISIBLE =
+      """
+      SELECT 1 FROM pg_current_snapshot() present, CAST(? AS pg_snapshot) exported
+      WHERE pg_snapshot_xmax(present) >= pg_snapshot_xmax(exported) AND NOT EXISTS (
+        SELECT FROM pg_snapshot_xip(present) running WHERE pg_visible_in_snapshot(running, exported))
+      """;
+
   private final PostgresDatabase database;
   private final PostgresDatabase reading;
   private final TypeMapping mapping;
@@ -63,11 +71,22 @@ final class PostgresSnapshot implements SourceSnapshot {
           "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '%s'; SAVEPOINT unlocked"
               .formatted(exported.name()));
       replication.execute("DROP_REPLICATION_SLOT " + own);
+      awaitVisible();
     } catch (RuntimeException e) {
       reading.close();
       throw e;
     }
     watchdog = new Watchdog(reading, BETWEEN_LOOKS, () -> giveWay(pid));
+  }
+
+  /**
+   * The snapshot has each commit that is in the log, but other sessions see one only once it has
+   * ended, as after a synchronous standby's answer.
+   */
+  private void awaitVisible() {
+    String exported = reading.text("SELECT pg_current_snapshot()::text");
+    Patience.every(Duration.ofMillis(10))
+        .until(() -> !database.text(IS_VISIBLE, exported).isEmpty());
   }
 
   /**

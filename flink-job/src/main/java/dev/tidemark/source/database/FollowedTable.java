@@ -8,7 +8,6 @@ import dev.tidemark.commit.LoadProgress;
 import dev.tidemark.commit.LogPosition;
 import dev.tidemark.commit.Progress;
 import dev.tidemark.common.Counts;
-import dev.tidemark.common.Json;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
@@ -323,8 +322,7 @@ final class FollowedTable {
     Version version =
         TableEvents.versionOf(
             source.name(), new TableEvents.Occasion(start.since(), start.micros(), 0, true));
-    toAllShards(
-        new Signal.Loaded(Json.write(whole), load().keeper.name(), version.toBytes(), load().seal));
+    toAllShards(load().keeper.handOver(whole, version, load().seal));
     load().close(true);
     entries.put(LogPosition.TABLE, source.name().toString());
     entries.put(LogPosition.SLOT, input.slot());
@@ -370,7 +368,8 @@ final class FollowedTable {
     if (state == State.COMMITTING && stored != null && stored.position() == position) {
       if (loads.isNeeded()) {
         restart(loads.rest());
-      } else {
+      } else if (plan.mode() == JobPlan.Mode.STREAM) {
+        // A run that ends by itself has read enough, and would only meet the next such change.
         state = State.FOLLOWING;
         join(position, offset());
       }

@@ -2,18 +2,22 @@ package dev.tidemark.source.database;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tidemark.change.Version;
 import dev.tidemark.commit.LoadProgress;
 import dev.tidemark.common.Hash;
 import dev.tidemark.database.QualifiedName;
 import dev.tidemark.feed.Resumption;
 import dev.tidemark.load.Load;
+import dev.tidemark.load.Seal;
 import dev.tidemark.load.StoredLoad;
 import dev.tidemark.mirror.Committed;
 import dev.tidemark.mirror.Mirror;
+import dev.tidemark.source.Signal;
 import dev.tidemark.table.Deletion;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.OvertakenException;
 import dev.tidemark.table.TableSpec;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -167,16 +171,31 @@ final class LoadKeeper {
     }
   }
 
+  /** What tells the merge of the whole load. Its rows have this version. */
+  Signal.Loaded handOver(Load whole, Version version, Seal seal) {
+    return new Signal.Loaded(
+        StoredLoad.write(lake.load(spec.name()), whole),
+        stored.name(),
+        List.copyOf(stored.unstored(whole.files())),
+        version.toBytes(),
+        seal);
+  }
+
   /** Has any later run begin anew. */
   void forget() {
+    awaitVisit();
     Optional.ofNullable(lake.find(spec.name()))
         .ifPresent(table -> StoredLoad.forget(table, stored.name()));
   }
 
   /** Deletes these parts' files, but for those that are stored. */
   void close(Stream<Load.Part> parts) {
-    var unused = visit.exceptionally(failure -> false).join();
+    awaitVisit();
     delete(parts);
+  }
+
+  private void awaitVisit() {
+    var unused = visit.exceptionally(failure -> false).join();
   }
 
   void delete(Stream<Load.Part> parts) {

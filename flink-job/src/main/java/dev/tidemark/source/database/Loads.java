@@ -61,6 +61,7 @@ final class Loads implements AutoCloseable {
     Instant visited = Instant.now();
     Instant stored = Instant.now();
     Instant begun = Instant.now();
+    boolean marked;
     @Nullable Instant whole;
     @Nullable Rereading rereading;
 
@@ -96,6 +97,10 @@ final class Loads implements AutoCloseable {
       Times times = active.computeIfAbsent(load, unused -> new Times());
       if (load.needsEnd()) {
         load.endAt(markEnd(session));
+      } else if (!times.marked && load.isInOneSnapshot() && load.areRowsIn() && !load.isLogRead()) {
+        // A snapshot's position need be no commit's, and a quiet log would never come to it.
+        times.marked = true;
+        markEnd(session);
       }
       if (times.rereading != null) {
         times.rereading.step(load, () -> markEnd(session));
