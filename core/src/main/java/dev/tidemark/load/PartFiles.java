@@ -10,9 +10,9 @@ import dev.tidemark.table.scan.SnapshotFiles;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
-import org.apache.flink.util.IOUtils;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
+import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the files of one {@link Load.Part}, and reads its data files back. */
@@ -56,7 +56,8 @@ public final class PartFiles implements AutoCloseable {
   /** Deletes what was not finished. */
   @Override
   public void close() {
-    IOUtils.closeAllQuietly(spool, rows);
+    Utils.closeQuietly(spool, "a spool");
+    Utils.closeQuietly(rows, "the files of a load");
   }
 
   /** Those of all of a load's chunks. */
