@@ -54,7 +54,8 @@
     <!-- One JVM of unit or end-to-end tests keeps only one core busy. -->
     <test.jvms>2</test.jvms>
     <coverage.agent></coverage.agent>
-    <test.jvm.options>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED</test.jvm.options>
+    <!-- With only the quick compiler, the code cache would have 48 MB, which a long series of tests fills. -->
+    <test.jvm.options>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED</test.jvm.options>
   </properties>
 
   <dependencyManagement>

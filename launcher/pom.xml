@@ -172,4 +172,36 @@
     </plugins>
     <finalName>tidemark</finalName>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- Lets the tests' child processes start sooner. An archive from before this build would not fit its jars. -->
+      <id>class-archive</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-antrun-plugin</artifactId>
+            <version>3.1.0</version>
+            <executions>
+              <execution>
+                <id>class-archive</id>
+                <phase>pre-integration-test</phase>
+                <goals>
+                  <goal>run</goal>
+                </goals>
+                <configuration>
+                  <target>
+                    <exec executable="${maven.multiModuleProjectDirectory}/tidemark" failonerror="true" inputstring="">
+                      <env key="TIDEMARK_JAVA_OPTS" value="-XX:TieredStopAtLevel=1"/>
+                      <arg value="prepare"/>
+                    </exec>
+                  </target>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -32,6 +32,7 @@ class ExamplesIT {
             "examples/invoices.ipynb")
         .env("PATH", bin + File.pathSeparator + System.getenv("PATH"))
         .env("TIDEMARK", Distribution.built().launcher())
+        .env("TIDEMARK_JAVA_OPTS", Program.QUICK_START)
         .run()
         .exits(0);
 
@@ -53,7 +54,10 @@ class ExamplesIT {
 
   private List<String> revenueAfter(String... files) throws Exception {
     Path tidemark = Distribution.built().launcher();
-    new Program("apply", tidemark, "apply", "--home", home, List.of(files)).run().exits(0);
+    new Program("apply", tidemark, "apply", "--home", home, List.of(files))
+        .env("TIDEMARK_JAVA_OPTS", Program.QUICK_START)
+        .run()
+        .exits(0);
     return new Program(
             "revenue",
             Workspace.tool("pyiceberg").resolve("bin/python"),
@@ -62,6 +66,7 @@ class ExamplesIT {
             "--home",
             home)
         .env("TIDEMARK", tidemark)
+        .env("TIDEMARK_JAVA_OPTS", Program.QUICK_START)
         .run()
         .exits(0)
         .out()

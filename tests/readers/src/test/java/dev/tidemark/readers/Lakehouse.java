@@ -133,7 +133,10 @@ final class Lakehouse implements AutoCloseable {
   }
 
   Child tidemark(String command, String... options) {
-    List<String> arguments = new ArrayList<>(List.of("-jar", Child.JAR.toString(), command));
+    // The JVM ignores the archive unless ./tidemark prepare has written it for these very jars.
+    String archive = "-XX:SharedArchiveFile=" + Child.JAR.resolveSibling("tidemark.jsa");
+    List<String> arguments = new ArrayList<>(List.of(archive, "-Xlog:cds*=off"));
+    arguments.addAll(List.of("-jar", Child.JAR.toString(), command));
     arguments.addAll(List.of("--home", folder.resolve("home").toString()));
     arguments.addAll(List.of(options));
     try {
