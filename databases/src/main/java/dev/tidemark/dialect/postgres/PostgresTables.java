@@ -62,7 +62,8 @@ final class PostgresTables {
         a.xmin::text AS revision, a.attgenerated <> '' AS generated, a.attgenerated = 's' AS stored,
         a.atthasmissing OR a.atthasdef OR a.attnotnull OR EXISTS (SELECT FROM pg_partition_tree(a.attrelid) tree
           JOIN pg_attribute p ON p.attrelid = tree.relid AND p.attname = a.attname AND p.atthasmissing) AS fills,
-        EXISTS (SELECT FROM pg_index WHERE indrelid = a.attrelid AND indisprimary AND a.attnum = ANY (indkey)) AS in_key,
+        EXISTS (SELECT FROM pg_index WHERE indrelid = a.attrelid AND indisprimary AND a.attnum = ANY (indkey)) AS in_index,
+        EXISTS (SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'p' AND a.attnum = ANY (conkey)) AS in_key,
         t.typstorage <> 'p' AS large, convert_to(t.typname, getdatabaseencoding()) AS typname
       FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
       WHERE a.attrelid = ANY (?::oid[]) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum
@@ -90,7 +91,7 @@ final class PostgresTables {
       SELECT root, c.oid, convert_to(n.nspname, getdatabaseencoding()) AS nspname, convert_to(c.relname, getdatabaseencoding()) AS relname,
         c.relkind = 'f' AS is_foreign, c.relkind <> 'p' AS leaf, r.oid IS NOT NULL AS listed, c.relreplident = 'f' AS is_full,
         c.relreplident = 'f' OR i.indrelid IS NOT NULL AS identified, c.relpersistence = 'u' AS unlogged,
-        EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '' AND attnum = ANY (i.indkey)) AS generated_key,
+        EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '' AND attnum = ANY (i.indkey[:i.indnkeyatts - 1])) AS generated_key,
         convert_to(concat_ws(' ', 'published', r.oid, n.nspname, (SELECT xmin FROM pg_type WHERE oid = c.reltype)), getdatabaseencoding()) AS part,
         CASE WHEN c.oid <> root AND r.oid IS NOT NULL THEN pg_relation_size(c.oid) > 0 OR c.relfilenode <> c.oid END AS fills
       FROM unnest(?::oid[]) root CROSS JOIN LATERAL (SELECT root AS oid UNION SELECT relid::oid FROM pg_partition_tree(root)) member
@@ -116,6 +117,7 @@ final class PostgresTables {
       boolean fills,
       boolean generated,
       boolean stored,
+      boolean inIndex,
       boolean inKey,
       boolean large,
       long type,
@@ -191,6 +193,7 @@ final class PostgresTables {
         row.getBoolean("fills"),
         row.getBoolean("generated"),
         row.getBoolean("stored"),
+        row.getBoolean("in_index"),
         row.getBoolean("in_key"),
         row.getBoolean("large"),
         row.getLong("atttypid"),
@@ -230,7 +233,10 @@ final class PostgresTables {
     List<String> unlogged =
         names(columns, column -> column.generated() && !(column.stored() && logsStored));
     List<String> key = names(columns, Column::inKey);
-    Map<String, Boolean> parts = new HashMap<>(Map.of(row.getString("identity") + key, true));
+    // Stored shapes name the key together with the columns that its index only includes.
+    List<String> indexed = names(columns, Column::inIndex);
+    Map<String, Boolean> parts = new HashMap<>(Map.of(row.getString("identity") + indexed, true));
+    parts.put("key " + key, false);
     columns.forEach(column -> parts.put(column.definition() + " " + column.name(), column.fills()));
     columns.forEach(column -> parts.put(TableShape.columnNamed(column.name()), false));
     // Rows that were read while the log lacked such a column are without it.

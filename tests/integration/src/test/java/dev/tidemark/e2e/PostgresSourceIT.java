@@ -245,6 +245,31 @@ class PostgresSourceIT extends DatabaseScene {
   }
 
   @Test
+  void theColumnsThatAPrimaryKeyIncludesAreNoPartOfIt() throws Exception {
+    open(
+        POSTGRES,
+        "CREATE TABLE t (id int, note text, PRIMARY KEY (id) INCLUDE (note))",
+        "INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, NULL)");
+    try (Database session = session()) {
+      DatabaseTable table = prepared(session).tables().get(0);
+      assertThat(table.key()).containsExactly("id");
+      // Earlier releases have stored this part, and without it their tables would be reloaded.
+      assertThat(table.shape().parts().keySet()).anyMatch(part -> part.endsWith("[id, note]"));
+
+      once("t").exits(0);
+      database.execute("UPDATE t SET note = 'c' WHERE id = 1", "DELETE FROM t WHERE id = 2");
+      once("t").exits(0);
+      assertMirrored("t", "id", "note");
+
+      database.execute(
+          "DELETE FROM t WHERE id = 3",
+          "ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, note)");
+      assertThat(prepared(session).tables().get(0).shape().followsFrom(table.shape().encode()))
+          .isFalse();
+    }
+  }
+
+  @Test
   void theSettingsConnectAndNoLimitOrStyleOfTheRoleCounts() throws Exception {
     open(POSTGRES, "CREATE TABLE t (id int PRIMARY KEY, c regclass, r tstzrange, i interval)");
     String role = "loader_" + database.name;
