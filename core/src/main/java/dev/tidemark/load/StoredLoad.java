@@ -20,6 +20,7 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.relocated.com.google.common.collect.Sets;
+import org.apache.iceberg.exceptions.NotFoundException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,9 +44,17 @@ public final class StoredLoad {
   public StoredLoad(@Nullable Table table) {
     name = Mirror.of(table).get(Committed.LOAD);
     if (table != null && !name.isEmpty()) {
-      load = SideFile.besideMetadata(table, name).exists() ? read(table, name) : null;
+      load = find(table, name);
       // A copy of a table must leave the original's files alone.
       load = load != null && load.basis().location().equals(table.location()) ? load : null;
+    }
+  }
+
+  private static @Nullable Load find(Table table, String name) {
+    try {
+      return SideFile.besideMetadata(table, name).exists() ? read(table, name) : null;
+    } catch (NotFoundException damaged) {
+      return null;
     }
   }
 
@@ -59,14 +68,20 @@ public final class StoredLoad {
   /**
    * Reads what {@link #write} has written.
    *
-   * @throws NotFoundException if it is gone
+   * @throws NotFoundException if it is gone or damaged
    */
   public static Load read(Table table, String name) {
     SideFile file = SideFile.besideMetadata(table, name);
+    String text;
     try (InputStream in = file.io().newInputFile(file.location()).newStream()) {
-      return Json.readStored(new String(in.readAllBytes(), UTF_8), Load.class, Load.FORMAT);
+      text = new String(in.readAllBytes(), UTF_8);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
+    }
+    try {
+      return Json.readStored(text, Load.class, Load.FORMAT);
+    } catch (UncheckedIOException noJson) {
+      throw new NotFoundException(noJson, "The description of a load is damaged");
     }
   }
 
@@ -75,7 +90,10 @@ public final class StoredLoad {
     return name;
   }
 
-  /** Null also if its file is gone, as after an erasure. The table needs a load all the same. */
+  /**
+   * Null also if its file is damaged, or gone as after an erasure. The table needs a load all the
+   * same.
+   */
   public @Nullable Load load() {
     return load;
   }

@@ -3,10 +3,13 @@ package dev.tidemark.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.commit.PositionJob;
+import dev.tidemark.load.SampleLoads;
+import dev.tidemark.load.StoredLoad;
 import dev.tidemark.mirror.MaintenanceSettings;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.LocalFileIo;
+import dev.tidemark.table.SideFile;
 import dev.tidemark.table.scan.SnapshotFiles;
 import dev.tidemark.table.scan.UpsertTable;
 import java.io.IOException;
@@ -15,6 +18,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -188,6 +192,25 @@ class CleanupTest {
       age(root);
       assertThat(Maintenance.runNow(job.table()).orphanFilesDeleted()).isZero();
       assertThat(theirs).exists();
+    }
+  }
+
+  @Test
+  void theFilesOfAStoredLoadAreNoOrphansButAPurgeDeletesThem() {
+    try (PositionJob job = new PositionJob(folder, Map.of())) {
+      Table table = job.table();
+      StoredLoad stored = SampleLoads.store(table, 1);
+      List<String> files = new ArrayList<>(stored.load().files());
+      files.addAll(SampleLoads.chunk(table, stored.id(), 2).files());
+      files.add(SideFile.besideMetadata(table, stored.name()).location());
+      List<String> abandoned = SampleLoads.chunk(table, "another", 3).files();
+
+      Orphans.remove(table, Long.MAX_VALUE);
+      assertThat(files).allMatch(SampleLoads::exists);
+      assertThat(abandoned).noneMatch(SampleLoads::exists);
+
+      new Purge(table).run();
+      assertThat(files).noneMatch(SampleLoads::exists);
     }
   }
 

@@ -6,6 +6,7 @@ import dev.tidemark.commit.Lease;
 import dev.tidemark.commit.LeaseKeeper;
 import dev.tidemark.commit.Position;
 import dev.tidemark.commit.Progress;
+import dev.tidemark.commit.Publication;
 import dev.tidemark.commit.TableCommitter;
 import dev.tidemark.commit.TableWrites;
 import dev.tidemark.commit.Tables;
@@ -105,6 +106,25 @@ public final class Mirrors implements AutoCloseable {
         HistoryWrites.NONE,
         question,
         null);
+  }
+
+  /** Of a task that has merged its share of a load. */
+  public static Committable published(
+      int task, Map<String, TableWrites> writes, Publication publication) {
+    return new Committable(
+        "feed",
+        task,
+        writes,
+        null,
+        null,
+        new Counts(),
+        -1,
+        0,
+        false,
+        Map.of(),
+        HistoryWrites.NONE,
+        null,
+        publication);
   }
 
   public static Position offset(long next) {

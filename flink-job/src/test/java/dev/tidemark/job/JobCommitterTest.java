@@ -8,6 +8,7 @@ import dev.tidemark.commit.Committable;
 import dev.tidemark.commit.Hold;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Problem;
+import dev.tidemark.commit.Publication;
 import dev.tidemark.commit.TableWrites;
 import dev.tidemark.commit.TopicPosition;
 import dev.tidemark.common.Counts;
@@ -135,6 +136,21 @@ class JobCommitterTest {
 
     assertHolds(ORDERS, 2);
     assertThat(List.of(held, late)).noneMatch(Files::exists);
+  }
+
+  @Test
+  void nothingLandsUntilEveryTaskHasMergedItsShareOfALoad() throws Exception {
+    Publication load = new Publication(2, "", List.of());
+    committer.add(new TaskReport(ORDERS, Mirrors.published(0, Map.of(), load), null));
+    write(ORDERS, 1, null);
+    write(CALM, 1, null);
+    checkpoint();
+    assertHolds(ORDERS);
+    assertHolds(CALM, 1);
+
+    committer.add(new TaskReport(ORDERS, Mirrors.published(1, Map.of(), load), null));
+    checkpoint();
+    assertHolds(ORDERS, 1);
   }
 
   @Test

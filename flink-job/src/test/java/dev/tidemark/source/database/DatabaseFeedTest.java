@@ -12,7 +12,9 @@ import dev.tidemark.database.TableShape;
 import dev.tidemark.feed.Feed;
 import dev.tidemark.feed.Resumption;
 import dev.tidemark.feed.Routing;
+import dev.tidemark.load.SampleLoads;
 import dev.tidemark.mirror.Chosen;
+import dev.tidemark.mirror.Committed;
 import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.plan.Plans;
@@ -111,6 +113,63 @@ class DatabaseFeedTest {
       assertThat(start.splits().reason()).contains(reason);
     }
     assertThat(start.gaps()).hasSize(gap == null ? 0 : 1).allMatch(text -> text.contains(gap));
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @CsvSource({
+    "a request, asked for, false",
+    "a request that was carried out, , true",
+    "a stored load, has not ended, false",
+    "a stored load that was purged, has not ended, false",
+    "a stored load of another log, , true",
+    "misread columns, wrong values of price, true",
+    "misread columns that were loaded since, , true"
+  })
+  void loadsForAReasonAndReportsAGapUnlessThatLoadExplainsIt(
+      String state, @Nullable String reason, boolean reportsGap, @TempDir Path home) {
+    String logId = state.endsWith("another log") ? "other" : "log";
+    Map<String, String> entries =
+        Map.of(
+            LogPosition.SLOT,
+            "slot",
+            LogPosition.SHAPE,
+            SHAPE.encode(),
+            LogPosition.RELOAD,
+            state.endsWith("carried out") ? "now" : "",
+            LogPosition.LOAD,
+            state.endsWith("loaded since") ? "id" : "");
+    LogPosition position = new LogPosition(logId, 100, entries, List.of());
+    try (Mirrors own = new Mirrors(home, TABLE)) {
+      own.commit(TABLE, "public.orders", position);
+      if (state.startsWith("a request")) {
+        own.setProperty(TABLE, Committed.RELOAD, "now");
+      } else if (state.endsWith("purged")) {
+        own.setProperty(TABLE, Committed.LOAD, "gone.json");
+      } else if (state.startsWith("a stored load")) {
+        SampleLoads.store(own.lake.load(TABLE));
+      }
+      Resumption from = Resumption.of(own.lake, "public.orders", TableSpec.named(TABLE));
+      List<String> misread = state.startsWith("misread") ? List.of("price") : List.of();
+
+      DatabaseFeed.Split whole = feed(logId, null, misread).resume(from).splits();
+      assertThat(whole.position()).isEqualTo(position);
+      assertThat(whole.loads()).isEqualTo(reason != null);
+      assertThat(String.valueOf(whole.reason())).contains(String.valueOf(reason));
+
+      Feed.Start<DatabaseFeed.Split> expired = feed(logId, "Expired.", misread).resume(from);
+      assertThat(expired.splits().position()).isNull();
+      assertThat(expired.splits().loads()).isTrue();
+      assertThat(expired.gaps()).hasSize(reportsGap ? 1 : 0);
+    }
+  }
+
+  private static DatabaseFeed feed(String logId, @Nullable String gap, List<String> misread) {
+    DatabaseInput input =
+        new DatabaseInput(LOGIN, new ConnectorSettings(Map.of()), "slot", 0, 0, false, false, null);
+    return new DatabaseFeed(
+        new DatabaseFeed.Log(
+            input, "run", logId, true, position -> Optional.ofNullable(gap), table -> misread),
+        source(List.of("id"), SHAPE));
   }
 
   @ParameterizedTest
