@@ -16,9 +16,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Recognises what Debezium sends, in each type, for a large value that an update left alone. */
-final class Placeholders {
-  static final Placeholders MARKS = new Placeholders();
-
+final class Placeholders implements RowBinding.Unchanged {
   private final byte[] bytes;
   private final byte[] text;
   private final byte[] uuid;
@@ -50,19 +48,8 @@ final class Placeholders {
             .toList();
   }
 
-  /** For events that mark such a value, in which a placeholder is a value like any other. */
-  private Placeholders() {
-    bytes = new byte[0];
-    text = bytes;
-    uuid = bytes;
-    strings = List.of();
-    usual = null;
-  }
-
-  boolean matches(ValueTape tape, int value) {
-    if (this == MARKS) {
-      return tape.isUnchanged(value);
-    }
+  @Override
+  public boolean matches(ValueTape tape, int value) {
     return isOwn(tape, value) || (usual != null && usual.matches(tape, value));
   }
 

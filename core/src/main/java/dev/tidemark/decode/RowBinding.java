@@ -66,7 +66,12 @@ final class RowBinding {
    *     overtake the row it amends, which then still fills them.
    * @param placeholders null if the row cannot have any
    */
-  record Reading(boolean partial, boolean marksAbsent, @Nullable Placeholders placeholders) {}
+  record Reading(boolean partial, boolean marksAbsent, @Nullable Unchanged placeholders) {}
+
+  /** Tells what stands for a large value that an update has left alone. */
+  interface Unchanged {
+    boolean matches(ValueTape tape, int value);
+  }
 
   private record Bound(
       String name,
@@ -156,7 +161,7 @@ final class RowBinding {
     }
     boolean unchanged = false;
     presence = 0;
-    Placeholders placeholders = reading.placeholders();
+    Unchanged placeholders = reading.placeholders();
     for (int i = 0; i < fields.length; i++) {
       Bound field = fields[i];
       int value = values[i];
@@ -225,7 +230,7 @@ final class RowBinding {
   }
 
   /** The columns that the row last written left out as unchanged. */
-  List<String> unchangedColumns(ValueTape tape, Placeholders placeholders) {
+  List<String> unchangedColumns(ValueTape tape, Unchanged placeholders) {
     return IntStream.range(0, fields.length)
         .filter(i -> placeholders.matches(tape, values[i]))
         .mapToObj(i -> fields[i].name())

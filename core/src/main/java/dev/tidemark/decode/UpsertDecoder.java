@@ -9,6 +9,7 @@ import dev.tidemark.event.Clocks;
 import dev.tidemark.event.Event;
 import dev.tidemark.event.Event.Trait;
 import dev.tidemark.event.Image;
+import dev.tidemark.event.ValueTape;
 import io.debezium.data.Envelope.Operation;
 
 /** Makes changes of inserts, updates and snapshot reads. */
@@ -52,7 +53,9 @@ final class UpsertDecoder {
     Image after = images.after();
     boolean plain = event.has(Trait.PLAIN_ROW);
     boolean read = operation == Operation.READ;
-    Placeholders unchanged = event.has(Trait.DIRECT) ? Placeholders.MARKS : placeholders;
+    // An event that marks its unchanged values can hold a placeholder like any other text.
+    RowBinding.Unchanged unchanged =
+        event.has(Trait.DIRECT) ? ValueTape::isUnchanged : placeholders;
     RowBinding binding =
         encoder.writeRow(
             after,

@@ -1,5 +1,7 @@
 package dev.tidemark.event;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Limits;
 import java.util.ArrayList;
@@ -63,5 +65,9 @@ public record Image(
 
   public byte[] json() {
     return tape.json(object);
+  }
+
+  public String jsonText() {
+    return new String(json(), UTF_8);
   }
 }

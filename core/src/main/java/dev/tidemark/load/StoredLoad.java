@@ -19,8 +19,8 @@ import java.util.UUID;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.relocated.com.google.common.collect.Sets;
 import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.relocated.com.google.common.collect.Sets;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -9,7 +9,9 @@ public interface SourceRow {
   List<SourceColumn> columns();
 
   /** False for a column that the log leaves out of an old row. */
-  boolean has(int column);
+  default boolean has(int column) {
+    return true;
+  }
 
   /**
    * Writes the column's one value, as {@code JsonConverter} would spell it under its schema. Hashed

@@ -76,9 +76,9 @@ public record RowEvent(
         (schemas == null ? "" : "\"ts_ms\":" + micros / 1000 + ",") + "\"ts_us\":" + micros;
     String envelope =
         "{\"before\":"
-            + json(before())
+            + before().jsonText()
             + ",\"after\":"
-            + json(after())
+            + after().jsonText()
             + ",\"source\":{\"connector\":\"tidemark\","
             + (clocks.log() == Version.COLUMN ? position() : sent)
             + ",\"row\":"
@@ -89,8 +89,8 @@ public record RowEvent(
             + sent
             + "}";
     return new Printed(
-        key == null ? null : behind(schemas == null ? null : schemas.key, json(key)),
-        behind(schemas == null ? null : schemas.envelope, envelope));
+        key == null ? null : Printed.behind(schemas == null ? null : schemas.key, key.jsonText()),
+        Printed.behind(schemas == null ? null : schemas.envelope, envelope));
   }
 
   /** The members of {@code source} that date the event by a version column. */
@@ -99,14 +99,5 @@ public record RowEvent(
         + clocks.position1()
         + (clocks.sourceMicros() == 0 ? "" : ",\"ts_us\":" + clocks.sourceMicros())
         + (clocks.position3() == 0 ? "" : ",\"pos\":" + clocks.position3());
-  }
-
-  private static String json(Image image) {
-    return new String(image.json(), UTF_8);
-  }
-
-  private static byte[] behind(@Nullable String schema, String payload) {
-    return (schema == null ? payload : "{\"schema\":" + schema + ",\"payload\":" + payload + "}")
-        .getBytes(UTF_8);
   }
 }

@@ -125,11 +125,6 @@ final class BinlogTable {
     }
 
     @Override
-    public boolean has(int column) {
-      return true;
-    }
-
-    @Override
     public void write(int column, TypedTape tape) {
       MySqlConverter converter = converters[column];
       if (from[column] < 0) {

@@ -85,11 +85,6 @@ final class QueriedRow implements SourceRow {
   }
 
   @Override
-  public boolean has(int column) {
-    return true;
-  }
-
-  @Override
   public void write(int column, TypedTape tape) {
     MySqlConverter converter = converters[column];
     int from = starts[column];

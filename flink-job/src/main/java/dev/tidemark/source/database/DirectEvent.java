@@ -1,7 +1,5 @@
 package dev.tidemark.source.database;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.tidemark.common.BadRecordException;
 import dev.tidemark.common.Json;
 import dev.tidemark.database.QualifiedName;
@@ -58,8 +56,8 @@ record DirectEvent(
         ("{\"before\":%s,\"after\":%s,\"op\":\"%s\",\"ts_ns\":%s,\"source\":{\"snapshot\":\"%s\","
                 + "\"ts_us\":%s,\"sequence\":\"[%s,%s]\",\"row\":%s,\"schema\":%s,\"table\":%s}}")
             .formatted(
-                json(problem == null ? before : Image.NONE),
-                json(problem == null ? after : Image.NONE),
+                (problem == null ? before : Image.NONE).jsonText(),
+                (problem == null ? after : Image.NONE).jsonText(),
                 operation.code(),
                 clocks.emissionNanos(),
                 clocks.saysSnapshot(),
@@ -70,15 +68,7 @@ record DirectEvent(
                 Json.write(table.schema()),
                 Json.write(table.table()));
     return new Printed(
-        key == null || shape == null ? null : behind(shape.keySchema, json(key)),
-        shape == null ? envelope.getBytes(UTF_8) : behind(shape.envelopeSchema, envelope));
-  }
-
-  private static String json(Image image) {
-    return new String(image.json(), UTF_8);
-  }
-
-  private static byte[] behind(String schema, String payload) {
-    return ("{\"schema\":" + schema + ",\"payload\":" + payload + "}").getBytes(UTF_8);
+        key == null || shape == null ? null : Printed.behind(shape.keySchema, key.jsonText()),
+        Printed.behind(shape == null ? null : shape.envelopeSchema, envelope));
   }
 }

@@ -127,11 +127,6 @@ final class TableEvents {
           }
 
           @Override
-          public boolean has(int column) {
-            return true;
-          }
-
-          @Override
           public void write(int column, TypedTape into) {
             into.writeNull();
           }

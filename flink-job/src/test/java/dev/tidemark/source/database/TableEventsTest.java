@@ -43,11 +43,6 @@ class TableEventsTest {
   /** Its values are texts, of which one cannot be read. */
   private record Row(List<SourceColumn> columns, List<String> values) implements SourceRow {
     @Override
-    public boolean has(int column) {
-      return true;
-    }
-
-    @Override
     public void write(int column, TypedTape tape) {
       if (values.get(column).equals(UNREADABLE)) {
         throw BadRecordException.unreadable(columns.get(column).name(), "It is no text.");
