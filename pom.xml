@@ -348,7 +348,7 @@
       <id>slow</id>
       <properties>
         <it.groups>slow</it.groups>
-        <it.excluded>mysql,clone,upgrade</it.excluded>
+        <it.excluded>mysql,clone,upgrade,cluster</it.excluded>
         <test.jvms>1</test.jvms>
       </properties>
       <build>

@@ -6,6 +6,7 @@ import dev.tidemark.fixtures.MySqlServer;
 import dev.tidemark.fixtures.Once;
 import dev.tidemark.fixtures.PostgresServer;
 import dev.tidemark.fixtures.Workspace;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -18,6 +19,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.commons.lang3.ArrayUtils;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A new, empty database whose log can be read. The tests of a JVM share one server of each kind.
@@ -47,6 +49,7 @@ public final class LoggedDatabase {
   public final String name;
   private final Kind kind;
   private final int port;
+  private @Nullable ChunkGate gate;
   public final Path passwordFile = Workspace.write("password", PASSWORD);
 
   public LoggedDatabase(Kind kind) throws Exception {
@@ -94,7 +97,7 @@ public final class LoggedDatabase {
 
   private Connection connectToServer() throws SQLException {
     return isPostgres()
-        ? DriverManager.getConnection(url().replace(name, "postgres"), USER, PASSWORD)
+        ? DriverManager.getConnection(urlAt(port).replace(name, "postgres"), USER, PASSWORD)
         : MySqlServer.connect(port, "");
   }
 
@@ -102,14 +105,28 @@ public final class LoggedDatabase {
     return kind == Kind.POSTGRES;
   }
 
+  /** From now on, commands reach the database through this. */
+  public ChunkGate gate() throws IOException {
+    if (gate == null) {
+      gate = Workspace.closeAtExit(new ChunkGate(port));
+    }
+    return gate;
+  }
+
   public String url() {
+    return gate == null
+        ? urlAt(port)
+        : urlAt(gate.port()) + (isPostgres() ? "" : "&sslMode=disable");
+  }
+
+  private String urlAt(int port) {
     return isPostgres()
         ? "jdbc:postgresql://127.0.0.1:" + port + "/" + name
         : "jdbc:mysql://127.0.0.1:" + port + "/" + name + "?allowPublicKeyRetrieval=true";
   }
 
   /** A command with the options that lead to this database. */
-  String[] command(String command, String... more) {
+  public String[] command(String command, String... more) {
     return commandAs(USER, command, more);
   }
 
@@ -131,11 +148,11 @@ public final class LoggedDatabase {
   /** A superuser's session. */
   public Connection connect() throws SQLException {
     return isPostgres()
-        ? DriverManager.getConnection(url(), USER, PASSWORD)
+        ? DriverManager.getConnection(urlAt(port), USER, PASSWORD)
         : MySqlServer.connect(port, name);
   }
 
-  void execute(String... statements) throws SQLException {
+  public void execute(String... statements) throws SQLException {
     try (Connection connection = connect();
         Statement statement = connection.createStatement()) {
       for (String sql : statements) {
@@ -154,12 +171,21 @@ public final class LoggedDatabase {
   }
 
   /** SQL for a table {@code n} whose column {@code i} runs from 1 to {@code count}. */
-  String numbers(int count) {
+  public String numbers(int count) {
     return isPostgres()
         ? "generate_series(1, " + count + ") n(i)"
         : "JSON_TABLE(concat('[', repeat('0,', "
             + (count - 1)
             + "), '0]'), '$[*]' COLUMNS (i FOR ORDINALITY)) n";
+  }
+
+  /** The statement that keeps a session's changes of this table out of the log, or ends that. */
+  public String logging(String table, boolean on) {
+    // PostgreSQL decodes no change of what it takes for the copy that a rewrite fills.
+    return isPostgres()
+        ? "UPDATE pg_class SET relrewrite = %s WHERE relname = '%s'"
+            .formatted(on ? "0" : "oid", table)
+        : "SET sql_log_bin = " + (on ? 1 : 0);
   }
 
   void restart() throws Exception {
@@ -172,6 +198,9 @@ public final class LoggedDatabase {
 
   /** Gives its slots and its space back to the server. */
   public void drop() throws SQLException {
+    if (gate != null) {
+      gate.close();
+    }
     if (!isPostgres()) {
       execute("DROP DATABASE " + name);
       return;

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tidemark.common.Pause;
 import dev.tidemark.fixtures.Program;
 import dev.tidemark.mirror.Summary;
-import dev.tidemark.query.RowCount;
 import dev.tidemark.table.FencingToken;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -13,7 +12,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
@@ -29,7 +27,6 @@ import org.junit.jupiter.params.provider.EnumSource;
 class TransfersIT {
   private static final int ACCOUNTS = 50;
   private static final int BALANCE = 1_000;
-  private static final int ARCHIVED = 150_000;
 
   @TempDir Path home;
   private final Random random = new Random(1);
@@ -47,18 +44,13 @@ class TransfersIT {
     database.execute(
         "CREATE TABLE accounts (id int PRIMARY KEY, balance int, paid int)",
         "CREATE TABLE transfers (id int PRIMARY KEY, amount int)",
-        "CREATE TABLE archive (id int PRIMARY KEY)",
         "INSERT INTO accounts SELECT i, " + BALANCE + ", 0 FROM " + database.numbers(ACCOUNTS),
-        "INSERT INTO transfers VALUES (0, 0)",
-        "INSERT INTO archive SELECT i FROM " + database.numbers(ARCHIVED));
+        "INSERT INTO transfers VALUES (0, 0)");
     CompletableFuture<Void> load =
         CompletableFuture.runAsync(
             this::transferUntilDone, work -> new Thread(work, "transfers").start());
     start();
     try {
-      // The table is created by the first of its rows, so this kill falls into the snapshot.
-      Tool.awaitThat(() -> assertThat(home.resolve("warehouse/silver/archive")).exists());
-      killAndStart();
       for (int round = 0; round < 2; round++) {
         awaitCommits();
         killAndStart();
@@ -82,15 +74,7 @@ class TransfersIT {
                 .exits(0)
                 .json()
                 .findValuesAsText("verdict"))
-        .containsExactly("equal", "equal", "equal");
-    assertThat(
-            tool.<List<Long>>withTable(
-                "silver.archive",
-                table ->
-                    Streams.stream(table.snapshots())
-                        .map(snapshot -> RowCount.of(table, snapshot))
-                        .toList()))
-        .containsOnly((long) ARCHIVED);
+        .containsExactly("equal", "equal");
     assertThat(sums("accounts", "balance").values())
         .hasSizeGreaterThan(10)
         .containsOnly((long) ACCOUNTS * BALANCE);

@@ -138,9 +138,7 @@ final class AlterSteps {
         trial.user.complete(
             User.on(table, "alter", List.of("--key", CommandSteps.storedKey(table))), 0);
         // PostgreSQL may not have logged the new key's old values, and the table is then read anew.
-        if (trial.kind == SourceKind.POSTGRES
-            && !table.logsWholeRows()
-            && !Waiting.HISTORY_THROUGH_RELOADS.isOn()) {
+        if (trial.kind == SourceKind.POSTGRES && !table.logsWholeRows()) {
           table.expected.skipVersions();
         }
       }

@@ -29,14 +29,16 @@ import org.jspecify.annotations.Nullable;
 /** The build under test, in a process of its own that all histories share until one kills it. */
 final class Build {
   /** The process's temporary files. */
-  final Path temporary = Workspace.newDirectory("build-tmp");
+  final Path temporary;
 
   private final HttpClient client =
       HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
   private final String classPath;
-  private final Map<Path, Long> logsRead = new HashMap<>();
+  private final Map<Path, Long> logsRead;
+  private @Nullable Build spare;
   private Program.@Nullable Running process;
   private int port;
+  private Duration timeOfKilled = Duration.ZERO;
 
   /** {@code root} is a checkout that has been built, or an unpacked distribution. */
   Build(Path root) throws IOException {
@@ -50,6 +52,22 @@ final class Build {
         requireNonNull(getClass().getClassLoader().getResource(file)),
         classes.resolve(file).toFile());
     classPath = jar + File.pathSeparator + classes;
+    temporary = Workspace.newDirectory("build-tmp");
+    logsRead = new HashMap<>();
+  }
+
+  private Build(Build first) {
+    classPath = first.classPath;
+    temporary = first.temporary;
+    logsRead = first.logsRead;
+  }
+
+  /** A second process, for a command that is to be killed. This one then stays warm. */
+  Build spare() {
+    if (spare == null) {
+      spare = new Build(this);
+    }
+    return spare;
   }
 
   CompletableFuture<Result> start(List<String> words) throws IOException {
@@ -87,18 +105,25 @@ final class Build {
   /** SIGKILL. The next command starts a new process. */
   void kill() {
     if (process != null) {
+      timeOfKilled = ownTime();
       process.close();
       process = null;
     }
   }
 
-  /** The processor time of this JVM and of the build's present process. */
+  /** The processor time of this JVM and of the build's processes so far. */
   Duration processorTime() {
-    return Stream.concat(
-            Stream.of(ProcessHandle.current()),
-            Stream.ofNullable(process).map(running -> running.process().toHandle()))
-        .flatMap(each -> each.info().totalCpuDuration().stream())
-        .reduce(Duration.ZERO, Duration::plus);
+    return timeOf(ProcessHandle.current())
+        .plus(ownTime())
+        .plus(spare == null ? Duration.ZERO : spare.ownTime());
+  }
+
+  private Duration ownTime() {
+    return process == null ? timeOfKilled : timeOfKilled.plus(timeOf(process.process().toHandle()));
+  }
+
+  private static Duration timeOf(ProcessHandle process) {
+    return process.info().totalCpuDuration().orElse(Duration.ZERO);
   }
 
   /** What it has logged since the last call. */

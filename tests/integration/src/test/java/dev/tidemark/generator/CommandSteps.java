@@ -74,20 +74,26 @@ final class CommandSteps {
 
     @Override
     public void run(Trial trial, ModelTable table) throws Exception {
-      ModelRow person = table.rows.get(row);
-      String where =
-          table.storedKey.stream()
-              .map(
-                  column ->
-                      "%s = '%s'"
-                          .formatted(
-                              column.storedName,
-                              column.stored(person.get(column)).replace("'", "''")))
-              .collect(Collectors.joining(" AND "));
-      trial.model.erased(person);
-      table.expected.erase(person, table);
-      trial.user.complete(User.on(table, "erase", List.of("--where", where)), 0);
+      List<String> command = erasure(trial, table, row);
+      table.expected.erase(table.rows.get(row), table);
+      trial.user.complete(command, 0);
     }
+  }
+
+  /** The command that erases a row, whose values are secret from now on. */
+  static List<String> erasure(Trial trial, ModelTable table, int row) {
+    ModelRow person = table.rows.get(row);
+    String where =
+        table.storedKey.stream()
+            .map(
+                column ->
+                    "%s = '%s'"
+                        .formatted(
+                            column.storedName,
+                            column.stored(person.get(column)).replace("'", "''")))
+            .collect(Collectors.joining(" AND "));
+    trial.model.erased(person);
+    return User.on(table, "erase", List.of("--where", where));
   }
 
   record Tag(String table) implements OnMirror {
@@ -166,7 +172,7 @@ final class CommandSteps {
       }
     }
 
-    /** A snapshot writes files, and empties the columns that the source has dropped. */
+    /** A load empties the columns that the source has dropped. */
     private static void readAnew(Trial trial, ModelTable table) throws Exception {
       trial.overwriteEdits(table);
       trial.catchUp();

@@ -2,6 +2,7 @@ package dev.tidemark.generator;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tidemark.e2e.ChunkGate;
 import dev.tidemark.e2e.LoggedDatabase;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -19,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A new database on the shared PostgreSQL, MySQL or MariaDB server, which the job reads itself. */
 final class DatabaseFeeder implements Feeder {
+  final ChunkGate gate;
+
   private final LoggedDatabase database;
   private final Connection connection;
   private final User user;
@@ -27,6 +30,7 @@ final class DatabaseFeeder implements Feeder {
   DatabaseFeeder(LoggedDatabase database, User user) throws Exception {
     this.user = user;
     this.database = database;
+    gate = database.gate();
     connection = database.connect();
     if (!database.isPostgres()) {
       execute("ALTER DATABASE CHARACTER SET utf8mb4", List.of());
@@ -42,7 +46,8 @@ final class DatabaseFeeder implements Feeder {
             column ->
                 column.name
                     + " "
-                    + (database.isPostgres() ? column.type.postgres : column.type.mysql));
+                    + (database.isPostgres() ? column.type.postgres : column.type.mysql)
+                    + collationOf(column));
     String key =
         table.appendOnly ? "" : ", PRIMARY KEY (" + join(table.key, ", ", each -> each.name) + ")";
     execute("CREATE TABLE " + table.name + " (" + columns + key + ")", List.of());
@@ -58,6 +63,13 @@ final class DatabaseFeeder implements Feeder {
     entry.put("source-table", nameOf(table));
     entries.add(entry);
     table.expected.skipVersions();
+  }
+
+  private String collationOf(ModelColumn column) {
+    if (column.shape != KeyShape.COLLATED_TEXT) {
+      return "";
+    }
+    return database.isPostgres() ? " COLLATE \"sv-x-icu\"" : " COLLATE utf8mb4_swedish_ci";
   }
 
   /** PostgreSQL would compress them instead. */
@@ -96,6 +108,17 @@ final class DatabaseFeeder implements Feeder {
     }
     connection.commit();
     connection.setAutoCommit(true);
+  }
+
+  /** A transaction of which the log shows nothing. */
+  void commitUnlogged(ModelTable table, List<SourceChange> changes) throws SQLException {
+    execute(database.logging(table.name, false), List.of());
+    commit(changes);
+    execute(database.logging(table.name, true), List.of());
+  }
+
+  void reorganize(ModelTable table, LoadSteps.Reorganization how) throws SQLException {
+    execute((database.isPostgres() ? how.postgres : how.mysql).formatted(table.name), List.of());
   }
 
   private void execute(SourceChange change) throws SQLException {
@@ -145,20 +168,17 @@ final class DatabaseFeeder implements Feeder {
         "ALTER TABLE " + table.name + " " + (database.isPostgres() ? ddl.postgres() : ddl.mysql()),
         List.of());
     storeLargeValuesApart(table);
-    mayBeReadAnew(table);
+    table.mayBeLoading = true;
+    if (!database.isPostgres() && !Waiting.HISTORY_ACROSS_MYSQL_MIGRATIONS.isOn()) {
+      table.expected.skipLaterVersions();
+    }
   }
 
   @Override
   public void snapshot(ModelTable table, List<SourceChange> missed) throws Exception {
     commit(missed);
-    mayBeReadAnew(table);
+    table.mayBeLoading = true;
     user.queue(List.of("run", "--once", "--resnapshot", "--source-table", nameOf(table)));
-  }
-
-  private static void mayBeReadAnew(ModelTable table) {
-    if (!Waiting.HISTORY_THROUGH_RELOADS.isOn()) {
-      table.expected.skipVersions();
-    }
   }
 
   @Override

@@ -13,6 +13,9 @@ final class Dice {
   /** Few, so that steps often meet on one row. */
   private static final int ROWS = 6;
 
+  /** A database's table has to fill several chunks. */
+  private static final int ROWS_IN_CHUNKS = 14;
+
   private final SplittableRandom random;
   private final Trial trial;
 
@@ -35,11 +38,14 @@ final class Dice {
   }
 
   int row() {
-    return random.nextInt(ROWS);
+    return random.nextInt(trial.kind.isDatabase() && oneIn(3) ? ROWS_IN_CHUNKS : ROWS);
   }
 
   /** The first table gets most steps, since faults come from steps that meet. */
   String table() {
+    if (trial.held != null && !oneIn(5)) {
+      return trial.held.table.name;
+    }
     List<String> names = List.copyOf(trial.model.tables.keySet());
     return oneIn(2) ? names.get(0) : oneOf(names);
   }
@@ -61,7 +67,7 @@ final class Dice {
   }
 
   Step newTable() {
-    KeyShape key = oneOf(List.of(KeyShape.values()));
+    KeyShape key = oneOf(KeyShape.of(trial.kind));
     Set<TableOption> options = EnumSet.noneOf(TableOption.class);
     for (TableOption option : TableOption.values()) {
       if (oneIn(option == TableOption.HISTORY ? 2 : 4) && option.fits(trial.kind, key, options)) {
@@ -70,12 +76,18 @@ final class Dice {
     }
     // A topic's name has to be ASCII.
     boolean foreign = trial.kind.isDatabase() && trial.model.tables.size() != 1;
+    List<String> columns =
+        Stream.concat(
+                Stream.generate(this::newColumn).limit(between(1, 5)),
+                Stream.of("large_1").filter(large -> trial.kind == SourceKind.POSTGRES && oneIn(2)))
+            .distinct()
+            .toList();
     return new SourceSteps.NewTable(
         (foreign ? "aufträge" : "t") + (trial.model.tables.size() + 1),
         key,
-        Stream.generate(this::newColumn).limit(between(1, 5)).distinct().toList(),
+        columns,
         List.copyOf(options),
-        between(2, ROWS));
+        trial.kind.isDatabase() && !oneIn(5) ? between(ROWS, ROWS_IN_CHUNKS) : between(2, ROWS));
   }
 
   /** Kafka has bad records, where a database has values that no column can hold. */
@@ -87,6 +99,41 @@ final class Dice {
 
   Step transaction() {
     return new SourceSteps.Transaction(Stream.generate(this::edit).limit(between(1, 6)).toList());
+  }
+
+  /** Two rows trade keys by way of a third, unless a lower one is free. */
+  Step swap() {
+    String table = table();
+    return new SourceSteps.Transaction(
+        Stream.of(row(), row(), trial.model.tables.get(table).unusedRow())
+            .map(row -> new SourceSteps.Edit(SourceSteps.Verb.MOVE, table, row, between(1, 999)))
+            .toList());
+  }
+
+  Step load(LoadSteps.Way way) {
+    String table = table();
+    List<SourceSteps.Edit> damage =
+        Stream.generate(this::row)
+            .limit(way != LoadSteps.Way.FIRST_LOAD && oneIn(2) ? between(1, 4) : 0)
+            .distinct()
+            .map(
+                row ->
+                    new SourceSteps.Edit(
+                        oneIn(3) ? SourceSteps.Verb.DELETE : SourceSteps.Verb.WRITE,
+                        table,
+                        row,
+                        between(1, 999)))
+            .toList();
+    return new LoadSteps.BeginLoad(table, way, runner(oneIn(8)), damage);
+  }
+
+  /** A process that is doomed starts cold, and so costs as much as a whole history. */
+  LoadSteps.Runner runner(boolean doomed) {
+    return new LoadSteps.Runner(oneIn(3), doomed);
+  }
+
+  Step reorganization() {
+    return new LoadSteps.Reorganize(table(), oneOf(List.of(LoadSteps.Reorganization.values())));
   }
 
   private SourceSteps.Edit edit() {

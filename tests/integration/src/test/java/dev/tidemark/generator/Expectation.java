@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -46,6 +47,14 @@ final class Expectation {
 
   private final Map<Integer, ModelRow> tagged = new TreeMap<>();
   private final Set<Integer> erased = new HashSet<>();
+
+  /** The rows that have changed since the mirror last caught up. */
+  private final Set<Integer> unread = new HashSet<>();
+
+  /** Those among them with a change that is not in the log. */
+  private final Set<Integer> unlogged = new HashSet<>();
+
+  private int lastStateRead;
   private int firstUnread;
   private boolean skipsVersions;
 
@@ -55,6 +64,19 @@ final class Expectation {
 
   boolean hasErasedRows() {
     return !erased.isEmpty();
+  }
+
+  /** Whether the mirror holds the row as the source does, however far it has read. */
+  boolean isSettled(int row) {
+    return rows.containsKey(row) && !unread.contains(row);
+  }
+
+  /** Makes a change that only a load can find, and then only if no other follows it. */
+  SourceChange unlogged(int row, Supplier<SourceChange> change) {
+    SourceChange made = change.get();
+    history.add(history.remove(history.size() - 1).optional());
+    unlogged.add(row);
+    return made;
   }
 
   void written(int row, ModelRow now) {
@@ -73,9 +95,11 @@ final class Expectation {
 
   private void set(int row, @Nullable ModelRow now, boolean required) {
     erased.remove(row);
+    unread.add(row);
     ModelRow before = now == null ? rows.remove(row) : rows.put(row, now);
     if (now != null || before != null) {
-      history.add(new Entry(now == null ? before : now, now == null, required));
+      boolean mayBeUnknown = now == null && unlogged.contains(row);
+      history.add(new Entry(now == null ? before : now, now == null, required && !mayBeUnknown));
     }
   }
 
@@ -103,13 +127,41 @@ final class Expectation {
     history.subList(firstUnread, history.size()).replaceAll(Entry::optional);
   }
 
+  /** The same from now on. */
+  void skipLaterVersions() {
+    skipsVersions = true;
+  }
+
   void caughtUp() {
     skipsVersions = false;
     firstUnread = history.size();
+    lastStateRead = states.size() - 1;
+    unread.clear();
+    unlogged.clear();
   }
 
   /** Erases a row, and in an append-only table those that equal it. */
   void erase(ModelRow row, ModelTable table) {
+    forget(row, table);
+    committed();
+    caughtUp();
+  }
+
+  /** The mirror may then show any of the states that it has yet to reach, without the row. */
+  void eraseWhileBehind(ModelRow row, ModelTable table) {
+    skipVersions();
+    forget(row, table);
+    firstUnread = history.size();
+    List<State> ahead = List.copyOf(states.subList(lastStateRead, states.size()));
+    lastStateRead = states.size();
+    for (State state : ahead) {
+      states.add(
+          new State(
+              state.rows().stream().filter(each -> !each.equals(row)).toList(), state.whole()));
+    }
+  }
+
+  private void forget(ModelRow row, ModelTable table) {
     rows.keySet().stream().filter(number -> rows.get(number).equals(row)).forEach(erased::add);
     rows.keySet().removeAll(erased);
     history.removeIf(
@@ -122,8 +174,6 @@ final class Expectation {
     }
     history.add(new Entry(row, true, true));
     tag = null;
-    committed();
-    caughtUp();
   }
 
   void tag(String name) {

@@ -12,7 +12,7 @@ final class Faults {
   record StopJob() implements Step {
     @Override
     public boolean fits(Trial trial) {
-      return trial.user.hasJob();
+      return trial.user.isRunning();
     }
 
     @Override
@@ -32,7 +32,8 @@ final class Faults {
     @Override
     public void play(Trial trial) throws Exception {
       trial.feeder.deliver();
-      trial.user.kill(afterFiles);
+      trial.release();
+      trial.user.killAfter(afterFiles);
     }
   }
 

@@ -85,6 +85,7 @@ class GeneratedHistoriesIT {
         .onClose(
             () -> {
               build.kill();
+              build.spare().kill();
               System.out.println("In the histories that passed: " + tally);
             });
   }
@@ -95,7 +96,7 @@ class GeneratedHistoriesIT {
     Path folder = FOLDER.resolve(seed + "-" + source);
     Ending ending = play(source, folder, trial -> Steps.play(seed, trial));
     System.out.printf(
-        "Seed %d from %s: %s (%d steps, %d s, %d processor s)%n",
+        "Seed %d from %s: %s (%d steps, %d s, %.1f processor s)%n",
         seed,
         source,
         ending.failure() == null
@@ -103,7 +104,7 @@ class GeneratedHistoriesIT {
             : "FAILED: " + Objects.toString(ending.promise(), "error"),
         ending.trial().played.size(),
         Duration.between(start, Instant.now()).toSeconds(),
-        Math.max(0, build.processorTime().minus(used).toSeconds()));
+        build.processorTime().minus(used).toMillis() / 1e3);
     if (ending.failure() == null) {
       ending.trial().tally.forEach((what, count) -> tally.merge(what, count, Integer::sum));
       FileUtils.deleteDirectory(folder.toFile());

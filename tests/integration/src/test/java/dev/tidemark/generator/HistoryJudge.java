@@ -1,5 +1,6 @@
 package dev.tidemark.generator;
 
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -51,7 +52,28 @@ record HistoryJudge(Trial trial) implements Judge {
             Judge.list(should));
       }
     }
+    if (trial.kind.isDatabase() && !table.keyChanged) {
+      checkNewest(table, found.values());
+    }
     trial.count("histories judged");
+  }
+
+  /** Whichever versions a load may pass over, the present ones are not among them. */
+  private static void checkNewest(ModelTable table, Collection<List<Expectation.Entry>> byKey) {
+    List<ModelRow> newest =
+        byKey.stream()
+            .map(versions -> versions.get(versions.size() - 1))
+            .filter(version -> !version.deletes())
+            .map(Expectation.Entry::row)
+            .toList();
+    if (!Judge.same(table.expected.rows.values(), newest)) {
+      throw new Violation(
+          PROMISE,
+          "That of %s ends with%sand should end with%s",
+          table.name,
+          Judge.list(newest),
+          Judge.list(table.expected.rows.values()));
+    }
   }
 
   /** Whether the stored versions are the expected ones, less some that are not required. */

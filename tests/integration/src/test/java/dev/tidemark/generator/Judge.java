@@ -42,6 +42,8 @@ interface Judge {
   }
 
   static String list(Collection<?> lines) {
-    return lines.stream().map(line -> "\n  " + line).collect(Collectors.joining("", "", "\n"));
+    return lines.stream()
+        .map(line -> "\n  " + line.toString().replaceAll("-{100,}", "…"))
+        .collect(Collectors.joining("", "", "\n"));
   }
 }

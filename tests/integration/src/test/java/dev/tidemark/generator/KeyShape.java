@@ -1,5 +1,6 @@
 package dev.tidemark.generator;
 
+import java.util.EnumSet;
 import java.util.List;
 
 /** The types of a new table's primary key. */
@@ -10,12 +11,37 @@ enum KeyShape {
   TEXT_AND_INT(ValueType.TEXT, ValueType.INT),
   DATE_AND_LONG(ValueType.DATE, ValueType.LONG),
   /** The table is mirrored with {@code --append-only}. */
-  NONE;
+  NONE,
+  /** Only from a database: numbers around zero and at both ends of their range. */
+  SKEWED(ValueType.LONG),
+  /**
+   * Only from a database: text whose order is neither that of its bytes nor that of its letters.
+   */
+  COLLATED_TEXT(ValueType.TEXT);
+
+  private static final List<String> INITIALS =
+      List.of("Ö", "a", "Z", "å", "_", "B", "é", "10", "9");
 
   @SuppressWarnings("ImmutableEnumChecker")
   final List<ValueType> types;
 
   KeyShape(ValueType... types) {
     this.types = List.of(types);
+  }
+
+  static List<KeyShape> of(SourceKind kind) {
+    return List.copyOf(EnumSet.range(INT, kind.isDatabase() ? COLLATED_TEXT : NONE));
+  }
+
+  /** A column's value in the key of the row with this number. */
+  String value(ModelColumn column, int row) {
+    String usual = column.type.value(column.number, row);
+    return switch (this) {
+      case SKEWED ->
+          Long.toString(
+              List.of(Long.MIN_VALUE + row, row - 4L, Long.MAX_VALUE - (row - 2)).get(row % 3));
+      case COLLATED_TEXT -> INITIALS.get(row % INITIALS.size()) + usual;
+      default -> usual;
+    };
   }
 }

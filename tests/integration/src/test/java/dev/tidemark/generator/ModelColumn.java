@@ -28,6 +28,9 @@ final class ModelColumn {
   boolean nullable = true;
   boolean dropped;
 
+  /** What its values are like while it is in a key. */
+  KeyShape shape = KeyShape.NONE;
+
   /** Whether it is or was in a key. An erasure leaves such values. */
   boolean keyed;
 

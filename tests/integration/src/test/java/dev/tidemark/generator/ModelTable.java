@@ -44,6 +44,11 @@ final class ModelTable {
   /** Whether it is new, or has had a migration, since the mirror last caught up. */
   boolean reshaped = true;
 
+  boolean wasLoaded;
+
+  /** Whether a load of it may have begun since the mirror last caught up. */
+  boolean mayBeLoading;
+
   private final Model model;
 
   ModelTable(Model model, String name, KeyShape shape, Set<TableOption> options) {
@@ -53,7 +58,7 @@ final class ModelTable {
     appendOnly = shape == KeyShape.NONE;
     List<ValueType> types = appendOnly ? List.of(ValueType.INT) : shape.types;
     for (int i = 0; i < types.size(); i++) {
-      addColumn(i == types.size() - 1 ? "id" : "region", types.get(i));
+      addColumn(i == types.size() - 1 ? "id" : "region", types.get(i)).shape = shape;
     }
     key = List.copyOf(allColumns);
     keyBy(key);
@@ -122,7 +127,7 @@ final class ModelTable {
         // Rows share the first part of a composite key.
         int number = column.id.equals("region") ? to % 2 : to;
         boolean stays = before != null && from == to;
-        values.put(column, stays ? before.get(column) : column.type.value(column.number, number));
+        values.put(column, stays ? before.get(column) : column.shape.value(column, number));
       } else if (mayKeep && fate < 6) {
         values.put(column, before.get(column));
         unchanged.add(column);
@@ -178,7 +183,7 @@ final class ModelTable {
         .toList();
   }
 
-  private int unusedRow() {
+  int unusedRow() {
     return IntStream.iterate(0, row -> row + 1)
         .filter(row -> !rows.containsKey(row))
         .findFirst()

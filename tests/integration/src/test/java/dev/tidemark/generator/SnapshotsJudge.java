@@ -1,18 +1,19 @@
 package dev.tidemark.generator;
 
+import dev.tidemark.mirror.Summary;
+import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Every snapshot that a reader can see is a state that the source had, and none goes back. Through
- * Kafka that holds for each key on its own.
+ * Kafka that holds for each key on its own. From a database, none writes a row that was there.
  */
 final class SnapshotsJudge implements Judge {
   private static final String PROMISE = "every snapshot is a state that the source had";
@@ -25,11 +26,11 @@ final class SnapshotsJudge implements Judge {
   }
 
   private final Trial trial;
-  private final Set<Long> judged = new HashSet<>();
 
   /** The earliest state that each part's newest snapshot can be. */
   private final Map<Part, Integer> reached = new HashMap<>();
 
+  private final Map<Long, List<Map<Integer, String>>> rowsBySnapshot = new HashMap<>();
   private boolean sawRows;
 
   SnapshotsJudge(Trial trial) {
@@ -40,14 +41,42 @@ final class SnapshotsJudge implements Judge {
   public void atAnyTime(ModelTable table) throws Exception {
     StoredTable stored = StoredTable.find(trial.user.home, table, "");
     for (Snapshot snapshot : stored == null ? List.<Snapshot>of() : stored.table.snapshots()) {
-      if (judged.add(snapshot.snapshotId())) {
-        List<ModelRow> rows = stored.linesAt(snapshot).stream().map(StoredTable.Line::row).toList();
+      if (!rowsBySnapshot.containsKey(snapshot.snapshotId())) {
+        List<StoredTable.Line> lines = stored.linesAt(snapshot);
+        List<ModelRow> rows = lines.stream().map(StoredTable.Line::row).toList();
         List<ModelColumn> key = stored.keyIn(stored.table.schemas().get(snapshot.schemaId()));
         partsOf(table, key, rows).forEach(part -> advance(part, part.of(rows), snapshot));
+        rowsBySnapshot.put(
+            snapshot.snapshotId(), lines.stream().map(StoredTable.Line::cells).toList());
+        checkWritten(table, snapshot);
         sawRows |= !rows.isEmpty();
         trial.count("snapshots judged");
       }
     }
+  }
+
+  private void checkWritten(ModelTable table, Snapshot snapshot) {
+    List<Map<Integer, String>> rows = rowsBySnapshot.get(snapshot.snapshotId());
+    List<Map<Integer, String>> before = rowsBySnapshot.get(snapshot.parentId());
+    if (before == null
+        || !trial.kind.isDatabase()
+        || !snapshot.summary().containsKey(Summary.CUT.name())) {
+      return;
+    }
+    List<Map<Integer, String>> changed = new ArrayList<>(rows);
+    before.forEach(changed::remove);
+    long written = Summary.figure(snapshot, SnapshotSummary.ADDED_RECORDS_PROP);
+    if (written > changed.size()) {
+      throw new Violation(
+          "a load writes only the rows that differ",
+          "Snapshot %d of %s has written %d rows to get from%sto%s",
+          snapshot.sequenceNumber(),
+          table.name,
+          written,
+          Judge.list(before),
+          Judge.list(rows));
+    }
+    trial.count("snapshots that wrote only what differs");
   }
 
   /** A key that an earlier snapshot had is judged also when it is gone. */

@@ -192,8 +192,6 @@ final class SourceSteps {
         column.retyped = true;
         column.next = "NaN";
         table.expected.tag = null;
-        // A paused table may be read again.
-        table.expected.skipVersions();
         trial.commit(List.of(table.write(row, ModelTable.EVERY_COLUMN)));
       }
     }

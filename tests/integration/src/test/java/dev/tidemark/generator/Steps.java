@@ -1,8 +1,10 @@
 package dev.tidemark.generator;
 
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** Every kind of step, and how a seed makes a history of them. */
 final class Steps {
@@ -60,7 +62,31 @@ final class Steps {
           new Kind(1, d -> new Faults.ExpireRecords(d.table())),
           new Kind(1, d -> new Faults.LoseIndex(d.oneIn(2))));
 
+  /** What a history from a database gets besides. */
+  private static final List<Kind> LOAD_KINDS =
+      List.of(
+          new Kind(1, 6, d -> d.load(LoadSteps.Way.RELOAD_LATER)),
+          new Kind(3, d -> d.load(LoadSteps.Way.RELOAD)),
+          new Kind(3, d -> d.load(LoadSteps.Way.RESNAPSHOT)),
+          new Kind(3, d -> d.load(LoadSteps.Way.REPLAY)),
+          new Kind(1, Dice::reorganization));
+
+  /** What happens while a load is held, beside a few steps of the other kinds. */
+  private static final List<Kind> KINDS_IN_A_LOAD =
+      List.of(
+          new Kind(1, 8, Dice::transaction),
+          new Kind(3, Dice::swap),
+          new Kind(2, Dice::reorganization),
+          new Kind(1, 3, d -> breakLoad(d, LoadSteps.Break.KILL)),
+          new Kind(2, d -> breakLoad(d, LoadSteps.Break.CTRL_C)),
+          new Kind(3, 2, d -> breakLoad(d, LoadSteps.Break.LOST_CONNECTIONS)),
+          new Kind(3, 2, d -> new LoadSteps.EraseInLoad(d.row())),
+          new Kind(3, 1, d -> new Migrations.AddColumn(d.table(), d.newColumn(), d.oneIn(2))),
+          new Kind(3, 1, d -> d.onColumn(Migrations.DropColumn::new)),
+          new Kind(3, 1, d -> d.onColumn(AlterSteps.AlterToHash::new)));
+
   private static final int MOST_STEPS = 24;
+  private static final int MOST_STEPS_IN_A_LOAD = 10;
 
   /** Runs of the job are what a history costs. */
   private static final int MOST_CATCH_UPS = 4;
@@ -70,23 +96,66 @@ final class Steps {
   /** Each step is drawn once the one before it has been played, so that it fits the model. */
   static void play(long seed, Trial trial) throws Exception {
     Dice dice = new Dice(seed, trial);
-    List<Kind> deck =
-        KINDS.stream()
-            .filter(kind -> dice.oneIn(kind.oneIn()))
-            .flatMap(kind -> Collections.nCopies(kind.weight(), kind).stream())
-            .toList();
+    boolean loads = trial.kind.isDatabase();
+    List<Kind> deck = deal(dice, KINDS);
+    List<Kind> inLoad = deal(dice, loads ? KINDS_IN_A_LOAD : List.of());
     trial.play(configure(dice));
+    if (loads) {
+      deck.addAll(deal(dice, LOAD_KINDS));
+      trial.play(
+          new LoadSteps.SizeLoads(dice.between(2, dice.oneIn(2) ? 3 : 5), dice.between(0, 2)));
+    }
     for (int tables = dice.between(1, 2); trial.model.tables.size() < tables; ) {
       trial.play(dice.newTable());
     }
-    while (trial.played.size() < MOST_STEPS && trial.catchUps < MOST_CATCH_UPS) {
-      Kind kind = dice.oneOf(deck);
-      for (int tries = 0, before = trial.played.size();
-          tries < 6 && trial.played.size() == before;
-          tries++) {
-        trial.play(kind.draw().apply(dice));
+    if (loads && dice.oneIn(2)) {
+      trial.play(dice.load(LoadSteps.Way.FIRST_LOAD));
+    }
+    int inLoads = 0;
+    while (true) {
+      int before = trial.played.size();
+      playLoad(trial, dice, inLoad, deck);
+      inLoads += trial.played.size() - before;
+      if (trial.played.size() - inLoads >= MOST_STEPS || trial.catchUps >= MOST_CATCH_UPS) {
+        return;
+      }
+      playOne(trial, dice, deck);
+    }
+  }
+
+  private static List<Kind> deal(Dice dice, List<Kind> kinds) {
+    return kinds.stream()
+        .filter(kind -> dice.oneIn(kind.oneIn()))
+        .flatMap(kind -> Collections.nCopies(kind.weight(), kind).stream())
+        .collect(Collectors.toCollection(ArrayList::new));
+  }
+
+  private static void playOne(Trial trial, Dice dice, List<Kind> deck) throws Exception {
+    Kind kind = dice.oneOf(deck);
+    for (int tries = 0, before = trial.played.size();
+        tries < 6 && trial.played.size() == before;
+        tries++) {
+      trial.play(kind.draw().apply(dice));
+    }
+  }
+
+  /** Chunks and other steps take turns, and then the load is left to itself. */
+  private static void playLoad(Trial trial, Dice dice, List<Kind> inLoad, List<Kind> others)
+      throws Exception {
+    for (int steps = 0; trial.held != null && steps < MOST_STEPS_IN_A_LOAD; steps++) {
+      // Mostly a first chunk passes at once, and each of the others after some steps.
+      if (!trial.user.isRunning() || dice.oneIn(4) == trial.held.isBetweenChunks()) {
+        trial.play(new LoadSteps.AdmitChunks(1, dice.runner(false)));
+      }
+      if (trial.held != null) {
+        playOne(trial, dice, dice.oneIn(6) ? others : inLoad);
       }
     }
+    trial.play(new LoadSteps.ReleaseLoad());
+  }
+
+  private static Step breakLoad(Dice dice, LoadSteps.Break how) {
+    return new LoadSteps.BreakLoad(how, !dice.oneIn(3), dice.between(1, 3));
   }
 
   private static Step configure(Dice dice) {

@@ -31,8 +31,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A mirror or one of its companions, as the catalog's SQLite file and Iceberg's reader give it. */
 final class StoredTable {
-  /** A row, and its columns that start with {@code _cdc_}. */
-  record Line(ModelRow row, Map<String, @Nullable String> own) {}
+  /**
+   * A row, and its columns that start with {@code _cdc_}.
+   *
+   * @param cells the values of the others as they are stored, by field id and without nulls
+   */
+  record Line(ModelRow row, Map<String, @Nullable String> own, Map<Integer, String> cells) {}
 
   /** Hadoop would parse its defaults again for each file, which takes longer than the reading. */
   private static final ClassLoader WITHOUT_HADOOP_DEFAULTS =
@@ -164,6 +168,7 @@ final class StoredTable {
   private Line lineOf(Schema schema, Record record) {
     Map<ModelColumn, @Nullable String> values = new LinkedHashMap<>();
     Map<String, @Nullable String> own = new HashMap<>();
+    Map<Integer, String> cells = new HashMap<>();
     for (NestedField field : schema.columns()) {
       String text = ValueType.textOf(record.getField(field.name()));
       if (field.name().startsWith("_cdc_")) {
@@ -171,8 +176,9 @@ final class StoredTable {
       } else {
         ModelColumn column = column(field.name());
         values.putIfAbsent(column, column.clear(text));
+        cells.compute(field.fieldId(), (id, none) -> text);
       }
     }
-    return new Line(new ModelRow(0, values), own);
+    return new Line(new ModelRow(0, values), own, cells);
   }
 }

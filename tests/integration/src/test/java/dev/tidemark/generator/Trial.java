@@ -1,6 +1,7 @@
 package dev.tidemark.generator;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -9,7 +10,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.commons.io.FileUtils;
 import org.awaitility.core.ConditionTimeoutException;
@@ -21,6 +24,15 @@ final class Trial implements AutoCloseable {
   final Model model = new Model();
   final User user;
   final Feeder feeder;
+
+  final Map<String, Object> tableProperties =
+      new TreeMap<>(
+          Map.of(
+              "commit.status-check.num-retries", 0,
+              "commit.retry.min-wait-ms", 5,
+              "tidemark.index.min-rows", 1,
+              "tidemark.index.interval-ms", 0,
+              "tidemark.maintenance.min-input-files", 3));
 
   /** The options of the settings file that are about no single table. */
   final Map<String, Object> jobSettings =
@@ -36,12 +48,7 @@ final class Trial implements AutoCloseable {
                   "restart-strategy.fixed-delay.attempts", 5,
                   "restart-strategy.fixed-delay.delay", "50ms"),
               "table-properties",
-              Map.of(
-                  "commit.status-check.num-retries", 0,
-                  "commit.retry.min-wait-ms", 5,
-                  "tidemark.index.min-rows", 1,
-                  "tidemark.index.interval-ms", 0,
-                  "tidemark.maintenance.min-input-files", 3)));
+              tableProperties));
 
   /** The steps that have been played, each with what it did. */
   final List<String> transcript = new ArrayList<>();
@@ -53,6 +60,8 @@ final class Trial implements AutoCloseable {
 
   int catchUps;
 
+  @Nullable HeldLoad held;
+
   private final List<Judge> judges;
   private boolean behind;
   private int activityJudged;
@@ -61,7 +70,9 @@ final class Trial implements AutoCloseable {
     FileUtils.deleteDirectory(folder.toFile());
     Files.createDirectories(folder);
     this.kind = kind;
-    user = new User(build, folder, line -> note(line.replace(folder + "/", "")));
+    user =
+        new User(
+            build, folder, line -> note(line.replace(folder + "/", "")), this::beforeWaitingFor);
     feeder = kind.open(user);
     judges = Judge.all(this);
   }
@@ -72,7 +83,11 @@ final class Trial implements AutoCloseable {
       played.add(step);
       transcript.add(step.toString());
       count(step.getClass().getSimpleName());
+      if (held != null && held.isBetweenChunks()) {
+        count("between chunks: " + step.getClass().getSimpleName());
+      }
       step.play(this);
+      excuseUnseenMigrations();
       if (user.hasJob()) {
         feeder.deliver();
       }
@@ -90,6 +105,37 @@ final class Trial implements AutoCloseable {
       judge.atTheEnd();
     }
     tally.put("pauses mended", user.remedies);
+  }
+
+  /** Lets the load go on that is being held, if one is. */
+  void release() {
+    if (held != null) {
+      held.gate.open();
+      held = null;
+    }
+  }
+
+  private void beforeWaitingFor(List<String> command) {
+    if (Set.of("run", "replay", "reload").contains(command.get(0))
+        && !command.contains("--no-wait")) {
+      release();
+    } else if (Set.of("alter", "erase", "undo").contains(command.get(0))) {
+      // Such a command starts a load anew, without the changes that it had put aside.
+      model.tables.values().stream()
+          .filter(table -> table.mayBeLoading)
+          .forEach(table -> table.expected.skipVersions());
+    }
+  }
+
+  private void excuseUnseenMigrations() {
+    if (kind.isDatabase()
+        && kind != SourceKind.POSTGRES
+        && !user.followsLog()
+        && !Waiting.HISTORY_ACROSS_MYSQL_MIGRATIONS.isOn()) {
+      model.tables.values().stream()
+          .filter(table -> table.reshaped)
+          .forEach(table -> table.expected.skipVersions());
+    }
   }
 
   void note(String line) {
@@ -119,6 +165,9 @@ final class Trial implements AutoCloseable {
 
   /** Ends a transaction whose changes the model has made. */
   void commit(List<SourceChange> changes) throws Exception {
+    if (held != null) {
+      held.count(changes);
+    }
     endTransaction(changes);
     feeder.commit(changes);
   }
@@ -162,6 +211,8 @@ final class Trial implements AutoCloseable {
       return;
     }
     catchUps++;
+    excuseUnseenMigrations();
+    release();
     if (user.hasJob() && kind.isDatabase()) {
       // The log is read in order, so a mirror that shows these rows has read all before them.
       for (ModelTable table : model.tables.values()) {
@@ -182,12 +233,14 @@ final class Trial implements AutoCloseable {
     for (ModelTable table : model.tables.values()) {
       table.expected.caughtUp();
       table.reshaped = false;
+      table.wasLoaded = true;
+      table.mayBeLoading = false;
     }
   }
 
   /** Comes before a command that may remove snapshots, and after each step. */
   void judge() throws Exception {
-    if (activityJudged == user.activity && !(user.hasJob() && behind)) {
+    if (activityJudged == user.activity && !(user.isRunning() && behind)) {
       return;
     }
     if (user.hasJob() && !behind) {
@@ -200,7 +253,7 @@ final class Trial implements AutoCloseable {
           judge.whenCaughtUp(table);
         }
       }
-      if (!user.hasJob()) {
+      if (!user.isRunning()) {
         judge.atRest();
       }
     }
@@ -209,12 +262,16 @@ final class Trial implements AutoCloseable {
 
   private void awaitJob() throws Exception {
     AtomicReference<Violation> last = new AtomicReference<>();
+    AtomicInteger looks = new AtomicInteger();
     try {
       User.waiting()
-          .pollInterval(Duration.ofMillis(300))
+          .pollInterval(Duration.ofMillis(kind.isKafka() ? 300 : 200))
           .until(
               () -> {
-                last.set(whyNotCaughtUp(user.attendJob()));
+                // From a database, status is needed only to find a pause, and it is dear.
+                boolean asks =
+                    kind.isKafka() || user.hasEnded() || looks.incrementAndGet() % 5 == 0;
+                last.set(whyNotCaughtUp(asks ? user.attendJob() : MissingNode.getInstance()));
                 return last.get() == null;
               });
     } catch (ConditionTimeoutException e) {

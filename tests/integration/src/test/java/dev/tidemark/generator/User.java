@@ -26,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.awaitility.Awaitility;
@@ -36,6 +37,25 @@ import org.jspecify.annotations.Nullable;
 final class User implements AutoCloseable {
   static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("tidemark.patience", 120));
   static final List<String> RUN_ONCE = List.of("run", "--once");
+
+  private static final Pattern STOPPED = Pattern.compile("[Ss]topped (or detached )?before");
+  private static final List<String> JOB = List.of("run");
+
+  /** A job, or the next command that catches up, which nobody is waiting for yet. */
+  private static final class Background {
+    final List<String> command;
+    final Build process;
+    final CompletableFuture<Result> result;
+
+    /** Whether it has met a fault, and so may fail. */
+    boolean disturbed;
+
+    Background(List<String> command, Build process, CompletableFuture<Result> result) {
+      this.command = command;
+      this.process = process;
+      this.result = result;
+    }
+  }
 
   private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -50,17 +70,24 @@ final class User implements AutoCloseable {
 
   private final Path folder;
   private final Consumer<String> transcript;
+  private final Consumer<List<String>> beforeWaitingFor;
   private final Deque<List<String>> queued = new ArrayDeque<>();
   private final Set<String> followed = new HashSet<>();
-  private @Nullable CompletableFuture<Result> job;
+  private @Nullable Background running;
   private @Nullable CatalogFaults faults;
 
   /** Whether the next command is one whose first try may have done its work. */
   private boolean repeats;
 
+  private boolean jobHasCaughtUp;
   private int files;
 
-  User(Build build, Path folder, Consumer<String> transcript) {
+  User(
+      Build build,
+      Path folder,
+      Consumer<String> transcript,
+      Consumer<List<String>> beforeWaitingFor) {
+    this.beforeWaitingFor = beforeWaitingFor;
     this.build = build;
     this.folder = folder;
     this.transcript = transcript;
@@ -92,6 +119,13 @@ final class User implements AutoCloseable {
   }
 
   void runQueued() throws Exception {
+    if (running != null && !hasJob()) {
+      Background first = running;
+      running = null;
+      queued.poll();
+      beforeWaitingFor.accept(first.command);
+      complete(first, 0, 3);
+    }
     while (!queued.isEmpty()) {
       complete(queued.remove(), 0, 3);
     }
@@ -99,9 +133,15 @@ final class User implements AutoCloseable {
 
   /** Runs a command until it ends with one of these statuses. */
   JsonNode complete(List<String> command, Integer... statuses) throws Exception {
-    while (true) {
-      Result result = ended(start(command), command);
-      boolean disturbed = endFaults();
+    beforeWaitingFor.accept(command);
+    return complete(start(command, build), statuses);
+  }
+
+  private JsonNode complete(Background first, Integer... statuses) throws Exception {
+    List<String> command = first.command;
+    for (Background each = first; ; each = start(command, build)) {
+      Result result = ended(each.result, command);
+      boolean disturbed = endFaults() || each.disturbed;
       // The second alter is refused, and the second erase finds nothing.
       boolean doneBefore =
           repeats
@@ -117,11 +157,13 @@ final class User implements AutoCloseable {
     }
   }
 
-  private CompletableFuture<Result> start(List<String> command) throws IOException {
+  private Background start(List<String> command, Build process) throws IOException {
     activity++;
     List<String> words = new ArrayList<>(command);
     words.addAll(List.of("--json", "--home=" + home, "--config=" + settingsFile()));
-    return build.start(words);
+    Background started = new Background(command, process, process.start(words));
+    started.disturbed = faults != null;
+    return started;
   }
 
   private Result ended(CompletableFuture<Result> running, List<String> command) throws Exception {
@@ -136,6 +178,7 @@ final class User implements AutoCloseable {
       return running.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
     } catch (TimeoutException e) {
       build.kill();
+      build.spare().kill();
       throw new Violation("a command ends", "%s took longer than %s.", command, PATIENCE);
     }
   }
@@ -171,6 +214,7 @@ final class User implements AutoCloseable {
     }
     remedies++;
     List<String> words = Remedy.words(remedy);
+    beforeWaitingFor.accept(words);
     Result result = ended(build.start(words), words);
     if (result.status() != 0) {
       throw new Violation(
@@ -179,13 +223,34 @@ final class User implements AutoCloseable {
   }
 
   boolean hasJob() {
-    return job != null;
+    return running != null && running.command.equals(JOB);
+  }
+
+  /** Whether a command was started in the background, and nobody has asked how it ended. */
+  boolean isRunning() {
+    return running != null;
+  }
+
+  boolean hasEnded() {
+    return running == null || running.result.isDone();
+  }
+
+  /** Whether that command has a process to itself, which is cheap to kill. */
+  boolean isDoomed() {
+    return running != null && running.process != build;
   }
 
   void startJob() throws Exception {
     runQueued();
-    transcript.accept("$ tidemark run &");
-    job = start(List.of("run"));
+    startInBackground(true, false);
+  }
+
+  /** Starts the next queued command; if there is none, a job or a single run. */
+  void startInBackground(boolean job, boolean doomed) throws IOException {
+    List<String> command = queued.isEmpty() ? (job ? JOB : RUN_ONCE) : queued.peek();
+    transcript.accept("$ tidemark " + String.join(" ", command) + " &");
+    running = start(command, doomed ? build.spare() : build);
+    jobHasCaughtUp = false;
   }
 
   /**
@@ -193,17 +258,19 @@ final class User implements AutoCloseable {
    * {@code status} says of each table.
    */
   JsonNode attendJob() throws Exception {
-    if (requireNonNull(job).isDone()) {
-      boolean disturbed = endFaults();
-      Result result = ended(job, List.of("run"));
-      job = null;
+    Background job = requireNonNull(running);
+    if (job.result.isDone()) {
+      boolean disturbed = endFaults() || job.disturbed;
+      Result result = ended(job.result, JOB);
+      running = null;
       if (!disturbed) {
-        mend(result, List.of("run"));
+        mend(result, JOB);
       }
       startJob();
     }
     List<String> status = List.of("status", "--all");
-    JsonNode tables = JSON.readTree(await(start(status), status).out()).path("tables");
+    JsonNode tables =
+        JSON.readTree(await(start(status, build).result, status).out()).path("tables");
     for (JsonNode table : tables) {
       if (table.path("verdict").asText().equals("paused") && table.path("remedy").isTextual()) {
         endFaults();
@@ -217,40 +284,69 @@ final class User implements AutoCloseable {
   void jobCaughtUp() throws SQLException {
     endFaults();
     followed.clear();
+    requireNonNull(running).disturbed = false;
+    jobHasCaughtUp = true;
   }
 
-  /** Ctrl-C, if a job runs. A pause that it leaves is left to the next run. */
+  /** Whether a job is running, and is known to have been reading the log. */
+  boolean followsLog() {
+    return hasJob() && jobHasCaughtUp;
+  }
+
+  /**
+   * Ctrl-C, if anything runs. A pause that it leaves is left to the next run, and a queued command
+   * that has not ended stays in the queue.
+   */
   void stopJob() throws Exception {
-    CompletableFuture<Result> running = job;
-    job = null;
-    if (running != null) {
-      waiting().until(() -> running.isDone() || build.interrupt());
-      Result result = ended(running, List.of("run", "^C"));
-      if (!endFaults() && result.status() % 3 != 0 && remediesIn(result).isEmpty()) {
-        mend(result, List.of("run"));
+    if (!hasJob() && running != null && running.result.isDone()) {
+      runQueued();
+    }
+    Background stopped = running;
+    running = null;
+    if (stopped != null) {
+      waiting().until(() -> stopped.result.isDone() || stopped.process.interrupt());
+      Result result = ended(stopped.result, List.of(stopped.command.get(0), "^C"));
+      boolean excused =
+          endFaults()
+              || stopped.disturbed
+              || (!stopped.command.equals(JOB) && STOPPED.matcher(result.err()).find());
+      if (!excused && result.status() % 3 != 0 && remediesIn(result).isEmpty()) {
+        mend(result, stopped.command);
       }
     }
   }
 
   /** Kills the job, or the next command that catches up, once so many files have come or gone. */
-  void kill(int changes) throws Exception {
+  void killAfter(int changes) throws Exception {
     long before = countFiles();
-    List<String> command =
-        job != null ? List.of("run") : queued.isEmpty() ? RUN_ONCE : queued.peek();
-    CompletableFuture<Result> victim = job != null ? job : start(command);
-    Instant latest = Instant.now().plusSeconds(job != null ? 3 : PATIENCE.toSeconds() / 2);
+    if (running == null) {
+      startInBackground(false, true);
+    }
+    Instant latest = Instant.now().plusSeconds(hasJob() ? 3 : PATIENCE.toSeconds() / 2);
     waiting()
         .pollInterval(Duration.ofMillis(10))
         .until(
             () ->
-                victim.isDone()
+                hasEnded()
                     || Math.abs(countFiles() - before) >= changes
                     || Instant.now().isAfter(latest));
-    build.kill();
-    job = null;
+    kill();
+  }
+
+  void kill() {
+    Background victim = requireNonNull(running);
+    victim.process.kill();
+    running = null;
     activity++;
     repeats = !queued.isEmpty();
-    transcript.accept("$ tidemark " + String.join(" ", command) + "  # killed");
+    transcript.accept("$ tidemark " + String.join(" ", victim.command) + "  # killed");
+  }
+
+  /** What is running in the background is about to meet a fault. */
+  void expectFailure() {
+    if (running != null) {
+      running.disturbed = true;
+    }
   }
 
   private int countFiles() {
@@ -272,6 +368,7 @@ final class User implements AutoCloseable {
   /** The faults last for one command, or until a running job has caught up. */
   CatalogFaults disturbCatalog() throws SQLException {
     faults = new CatalogFaults(home);
+    expectFailure();
     return faults;
   }
 
@@ -297,8 +394,8 @@ final class User implements AutoCloseable {
 
   @Override
   public void close() throws SQLException {
-    if (job != null && !job.isDone()) {
-      build.kill();
+    if (running != null && !running.result.isDone()) {
+      running.process.kill();
     }
     endFaults();
   }

@@ -13,8 +13,11 @@ enum Waiting {
   QUIET_MIGRATIONS,
   /** From a database: a renamed column leaves no twin, which the user now has to merge. */
   RENAMES_WITHOUT_A_TWIN,
-  /** From a database: the history keeps every version, also when the table is read anew. */
-  HISTORY_THROUGH_RELOADS,
+  /**
+   * From MySQL: the history keeps the versions between a migration and the load that follows it,
+   * and those before a migration that no job saw happen.
+   */
+  HISTORY_ACROSS_MYSQL_MIGRATIONS,
   /** A new key whose column the mirror still has nulls in. The printed remedy is then refused. */
   NEW_KEY_AFTER_A_BACKFILL,
   /** Text in a column of numbers that partitions the mirror. The printed remedy is refused. */

@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -81,6 +82,7 @@ final class FlinkCluster implements AutoCloseable {
   private Program jobManagerCommand;
   private Program.Running jobManager;
   private Program.Running taskManager;
+  private final List<Program.Running> moreTaskManagers = new ArrayList<>();
   private Program.@Nullable Running standby;
 
   private FlinkCluster() throws IOException {
@@ -104,6 +106,20 @@ final class FlinkCluster implements AutoCloseable {
     FlinkCluster cluster = new FlinkCluster();
     Files.writeString(cluster.settings, moreSettings, StandardOpenOption.APPEND);
     cluster.start(SESSION, List.of());
+    return cluster;
+  }
+
+  /** A session in which no two tasks of one operator can share a TaskManager. */
+  static FlinkCluster ofSingleSlots(int taskManagers) throws IOException {
+    FlinkCluster cluster = new FlinkCluster();
+    Files.writeString(
+        cluster.settings,
+        Files.readString(cluster.settings).replaceFirst("(numberOfTaskSlots:) \\d+", "$1 1"));
+    cluster.start(SESSION, List.of());
+    while (cluster.moreTaskManagers.size() < taskManagers - 1) {
+      cluster.moreTaskManagers.add(cluster.newTaskManager(Ports.free()));
+    }
+    cluster.jobManager.awaitReady(() -> cluster.rest().taskManagers().size() == taskManagers);
     return cluster;
   }
 
@@ -181,9 +197,15 @@ final class FlinkCluster implements AutoCloseable {
     return List.of(jobManager.process().pid(), taskManager.process().pid());
   }
 
+  List<Long> taskManagerIds() {
+    return Stream.concat(Stream.of(taskManager), moreTaskManagers.stream())
+        .map(running -> running.process().pid())
+        .toList();
+  }
+
   void killAndReplaceTaskManager() throws IOException {
     taskManager.close();
-    startTaskManager();
+    taskManager = newTaskManager(taskManagerMetricsPort);
   }
 
   /** All that any Flink process of these tests has logged or printed. */
@@ -199,6 +221,7 @@ final class FlinkCluster implements AutoCloseable {
 
   @Override
   public void close() {
+    moreTaskManagers.forEach(Program.Running::close);
     Stream.of(taskManager, jobManager, standby)
         .filter(Objects::nonNull)
         .forEach(Program.Running::close);
@@ -208,12 +231,12 @@ final class FlinkCluster implements AutoCloseable {
     jobManagerCommand =
         server("flink-jobmanager", "640m", mainClass, jobManagerMetricsPort).args(args);
     jobManager = jobManagerCommand.start();
-    startTaskManager();
+    taskManager = newTaskManager(taskManagerMetricsPort);
   }
 
-  private void startTaskManager() throws IOException {
+  private Program.Running newTaskManager(int metricsPort) throws IOException {
     String mainClass = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner";
-    taskManager = server("flink-taskmanager", "640m", mainClass, taskManagerMetricsPort).start();
+    return server("flink-taskmanager", "640m", mainClass, metricsPort).start();
   }
 
   private Program server(String name, String heap, String mainClass, int metricsPort)
