@@ -126,13 +126,14 @@ final class DatabaseReader implements AutoCloseable {
     long end = Long.MAX_VALUE;
     if (plan.mode() != JobPlan.Mode.STREAM && !tables.isAnyUnfinished()) {
       // All tables end at one position.
-      long last = read.stream().mapToLong(FollowedTable::position).reduce(input.end(), Math::max);
-      if (read.stream().allMatch(table -> table.position() == last)) {
+      long last =
+          read.stream().mapToLong(table -> table.place.position()).reduce(input.end(), Math::max);
+      if (read.stream().allMatch(table -> table.place.position() == last)) {
         return finish(session);
       }
       end = last;
     }
-    if (read.stream().filter(FollowedTable::takeJoin).count() > 0 || read.isEmpty()) {
+    if (read.stream().filter(table -> table.place.takeJoin()).count() > 0 || read.isEmpty()) {
       closeLog();
     }
     return read.isEmpty() ? InputStatus.NOTHING_AVAILABLE : read(session, read, end);

@@ -6,8 +6,6 @@ import dev.tidemark.change.Version;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.LoadProgress;
 import dev.tidemark.commit.LogPosition;
-import dev.tidemark.commit.Progress;
-import dev.tidemark.common.Counts;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.database.Advice;
 import dev.tidemark.database.Database;
@@ -15,32 +13,27 @@ import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.DatabaseTable;
 import dev.tidemark.database.SourceRow;
 import dev.tidemark.database.TableShape;
-import dev.tidemark.decode.RawRecord;
 import dev.tidemark.feed.Feed;
 import dev.tidemark.load.Load;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.source.ChangeBatch;
-import dev.tidemark.source.ChangeBatcher;
 import dev.tidemark.source.ReadCounters;
-import dev.tidemark.source.Signal;
 import dev.tidemark.supervisor.Supervisor;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.supervisor.TableFailure;
 import io.debezium.data.Envelope.Operation;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One source table in the log's reader: its attempts, its position, and where its changes go. */
+/**
+ * One source table in the log's reader: the states of its attempts, and where its changes go in
+ * each.
+ */
 final class FollowedTable {
   enum State {
     /** No attempt is being read. */
@@ -53,11 +46,12 @@ final class FollowedTable {
     COMMITTING
   }
 
+  final LogPlace place = new LogPlace();
+  final TableOutput output;
+
   private final JobPlan plan;
   private final DatabaseInput input;
   private final Supervisor supervisor;
-  private final ReadCounters counters;
-  private final Consumer<byte[]> out;
   private final String feed;
   private final String mirror;
   private final LoadPolicy loads;
@@ -66,21 +60,10 @@ final class FollowedTable {
   private DatabaseFeed.Keys keys = DatabaseFeed.Keys.OF_SOURCE;
   private Predicate<String> leftOut = column -> false;
   private @Nullable TableEvents events;
-  private @Nullable ChangeBatcher batcher;
-  private String logId = "";
   private boolean hasSlot = true;
 
   /** The newest, until the table is seen to have it. */
   private @Nullable TableLoad load;
-
-  /** Of its {@link LogPosition}. */
-  private final Map<String, String> entries = new HashMap<>();
-
-  private long position;
-  private long reported;
-
-  /** Whether it has a position that no open log knows of. */
-  private boolean joins;
 
   /** Whether the log has shown a column of which the database has yet to say how it was filled. */
   private boolean undescribed;
@@ -102,8 +85,7 @@ final class FollowedTable {
     this.input = input;
     this.supervisor = supervisor;
     this.source = source;
-    this.counters = counters;
-    this.out = out;
+    this.output = new TableOutput(plan, this::attempt, counters, out);
     this.feed = source.name().feed();
     this.mirror = supervisor.tableOf(feed);
     this.loads = new LoadPolicy(plan, input);
@@ -134,22 +116,6 @@ final class FollowedTable {
     return requireNonNull(load);
   }
 
-  String logId() {
-    return logId;
-  }
-
-  long position() {
-    return position;
-  }
-
-  String offset() {
-    return entries.getOrDefault(LogPosition.OFFSET, "");
-  }
-
-  String shape() {
-    return entries.getOrDefault(LogPosition.SHAPE, "");
-  }
-
   boolean isActive() {
     return state == State.FOLLOWING || state == State.LOADING;
   }
@@ -173,18 +139,18 @@ final class FollowedTable {
     events = now.equals(source) ? events : null;
     source = now;
     undescribed = false;
-    if (isActive() && !now.shape().followsFrom(shape())) {
+    if (isActive() && !now.shape().followsFrom(place.shape())) {
       // A log that tells of each ALTER has not come to this one yet.
       needLoad(DatabaseFeed.RESHAPED, now.layout().namesColumnsInLog());
     } else if (isActive()) {
-      entries.put(LogPosition.SHAPE, now.shape().encode());
+      place.setShape(now.shape().encode());
     }
   }
 
   private void noteColumn(String name) {
     if (!source.columns().contains(name)
         && (state == State.FOLLOWING || load().counts(requireNonNull(events).position()))) {
-      entries.put(LogPosition.SHAPE, TableShape.withColumn(shape(), name));
+      place.setShape(TableShape.withColumn(place.shape(), name));
       undescribed = true;
     }
   }
@@ -251,7 +217,7 @@ final class FollowedTable {
   void begin(DatabaseFeed.Log log) {
     state = State.NEEDS_LOAD;
     restartsAt = null;
-    logId = log.id();
+    place.begin(log.id());
     hasSlot = log.hasSlots();
     supervisor.begin(feed);
     Feed.Start<DatabaseFeed.Split> start;
@@ -269,22 +235,13 @@ final class FollowedTable {
     keys = DatabaseFeed.Keys.of(start.from(), source);
     leftOut = start.from().mirror()::isLeftOut;
     events = null;
-    entries.clear();
     if (!loads.isNeeded()) {
-      LogPosition stored = requireNonNull(start.splits().position());
-      entries.putAll(stored.entries());
-      join(stored.position(), offset());
-      batcher = new ChangeBatcher(plan, attempt(), 0, counters);
-      batcher.start(start.from().token());
-      follow();
+      place.resume(requireNonNull(start.splits().position()));
+      output.resume(start.from().token());
+      state = State.FOLLOWING;
+      report();
       describe(source);
     }
-  }
-
-  private void follow() {
-    state = State.FOLLOWING;
-    reported = Load.NONE;
-    report();
   }
 
   /**
@@ -309,7 +266,7 @@ final class FollowedTable {
 
   /** For a table that needs one, once the database is prepared and described. */
   void startLoad() {
-    entries.put(LogPosition.SHAPE, source.shape().encode());
+    place.setShape(source.shape().encode());
     load = loads.start(this);
     holdsLog = true;
     state = State.LOADING;
@@ -322,17 +279,11 @@ final class FollowedTable {
     Version version =
         TableEvents.versionOf(
             source.name(), new TableEvents.Occasion(start.since(), start.micros(), 0, true));
-    toAllShards(load().keeper.handOver(whole, version, load().seal));
+    output.publish(load().keeper.handOver(whole, version, load().seal), whole.counts(plan.runId()));
     load().close(true);
-    entries.put(LogPosition.TABLE, source.name().toString());
-    entries.put(LogPosition.SLOT, input.slot());
-    entries.put(LogPosition.SINCE, Long.toString(start.since()));
-    entries.put(LogPosition.RUN, plan.runId());
-    entries.put(LogPosition.LOAD, whole.id());
-    entries.put(LogPosition.RELOAD, start.request());
-    batcher = new ChangeBatcher(plan, attempt(), 0, counters);
-    batcher.count(whole.counts(plan.runId()));
-    follow();
+    place.follow(whole, plan.runId());
+    state = State.FOLLOWING;
+    report();
     if (loads.published(whole.id()) || load().isFrozen()) {
       state = State.COMMITTING;
     }
@@ -342,14 +293,8 @@ final class FollowedTable {
   void show(LoadProgress progress) {
     plan.tell(mirror, progress);
     if (state == State.LOADING) {
-      out.accept(
-          ChangeBatch.of(
-              attempt(), new Signal.Read(new Progress(null, Set.of(), new Counts())), 0));
+      output.keepAlive();
     }
-  }
-
-  void count(Operation operation, long records) {
-    requireNonNull(counters.of(mirror).get(operation)).inc(records);
   }
 
   /** Whether it has been passed on with more than the table is known to have. */
@@ -359,21 +304,25 @@ final class FollowedTable {
 
   /** Goes on if the table has committed what it was waiting for. */
   void lookForCommit() {
-    LogPosition stored = Ledger.of(plan.lake().find(mirror)).positions(LogPosition.class).get(feed);
+    LogPosition stored = stored();
     if (load != null && !isPublished(stored)) {
       show(load.meter.of(load, Instant.now()));
       return;
     }
     load = null;
-    if (state == State.COMMITTING && stored != null && stored.position() == position) {
+    if (state == State.COMMITTING && stored != null && stored.position() == place.position()) {
       if (loads.isNeeded()) {
         restart(loads.rest());
       } else if (plan.mode() == JobPlan.Mode.STREAM) {
         // A run that ends by itself has read enough, and would only meet the next such change.
         state = State.FOLLOWING;
-        join(position, offset());
+        place.join(place.position(), place.offset());
       }
     }
+  }
+
+  private @Nullable LogPosition stored() {
+    return Ledger.of(plan.lake().find(mirror)).positions(LogPosition.class).get(feed);
   }
 
   private boolean isPublished(@Nullable LogPosition stored) {
@@ -382,7 +331,7 @@ final class FollowedTable {
 
   /** Takes the newest value of {@link Committed#RELOAD}. */
   void request(String reload) {
-    if (state == State.FOLLOWING && !reload.equals(entries.getOrDefault(LogPosition.RELOAD, ""))) {
+    if (state == State.FOLLOWING && !reload.equals(place.request())) {
       restart(Duration.ZERO);
     }
   }
@@ -396,14 +345,14 @@ final class FollowedTable {
       @Nullable SourceRow before,
       @Nullable SourceRow after,
       TableEvents.Occasion transaction,
-      long place) {
+      long logged) {
     if (events == null) {
-      events = new TableEvents(source, logId, input.settings(), leftOut, this::noteColumn);
+      events = new TableEvents(source, place.logId(), input.settings(), leftOut, this::noteColumn);
     }
     long at = transaction.position();
     try {
       if (state == State.FOLLOWING) {
-        events.change(operation, before, after, transaction, place, this::decode);
+        events.change(operation, before, after, transaction, logged, output::decode);
       } else if (operation == Operation.TRUNCATE
           && !keys.appendOnly()
           && !load().survives(at, true)) {
@@ -418,9 +367,9 @@ final class FollowedTable {
             before,
             after,
             transaction,
-            place,
+            logged,
             record -> load().spool(record, at, after));
-        count(operation, 1);
+        output.count(operation, 1);
       }
     } catch (DatabaseProblem e) {
       throw e;
@@ -429,39 +378,9 @@ final class FollowedTable {
     }
   }
 
-  private void decode(RawRecord record) {
-    ChangeBatcher open = requireNonNull(batcher);
-    open.decode(record);
-    if (open.isFull()) {
-      open.flush(null, out);
-    }
-  }
-
-  /** Its log is to be read from this position, wherever the reader is. */
-  void join(long start, String startOffset) {
-    reach(start, startOffset);
-    joins = true;
-  }
-
-  /** Whether it has joined the log since the last call. */
-  boolean takeJoin() {
-    boolean joined = joins;
-    joins = false;
-    return joined;
-  }
-
-  /** It has been given every transaction up to this position. */
-  void reach(long next, String nextOffset) {
-    position = next;
-    entries.put(LogPosition.OFFSET, nextOffset);
-  }
-
   /** Passes on its changes, and the position that they bring it to. */
   void report() {
-    if (batcher != null && reported != position) {
-      reported = position;
-      batcher.flush(new LogPosition(logId, position, entries, List.of()), out);
-    }
+    output.report(place);
   }
 
   /** A failure ends the attempt, unless it is the database that has failed. */
@@ -482,21 +401,10 @@ final class FollowedTable {
   }
 
   void fail(TableFailure failure) {
-    // What came before the record cannot be committed without cutting its transaction.
-    TableFailure.Sort sort =
-        failure.sort() == TableFailure.Sort.RECORD ? TableFailure.Sort.STREAM : failure.sort();
-    boolean lasts = sort == TableFailure.Sort.STREAM || sort == TableFailure.Sort.LASTING;
-    holdsLog &= !(lasts && state == State.LOADING);
-    String message =
-        failure.message()
-            + (holdsLog && hasSlot && sort != TableFailure.Sort.ALTERED
-                ? " Until it goes on, the database has to keep its log, which can fill its disk."
-                : "");
-    out.accept(
-        ChangeBatch.of(
-            attempt(),
-            new Signal.Failed(new TableFailure(sort, message, failure.alteration())),
-            0));
+    boolean passes =
+        failure.sort() == TableFailure.Sort.PASSING || failure.sort() == TableFailure.Sort.ALTERED;
+    holdsLog &= passes || state != State.LOADING;
+    output.fail(failure, holdsLog && hasSlot);
     drop();
   }
 
@@ -511,29 +419,19 @@ final class FollowedTable {
         false);
   }
 
-  boolean canGoOn(DatabaseFeed.Log log) {
-    return logId.equals(log.id()) && log.gaps().apply(position).isEmpty();
-  }
-
   /** Has every task forget the attempt. */
   void drop() {
     if (state != State.IDLE) {
-      toAllShards(new Signal.Over());
+      output.end();
     }
     close();
     state = State.IDLE;
     restartsAt = null;
     undescribed = false;
-    batcher = null;
   }
 
   void close() {
     Optional.ofNullable(load).ifPresent(open -> open.close(false));
-  }
-
-  private void toAllShards(Signal signal) {
-    IntStream.range(0, plan.shards())
-        .forEach(shard -> out.accept(ChangeBatch.of(attempt(), signal, shard)));
   }
 
   /** The position that it would go on from after a crash; empty if it would need none. */
@@ -541,7 +439,7 @@ final class FollowedTable {
     if (!holdsLog) {
       return OptionalLong.empty();
     }
-    LogPosition stored = Ledger.of(plan.lake().find(mirror)).positions(LogPosition.class).get(feed);
+    LogPosition stored = stored();
     long next =
         load != null && !isPublished(stored)
             ? load.held()

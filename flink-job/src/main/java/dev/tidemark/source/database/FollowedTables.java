@@ -182,7 +182,7 @@ final class FollowedTables {
   void checkLog(Database database) {
     DatabaseFeed.Log log = DatabaseFeed.Log.of(input, plan.runId(), database);
     for (FollowedTable table : where(FollowedTable::isInLog)) {
-      if (!table.canGoOn(log)) {
+      if (!table.place.isIn(log)) {
         throw new IllegalStateException(
             "The database's log no longer has the position of " + table.source().name());
       }
@@ -196,7 +196,7 @@ final class FollowedTables {
                       Math.min(
                           position,
                           where(FollowedTable::isInLog).stream()
-                              .mapToLong(FollowedTable::position)
+                              .mapToLong(table -> table.place.position())
                               .min()
                               .orElse(position))));
     }

@@ -237,7 +237,7 @@ final class Loads implements AutoCloseable {
     }
     Instant last = times.rereading == null ? times.begun : requireNonNull(times.rereading.ended());
     return Instant.now().isAfter(last.plus(ObjectUtils.max(SECOND, plan.commitInterval())))
-        && session.bytesAfter(load.table.position()) < SMALL_BACKLOG_BYTES;
+        && session.bytesAfter(load.table.place.position()) < SMALL_BACKLOG_BYTES;
   }
 
   private static boolean isInDoubt(TableLoad load) {
@@ -322,7 +322,7 @@ final class Loads implements AutoCloseable {
   private void wentOn(TableLoad load, Answer answer) {
     load.meter.waitFor(null);
     if (answer instanceof Answer.Read rows) {
-      load.table.count(Operation.READ, rows.part().events());
+      load.table.output.count(Operation.READ, rows.part().events());
       if (troubles > 0) {
         troubles = 0;
         trouble.accept(null);

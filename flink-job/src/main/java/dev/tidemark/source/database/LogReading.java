@@ -45,14 +45,14 @@ final class LogReading implements ChangeLog.Listener, AutoCloseable {
     this.changed = changed;
     read.forEach(table -> tables.put(table.source().name(), table));
     FollowedTable first =
-        read.stream().min(Comparator.comparingLong(FollowedTable::position)).orElseThrow();
-    reached = first.position();
+        read.stream().min(Comparator.comparingLong(table -> table.place.position())).orElseThrow();
+    reached = first.place.position();
     settled = reached;
     log =
         database.openLog(
             input.request(read.stream().map(FollowedTable::source).toList()),
             reached,
-            first.offset());
+            first.place.offset());
   }
 
   boolean isInTransaction() {
@@ -101,8 +101,8 @@ final class LogReading implements ChangeLog.Listener, AutoCloseable {
       settled = reached;
       String offset = log.offset(reached);
       for (FollowedTable table : tables.values()) {
-        if (table.isInLog() && table.position() < reached) {
-          table.reach(reached, offset);
+        if (table.isInLog() && table.place.position() < reached) {
+          table.place.reach(reached, offset);
         }
       }
     }
@@ -116,7 +116,9 @@ final class LogReading implements ChangeLog.Listener, AutoCloseable {
   @Override
   public boolean wants(QualifiedName name) {
     FollowedTable table = tables.get(name);
-    return table != null && table.isInLog() && table.position() <= requireNonNull(open).position();
+    return table != null
+        && table.isInLog()
+        && table.place.position() <= requireNonNull(open).position();
   }
 
   @Override

@@ -25,7 +25,7 @@ final class Rereading {
     if (position == Load.NONE || keys.isDone()) {
       return;
     }
-    if (load.table.position() >= position) {
+    if (load.table.place.position() >= position) {
       keys.complete(load.log.doubtful.take(position));
     } else if (!marked) {
       marked = true;

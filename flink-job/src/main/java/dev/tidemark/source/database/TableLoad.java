@@ -86,7 +86,12 @@ final class TableLoad {
 
   LoadTarget target() {
     return new LoadTarget(
-        attempt, table.source().name(), keeper.id(), table.logId(), table.shape(), seal);
+        attempt,
+        table.source().name(),
+        keeper.id(),
+        table.place.logId(),
+        table.place.shape(),
+        seal);
   }
 
   Load.@Nullable Start start() {
@@ -161,7 +166,7 @@ final class TableLoad {
       prepared = ready;
       log.open(new PartWriter(plan, attempt, keeper.id(), null));
       if (isInLog()) {
-        table.join(log.settled(), log.offset());
+        table.place.join(log.settled(), log.offset());
       }
     }
   }
@@ -178,7 +183,7 @@ final class TableLoad {
   void opensAfter(long position) {
     opensAfter = position;
     if (isInLog()) {
-      log.settle(table.position(), table.offset());
+      log.settle(table.place.position(), table.place.offset());
     }
   }
 
@@ -193,9 +198,9 @@ final class TableLoad {
             way(),
             wish.request(),
             wish.resnapshot());
-    if (!isInLog() || table.position() > since) {
+    if (!isInLog() || table.place.position() > since) {
       log.moveTo(since, offset, !isInLog());
-      table.join(since, offset);
+      table.place.join(since, offset);
     }
   }
 
@@ -238,7 +243,7 @@ final class TableLoad {
       return true;
     }
     long wholeFrom = requireNonNull(start).wholeFrom();
-    if (!isInOneSnapshot() || (truncate ? position : table.position()) < wholeFrom) {
+    if (!isInOneSnapshot() || (truncate ? position : table.place.position()) < wholeFrom) {
       return false;
     }
     frozen |= !truncate;
@@ -260,7 +265,7 @@ final class TableLoad {
         && start != null
         && start.wholeFrom() != Load.NONE
         && areRowsIn()
-        && table.position() >= start.wholeFrom();
+        && table.place.position() >= start.wholeFrom();
   }
 
   /** Takes the rows that a snapshot has read again. */
@@ -290,13 +295,13 @@ final class TableLoad {
   private Load describe(boolean settles, List<Load.Part> rows, Load.@Nullable Rest rest) {
     log.seal();
     if (settles && log.settled() != Load.NONE && !isOpening()) {
-      log.settle(table.position(), table.offset());
+      log.settle(table.place.position(), table.place.offset());
     }
     return new Load(
         Load.FORMAT,
         keeper.id(),
         keeper.basis(),
-        table.shape(),
+        table.place.shape(),
         start,
         log.changes(),
         List.copyOf(log.rereads),
