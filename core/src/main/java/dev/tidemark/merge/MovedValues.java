@@ -81,6 +81,10 @@ final class MovedValues implements Closeable {
       }
       known = new Waiting(wins, new ArrayList<>());
       waiting.put(key, known);
+    } else if (!change.mayMoveValues()
+        && Ordering.isNewer(known.insert().version(), change.version())) {
+      // Such as a delete that has waited for the stored rows. The insert may depend on it.
+      return false;
     }
     ByteWriter bytes = new ByteWriter();
     change.write(bytes);
