@@ -9,6 +9,7 @@ import dev.tidemark.query.RowCount;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.StringUtils;
@@ -64,6 +65,24 @@ class DatabaseIT {
                 .path("changed")
                 .asBoolean(true))
         .isFalse();
+  }
+
+  /**
+   * Rows with an erased one among them are not stored, so storing them writes nothing to the log.
+   */
+  @Test
+  void aReloadInOneSnapshotEndsThoughTheLogIsQuiet() throws Exception {
+    open(LoggedDatabase.Kind.POSTGRES);
+    once("--history", "--key", "total", "--key-is-unique").exits(0);
+    tool.run("erase", "--where", "id = 2").exits(0);
+
+    assertThat(
+            CompletableFuture.supplyAsync(
+                () -> tool.run(database.command("reload", "--key-is-unique")),
+                work -> new Thread(work).start()))
+        .succeedsWithin(Tool.PATIENCE)
+        .satisfies(reload -> reload.exits(0));
+    assertThat(ids("orders")).containsExactly(1, 3);
   }
 
   @ParameterizedTest

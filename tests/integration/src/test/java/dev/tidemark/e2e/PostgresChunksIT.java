@@ -17,7 +17,10 @@ import dev.tidemark.database.SourceRow;
 import dev.tidemark.database.SourceSnapshot;
 import dev.tidemark.dialect.Databases;
 import dev.tidemark.event.TypedTape;
+import dev.tidemark.fixtures.PostgresServer;
 import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
@@ -45,7 +48,11 @@ class PostgresChunksIT {
   /** The user has no rights but to the log and to what a test grants. */
   @BeforeEach
   void open() throws Exception {
-    database = new LoggedDatabase(POSTGRES);
+    open(new LoggedDatabase(POSTGRES));
+  }
+
+  private void open(LoggedDatabase source) throws Exception {
+    database = source;
     String user = database.name + "_reader";
     database.execute(
         "CREATE ROLE %s LOGIN REPLICATION PASSWORD '%s'".formatted(user, LoggedDatabase.PASSWORD),
@@ -243,6 +250,77 @@ class PostgresChunksIT {
   }
 
   @Test
+  void chunksHaveACommitFromBeforeTheSnapshotThatWaitsForAStandby() throws Exception {
+    close();
+    List<String> options =
+        List.of(
+            "--wal_level=logical",
+            "--synchronous_standby_names=absent",
+            "--synchronous_commit=local");
+    int port = PostgresServer.start(LoggedDatabase.USER, LoggedDatabase.PASSWORD, options).port();
+    open(new LoggedDatabase(POSTGRES, port, "shop"));
+    database.execute(
+        "CREATE TABLE t (n int PRIMARY KEY)",
+        "SELECT pg_create_logical_replication_slot('shop', 'pgoutput')");
+    try (Connection first = database.connect();
+        Connection second = database.connect();
+        Database session = Databases.open(login)) {
+      // The creation of a slot waits twice, and not for what begins during its second wait.
+      String firstId = begin(first);
+      CompletableFuture<List<Integer>> loaded =
+          opening(session)
+              .thenApply(
+                  snapshot -> {
+                    snapshot.close();
+                    return numbers("t", 0);
+                  });
+      awaitWaitFor(firstId);
+      String secondId = begin(second);
+      first.commit();
+      awaitWaitFor(secondId);
+      CompletableFuture<Void> late =
+          CompletableFuture.runAsync(
+              () ->
+                  Failable.run(
+                      () ->
+                          database.execute(
+                              "SET synchronous_commit = on", "INSERT INTO t VALUES (1)")),
+              work -> new Thread(work, "late").start());
+      Tool.awaitThat(() -> assertThat(hasSession("wait_event = 'SyncRep'")).isTrue());
+      second.commit();
+
+      Tool.awaitThat(
+          () ->
+              assertThat(loaded.isDone() || hasSession("query LIKE '%pg_visible_in_snapshot%'"))
+                  .isTrue());
+      database.execute(
+          "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+      late.join();
+      assertThat(loaded.join()).containsExactly(1);
+    }
+  }
+
+  /** Returns the transaction's id. */
+  private static String begin(Connection connection) throws SQLException {
+    connection.setAutoCommit(false);
+    try (Statement statement = connection.createStatement();
+        ResultSet id = statement.executeQuery("SELECT pg_current_xact_id()")) {
+      id.next();
+      return id.getString(1);
+    }
+  }
+
+  private void awaitWaitFor(String transaction) {
+    String waiting = "SELECT string_agg(transactionid::text, ' ') FROM pg_locks WHERE NOT granted";
+    Tool.awaitThat(() -> assertThat(database.value(waiting)).isEqualTo(transaction));
+  }
+
+  private boolean hasSession(String condition) throws SQLException {
+    String others = "SELECT count(*) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND ";
+    return !database.value(others + condition).equals("0");
+  }
+
+  @Test
   void onlyTypesThatEarlierReleasesGotWrongCountAsMisread() throws Exception {
     List<String> exact =
         List.of(
@@ -312,13 +390,16 @@ class PostgresChunksIT {
   }
 
   private void assertWhole(String name, long chunkRows, int rows) {
+    assertThat(numbers(name, chunkRows)).isEqualTo(IntStream.rangeClosed(1, rows).boxed().toList());
+  }
+
+  private List<Integer> numbers(String name, long chunkRows) {
     DatabaseTable table = table(name);
     List<Integer> numbers = new ArrayList<>();
     for (String chunk : chunks(name, chunkRows)) {
       assertThat(reader.read(table, chunk, row -> numbers.add(number(row)))).isEqualTo(READ);
     }
-    assertThat(numbers.stream().sorted().toList())
-        .isEqualTo(IntStream.rangeClosed(1, rows).boxed().toList());
+    return numbers.stream().sorted().toList();
   }
 
   private static int number(SourceRow row) {
