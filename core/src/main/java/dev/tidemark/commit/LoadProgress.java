@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param load the load's id
  * @param percent below 100, since a load that has ended has no progress
  * @param rows how many have been read, in all of the load's runs
- * @param secondsLeft null until that can be estimated
+ * @param secondsLeft of reading, so zero while the rows are merged; null until it can be estimated
  * @param waitingFor goes on "It waits for", if it does
  */
 public record LoadProgress(

@@ -7,6 +7,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 public record DatabaseLogin(String url, @Nullable String user, @Nullable String password)
     implements Serializable {
   private static final Pattern URL_PASSWORD = Pattern.compile("(?i)[?&;(,]password\\d?=|//[^/?]*@");
+  private static final String POSTGRES_AT_LIMIT = "53300";
+  private static final Set<Integer> MYSQL_AT_LIMIT = Set.of(1040, 1203, 1226);
 
   public DatabaseLogin {
     Dialect.of(url);
@@ -71,7 +74,16 @@ public record DatabaseLogin(String url, @Nullable String user, @Nullable String 
     }
     return "Cannot connect to the database: "
         + said(failure)
-        + ". Check --jdbc-url, --jdbc-user and the password.";
+        + (isAtLimit(failure)
+            ? ". Raise that limit, or end other sessions. While a job loads tables, it needs up to"
+                + " five connections and its --load-connections, which you can lower."
+            : ". Check --jdbc-url, --jdbc-user and the password.");
+  }
+
+  /** Whether the server, the database or the user has too many connections. */
+  private static boolean isAtLimit(SQLException failure) {
+    return POSTGRES_AT_LIMIT.equals(failure.getSQLState())
+        || MYSQL_AT_LIMIT.contains(failure.getErrorCode());
   }
 
   /** The first line of the database's message, without secrets. */

@@ -1,5 +1,6 @@
 package dev.tidemark.cli;
 
+import dev.tidemark.audit.status.Loading;
 import dev.tidemark.audit.status.StatusReport;
 import dev.tidemark.common.ExitCode;
 import dev.tidemark.common.TidemarkException;
@@ -12,6 +13,7 @@ import dev.tidemark.run.DatabaseRun;
 import dev.tidemark.run.Session;
 import dev.tidemark.run.TopicRun;
 import dev.tidemark.table.Lake;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -149,6 +151,9 @@ final class RunCommand extends JobCommand {
                   .collect(Collectors.joining("\n")));
       Console console = console();
       outcome.paused().forEach(problem -> console.sayLines(problem.describe(remedies())));
+      if (database.isGiven() && outcome.ending() == Outcome.Ending.STOPPED) {
+        outcome.totals().keySet().forEach(name -> sayIfHalfLoaded(lake, name));
+      }
       if (once && outcome.ending() == Outcome.Ending.STOPPED) {
         err().println("Stopped before the end. The same command goes on from here.");
         return ExitCode.FAILED;
@@ -156,6 +161,12 @@ final class RunCommand extends JobCommand {
       int status = statusFor(outcome.totals());
       return outcome.paused().isEmpty() ? status : once ? ExitCode.FAILED : ExitCode.NEEDS_A_LOOK;
     }
+  }
+
+  /** A load counts nothing until it is published, so the totals would show no work. */
+  private void sayIfHalfLoaded(Lake lake, String name) {
+    Loading.of(lake.find(name), Instant.now())
+        .ifPresent(load -> console().say(name + ": " + load.stopped().describe()));
   }
 
   @Override

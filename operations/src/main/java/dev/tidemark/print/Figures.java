@@ -23,8 +23,10 @@ public final class Figures {
     if (secondsLeft == null) {
       return done;
     }
-    String left =
-        secondsLeft < 60 ? Math.max(1, secondsLeft) + "s" : time(Duration.ofSeconds(secondsLeft));
+    if (secondsLeft == 0) {
+      return done + ", merging";
+    }
+    String left = secondsLeft < 60 ? secondsLeft + "s" : time(Duration.ofSeconds(secondsLeft));
     return done + ", about " + left + " left";
   }
 

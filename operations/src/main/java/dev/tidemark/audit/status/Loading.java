@@ -86,6 +86,11 @@ public record Loading(
     return new Loading(first, leased, stored, progress, false);
   }
 
+  /** This load once its job has ended. */
+  public Loading stopped() {
+    return afterFailure(false);
+  }
+
   String figures() {
     return Figures.load(percent(), rows(), secondsLeft());
   }

@@ -102,7 +102,8 @@ class LoadsIT extends LoadScene {
     gate.hold("people");
     try (Running job = start("people", inChunks())) {
       admit("people", 3);
-      job.stop().exits(0);
+      assertThat(job.stop().exits(0).err())
+          .containsPattern("silver.people: Its first load was left at .* goes on with it");
     }
     gate.open();
     Files.delete(
