@@ -124,7 +124,7 @@ final class Dice {
                         row,
                         between(1, 999)))
             .toList();
-    return new LoadSteps.BeginLoad(table, way, runner(oneIn(8)), damage);
+    return new LoadSteps.BeginLoad(table, way, runner(oneIn(12)), damage);
   }
 
   /** A process that is doomed starts cold, and so costs as much as a whole history. */

@@ -57,6 +57,7 @@ final class Expectation {
   private int lastStateRead;
   private int firstUnread;
   private boolean skipsVersions;
+  private boolean unreadReturns;
 
   boolean isErased(int row) {
     return erased.contains(row);
@@ -64,6 +65,11 @@ final class Expectation {
 
   boolean hasErasedRows() {
     return !erased.isEmpty();
+  }
+
+  /** Whether the source has changed an erased row since the mirror last caught up. */
+  boolean hasUnreadReturns() {
+    return unreadReturns;
   }
 
   /** Whether the mirror holds the row as the source does, however far it has read. */
@@ -94,7 +100,7 @@ final class Expectation {
   }
 
   private void set(int row, @Nullable ModelRow now, boolean required) {
-    erased.remove(row);
+    unreadReturns |= erased.remove(row);
     unread.add(row);
     ModelRow before = now == null ? rows.remove(row) : rows.put(row, now);
     if (now != null || before != null) {
@@ -136,6 +142,7 @@ final class Expectation {
     skipsVersions = false;
     firstUnread = history.size();
     lastStateRead = states.size() - 1;
+    unreadReturns = false;
     unread.clear();
     unlogged.clear();
   }

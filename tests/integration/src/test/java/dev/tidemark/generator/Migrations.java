@@ -186,7 +186,10 @@ final class Migrations {
 
   private static void prepare(Trial trial, ModelTable table) throws Exception {
     trial.overwriteEdits(table);
-    if (trial.kind.isDatabase() && table.reshaped && !Waiting.MIGRATIONS_IN_A_ROW.isOn()) {
+    if (trial.kind.isDatabase()
+        && ((table.reshaped && !Waiting.MIGRATIONS_IN_A_ROW.isOn())
+            || (table.expected.hasUnreadReturns()
+                && !Waiting.ERASED_ROWS_RETURN_ACROSS_A_MIGRATION.isOn()))) {
       trial.catchUp();
     }
   }

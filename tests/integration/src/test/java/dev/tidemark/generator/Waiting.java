@@ -18,6 +18,11 @@ enum Waiting {
    * and those before a migration that no job saw happen.
    */
   HISTORY_ACROSS_MYSQL_MIGRATIONS,
+  /**
+   * From a database: the source changes an erased row and then loses a column, before the mirror
+   * has that change. The load that follows takes the row for the erased one.
+   */
+  ERASED_ROWS_RETURN_ACROSS_A_MIGRATION,
   /** A new key whose column the mirror still has nulls in. The printed remedy is then refused. */
   NEW_KEY_AFTER_A_BACKFILL,
   /** Text in a column of numbers that partitions the mirror. The printed remedy is refused. */
