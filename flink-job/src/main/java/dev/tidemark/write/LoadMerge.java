@@ -45,8 +45,8 @@ final class LoadMerge {
   /** The table has the changes before this position already. */
   private final long held;
 
-  /** Whether a history goes on without a gap, so that each change finds the row before it. */
-  private final boolean continuesHistory;
+  /** Whether the log goes on from the table, so that each change finds the row before it. */
+  private final boolean continuous;
 
   private boolean logBegun;
   private boolean rowsMerged;
@@ -69,7 +69,7 @@ final class LoadMerge {
             .map(LogPosition::position)
             .orElse(Load.NONE);
     this.held = Math.min(committed, start.since());
-    this.continuesHistory = open.history() != null && load.changes().from() <= committed;
+    this.continuous = load.changes().from() <= committed;
   }
 
   void run() {
@@ -136,7 +136,7 @@ final class LoadMerge {
   private void logged(Change change, long position) {
     if (rowsMerged || (change.kind() != Change.UPSERT && change.kind() != Change.DELETE)) {
       merger.accept(change);
-    } else if (change.has(Change.HAS_UNCHANGED) && !continuesHistory) {
+    } else if (change.has(Change.HAS_UNCHANGED) && !continuous) {
       counts.add(Kind.SUPERSEDED, 1);
     } else {
       merger.accept(

@@ -84,7 +84,7 @@ final class Chunks {
 
   /** About how many are yet to be read. */
   long left() {
-    long known = due.size() + underWay.size();
+    long known = (long) due.size() + underWay.size();
     return planned ? known : Math.max(known + 1, total - read.size());
   }
 

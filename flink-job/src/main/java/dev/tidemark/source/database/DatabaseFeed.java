@@ -79,7 +79,8 @@ public record DatabaseFeed(Log log, DatabaseTable source) implements Feed<Databa
    *
    * @param own whether by other columns than the source's primary key
    * @param takeRepeats whether a change that a snapshot holds already can be applied again
-   * @param keepsVersions whether it matters what the rows were before they were last read
+   * @param keepsVersions whether it matters what became of the rows before they are read again. An
+   *     erased row comes back by its change, which a load cannot always see in it.
    */
   record Keys(boolean own, boolean appendOnly, boolean takeRepeats, boolean keepsVersions) {
     static final Keys OF_SOURCE = new Keys(false, false, true, false);
@@ -91,7 +92,7 @@ public record DatabaseFeed(Log log, DatabaseTable source) implements Feed<Databa
           own,
           appendOnly,
           !appendOnly && !own && !source.key().isEmpty(),
-          appendOnly || from.mirror().has(Chosen.HISTORY));
+          appendOnly || from.mirror().has(Chosen.HISTORY) || from.stored().has(Committed.ERASE));
     }
   }
 

@@ -189,6 +189,7 @@ final class Migrations {
     if (trial.kind.isDatabase()
         && ((table.reshaped && !Waiting.MIGRATIONS_IN_A_ROW.isOn())
             || (table.expected.hasUnreadReturns()
+                && trial.kind != SourceKind.POSTGRES
                 && !Waiting.ERASED_ROWS_RETURN_ACROSS_A_MIGRATION.isOn()))) {
       trial.catchUp();
     }

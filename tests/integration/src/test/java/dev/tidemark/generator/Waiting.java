@@ -19,8 +19,8 @@ enum Waiting {
    */
   HISTORY_ACROSS_MYSQL_MIGRATIONS,
   /**
-   * From a database: the source changes an erased row and then loses a column, before the mirror
-   * has that change. The load that follows takes the row for the erased one.
+   * From MySQL: the source changes an erased row and then loses a column, before the mirror has
+   * that change. The load that follows takes the row for the erased one.
    */
   ERASED_ROWS_RETURN_ACROSS_A_MIGRATION,
   /** A new key whose column the mirror still has nulls in. The printed remedy is then refused. */
