@@ -1,7 +1,6 @@
 package dev.tidemark.commit;
 
 import dev.tidemark.change.ColumnType;
-import dev.tidemark.table.Deletes;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.Partitioning;
@@ -15,6 +14,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import org.apache.iceberg.FileContent;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.Table;
@@ -131,7 +131,7 @@ public final class BatchCommitter {
           List<FileChanges> snapshots =
               writes.isEmpty()
                   ? List.of()
-                  : spec.deletes() == Deletes.EQUALITY
+                  : hasDeleteFiles(writes)
                       ? asWritten(staged, writes)
                       : List.of(
                           PositionDeletes.of(
@@ -146,6 +146,14 @@ public final class BatchCommitter {
           FencingToken.recording(Lake.metadata(staged), next).setAll(properties).applyTo(staged);
         });
     token = next;
+  }
+
+  /** Only a task that deletes by equality makes any. */
+  private static boolean hasDeleteFiles(Collection<List<TableWrites>> writes) {
+    return writes.stream()
+        .flatMap(List::stream)
+        .flatMap(TableWrites::files)
+        .anyMatch(file -> file.content() != FileContent.DATA);
   }
 
   /**

@@ -5,7 +5,6 @@ import dev.tidemark.common.Hash;
 import dev.tidemark.mirror.Chosen;
 import dev.tidemark.mirror.Committed;
 import dev.tidemark.mirror.Mirror;
-import dev.tidemark.table.Deletes;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.Lake;
 import dev.tidemark.table.TableSpec;
@@ -156,7 +155,6 @@ public record Load(
   /** Whether a load of the table has no row to replace, and none to pass on to a history. */
   public static boolean takesFiles(Table table, TableSpec spec) {
     return table.currentSnapshot() == null
-        && spec.deletes() == Deletes.POSITION
         && !Mirror.of(table).orElse(spec.chosen()).has(Chosen.HISTORY)
         && LoadedFiles.suits(table);
   }

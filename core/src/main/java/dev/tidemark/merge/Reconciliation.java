@@ -101,6 +101,11 @@ public final class Reconciliation implements Closeable {
       // The merge cannot see that, since the first of the two was not written.
       target.anomaly(row.reject(), Anomaly.REPEATED_KEY);
     }
+    if (write > firstWrite && write < logBegan && isAsLogged(state, row)) {
+      state.setWrite(rowsBegan);
+      counts.add(Kind.SKIPPED, 1);
+      return false;
+    }
     if (write < firstWrite
         && state.is(KeyState.LIVE)
         && digests.get(digestOf(row.row())) != null
@@ -110,6 +115,11 @@ public final class Reconciliation implements Closeable {
       return false;
     }
     return true;
+  }
+
+  /** For a key whose change from before the load has just been written. */
+  private static boolean isAsLogged(KeyState state, Change row) {
+    return state.is(KeyState.LIVE) && state.version().content() == row.version().content();
   }
 
   /** Removes the rows that neither the load nor the log since its beginning has mentioned. */

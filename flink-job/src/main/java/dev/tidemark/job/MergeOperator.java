@@ -7,7 +7,9 @@ import dev.tidemark.plan.Serialization;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.Signal;
 import dev.tidemark.supervisor.TableAttempt;
+import dev.tidemark.table.Deletes;
 import dev.tidemark.table.FencingToken;
+import dev.tidemark.table.TableSpec;
 import dev.tidemark.write.BackgroundLoad;
 import dev.tidemark.write.FlinkSinkOperators;
 import dev.tidemark.write.TableMerger;
@@ -96,7 +98,7 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
     Hosted hosted = tables.get(attempt.feed());
     if (hosted == null || hosted.attempt().number() < attempt.number()) {
       end(attempt);
-      hosted = new Hosted(attempt, newMerger(attempt));
+      hosted = new Hosted(attempt, newMerger(attempt, plan.spec(attempt)));
       tables.put(attempt.feed(), hosted);
     }
     try {
@@ -113,16 +115,21 @@ final class MergeOperator extends AbstractStreamOperator<byte[]>
     }
   }
 
-  private TableMerger newMerger(TableAttempt attempt) {
+  private TableMerger newMerger(TableAttempt attempt, TableSpec spec) {
     return new TableMerger(
-        plan, attempt, shard(), new FlinkSinkOperators(getContainingTask(), getOperatorConfig()));
+        plan,
+        attempt.feed(),
+        spec,
+        shard(),
+        new FlinkSinkOperators(getContainingTask(), getOperatorConfig()));
   }
 
   /** An attempt has one load, before any change. Each of the task's shards brings the signal. */
   private void startLoad(TableAttempt attempt, TableMerger unused, Signal.Loaded loaded) {
     if (!loads.containsKey(attempt.feed())) {
       unused.close();
-      TableMerger merger = newMerger(attempt);
+      // With equality deletes each flush would be a snapshot, and show the load half done.
+      TableMerger merger = newMerger(attempt, plan.spec(attempt).withDeletes(Deletes.POSITION));
       tables.put(attempt.feed(), new Hosted(attempt, merger));
       loads.put(
           attempt.feed(), new BackgroundLoad(plan, attempt, shard(), merger, loaded, loadThreads));

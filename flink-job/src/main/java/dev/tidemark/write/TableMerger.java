@@ -26,7 +26,6 @@ import dev.tidemark.mirror.Property;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.source.ChangeBatch;
 import dev.tidemark.source.Signal;
-import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.table.Companions;
 import dev.tidemark.table.Deletes;
 import dev.tidemark.table.FencingToken;
@@ -74,9 +73,9 @@ public final class TableMerger implements AutoCloseable {
   private boolean news;
 
   public TableMerger(
-      JobPlan plan, TableAttempt attempt, KeyShard shard, FlinkSinkOperators operators) {
-    this.feed = attempt.feed();
-    this.spec = plan.spec(attempt);
+      JobPlan plan, String feed, TableSpec spec, KeyShard shard, FlinkSinkOperators operators) {
+    this.feed = feed;
+    this.spec = spec;
     this.streams = plan.mode() == JobPlan.Mode.STREAM;
     this.wholeTransactions = plan.readsDatabase();
     this.fromFile = plan.mode() == JobPlan.Mode.FILE;

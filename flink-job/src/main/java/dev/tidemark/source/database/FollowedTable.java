@@ -20,6 +20,7 @@ import dev.tidemark.source.ReadCounters;
 import dev.tidemark.supervisor.Supervisor;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.supervisor.TableFailure;
+import dev.tidemark.table.Deletes;
 import io.debezium.data.Envelope.Operation;
 import java.time.Duration;
 import java.time.Instant;
@@ -309,8 +310,16 @@ final class FollowedTable {
       show(load.meter.of(load, Instant.now()));
       return;
     }
+    boolean published = load != null;
     load = null;
-    if (state == State.COMMITTING && stored != null && stored.position() == place.position()) {
+    if (published
+        && plan.mode() == JobPlan.Mode.STREAM
+        && plan.spec(attempt()).deletes() == Deletes.EQUALITY) {
+      // The attempt of a load deletes by position.
+      restart(Duration.ZERO);
+    } else if (state == State.COMMITTING
+        && stored != null
+        && stored.position() == place.position()) {
       if (loads.isNeeded()) {
         restart(loads.rest());
       } else if (plan.mode() == JobPlan.Mode.STREAM) {

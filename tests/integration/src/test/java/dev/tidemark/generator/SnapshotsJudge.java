@@ -8,7 +8,6 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotSummary;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +30,10 @@ final class SnapshotsJudge implements Judge {
   private final Map<Part, Integer> reached = new HashMap<>();
 
   private final Map<Long, List<Map<Integer, String>>> rowsBySnapshot = new HashMap<>();
+
+  /** Each row's values together with its version, which every write of it changes. */
+  private final Map<Long, List<List<Object>>> stampsBySnapshot = new HashMap<>();
+
   private boolean sawRows;
 
   SnapshotsJudge(Trial trial) {
@@ -48,6 +51,9 @@ final class SnapshotsJudge implements Judge {
         partsOf(table, key, rows).forEach(part -> advance(part, part.of(rows), snapshot));
         rowsBySnapshot.put(
             snapshot.snapshotId(), lines.stream().map(StoredTable.Line::cells).toList());
+        stampsBySnapshot.put(
+            snapshot.snapshotId(),
+            lines.stream().map(line -> List.<Object>of(line.cells(), line.own())).toList());
         checkWritten(table, snapshot);
         sawRows |= !rows.isEmpty();
         trial.count("snapshots judged");
@@ -65,7 +71,10 @@ final class SnapshotsJudge implements Judge {
     }
     List<Map<Integer, String>> changed = new ArrayList<>(rows);
     before.forEach(changed::remove);
-    long written = Summary.figure(snapshot, SnapshotSummary.ADDED_RECORDS_PROP);
+    // The snapshot's own count also has the rows that a later change in the commit has replaced.
+    List<List<Object>> stamped = new ArrayList<>(stampsBySnapshot.get(snapshot.snapshotId()));
+    stampsBySnapshot.get(snapshot.parentId()).forEach(stamped::remove);
+    long written = stamped.size();
     if (written > changed.size()) {
       throw new Violation(
           "a load writes only the rows that differ",
