@@ -7,6 +7,7 @@ import dev.tidemark.change.Version;
 import dev.tidemark.commit.LogPosition;
 import dev.tidemark.common.Counts;
 import dev.tidemark.common.Counts.Kind;
+import dev.tidemark.history.WholeVersions;
 import dev.tidemark.load.Load;
 import dev.tidemark.load.Seal;
 import dev.tidemark.load.Spool;
@@ -15,6 +16,7 @@ import dev.tidemark.merge.Reread;
 import dev.tidemark.source.Signal;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
 import org.apache.iceberg.Table;
@@ -79,6 +81,7 @@ final class LoadMerge {
       if (open.appended() == null) {
         rows.compareWith(table, open.keys());
       }
+      Optional.ofNullable(open.history()).map(WholeVersions::new).ifPresent(open.versions()::tell);
       for (Load.Part part : load.changes().cut()) {
         read(
             part,
@@ -126,6 +129,7 @@ final class LoadMerge {
       } else {
         appendRows();
       }
+      Optional.ofNullable(open.history()).ifPresent(open.versions()::tell);
     }
   }
 

@@ -105,18 +105,28 @@ final class NewMarks {
             // A null may only mean that the column came later, with a default. Where the database
             // itself is read, that brings a new snapshot.
             boolean exact = version.isDirect();
+            List<NestedField> held =
+                comparable.stream().filter(each -> row.getField(each.name()) != null).toList();
             List<NestedField> compared =
-                shared.computeIfAbsent(
-                    comparable.stream()
-                        .filter(each -> exact || row.getField(each.name()) != null)
-                        .toList(),
-                    columns -> columns);
+                shared.computeIfAbsent(exact ? comparable : held, columns -> columns);
             long digest = Erasures.digest(key, row);
             live.add(digest);
             int check = Erasures.check(Erasures.digest(compared, row));
             Mark mark = new Mark(key, digest, version.erased(), compared, check);
             marks.add(mark);
             markNumbers(mark, row, retyped, shared);
+            if (held.size() < compared.size()) {
+              // The source may have dropped a column that is null, and the first mark is then of no
+              // use.
+              int ofHeld = Erasures.check(Erasures.digest(held, row));
+              marks.add(
+                  new Mark(
+                      key,
+                      digest,
+                      mark.version(),
+                      shared.computeIfAbsent(held, columns -> columns),
+                      ofHeld));
+            }
           }
         });
     CellRecords cells = new CellRecords(Types.StructType.of(key));

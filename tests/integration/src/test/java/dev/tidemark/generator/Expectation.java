@@ -17,10 +17,18 @@ final class Expectation {
   /** The rows after one change. It is {@code whole} if it ends a transaction. */
   record State(List<ModelRow> rows, boolean whole) {}
 
-  /** A version for the history, or the delete of {@code row}. */
-  record Entry(ModelRow row, boolean deletes, boolean required) {
+  /**
+   * A version for the history, or the delete of {@code row}.
+   *
+   * @param blurred whether its large values may be those from before a change that was not logged
+   */
+  record Entry(ModelRow row, boolean deletes, boolean required, boolean blurred) {
+    Entry(ModelRow row, boolean deletes, boolean required) {
+      this(row, deletes, required, false);
+    }
+
     Entry optional() {
-      return new Entry(row, deletes, false);
+      return new Entry(row, deletes, false, blurred);
     }
 
     @Override
@@ -54,6 +62,9 @@ final class Expectation {
   /** Those among them with a change that is not in the log. */
   private final Set<Integer> unlogged = new HashSet<>();
 
+  /** Whether the last change has deleted one of those, as the first half of a move does. */
+  private boolean movesUnlogged;
+
   private int lastStateRead;
   private int firstUnread;
   private boolean skipsVersions;
@@ -86,11 +97,18 @@ final class Expectation {
   }
 
   void written(int row, ModelRow now) {
-    set(row, now, !skipsVersions);
+    boolean blurred = (unlogged.contains(row) || movesUnlogged) && now.hasLargeColumn();
+    if (blurred) {
+      unlogged.add(row);
+      history.add(new Entry(now, false, false, true));
+    }
+    movesUnlogged = false;
+    set(row, now, !skipsVersions && !blurred);
     states.add(new State(List.copyOf(rows.values()), false));
   }
 
   void deleted(int row, ModelRow last) {
+    movesUnlogged = unlogged.contains(row);
     if (!rows.containsKey(row)) {
       // An erasure or an undo has deleted it already.
       history.add(new Entry(last, true, false));
@@ -145,6 +163,7 @@ final class Expectation {
     unreadReturns = false;
     unread.clear();
     unlogged.clear();
+    movesUnlogged = false;
   }
 
   /** Erases a row, and in an append-only table those that equal it. */

@@ -91,6 +91,9 @@ record HistoryJudge(Trial trial) implements Judge {
 
   private static boolean shows(Expectation.Entry stored, Expectation.Entry expected) {
     return stored.deletes() == expected.deletes()
-        && (stored.deletes() || expected.row().isShownBy(stored.row()));
+        && (stored.deletes()
+            || expected
+                .row()
+                .isShownBy(expected.blurred() ? stored.row().withoutLargeValues() : stored.row()));
   }
 }

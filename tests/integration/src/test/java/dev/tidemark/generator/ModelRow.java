@@ -4,6 +4,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.apache.iceberg.relocated.com.google.common.collect.Maps;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +32,14 @@ record ModelRow(int life, Map<ModelColumn, @Nullable String> values) {
     Map<ModelColumn, @Nullable String> changed = new LinkedHashMap<>(values);
     changed.remove(column);
     return new ModelRow(life, changed);
+  }
+
+  boolean hasLargeColumn() {
+    return !withoutLargeValues().values.equals(values);
+  }
+
+  ModelRow withoutLargeValues() {
+    return new ModelRow(life, Maps.filterKeys(values, column -> column.type != ValueType.LARGE));
   }
 
   /** Whether a row of the mirror is this version, in all the columns that it has. */
