@@ -1,6 +1,7 @@
 package dev.tidemark.commit;
 
 import dev.tidemark.table.FencingToken;
+import dev.tidemark.table.OvertakenException;
 import dev.tidemark.table.SideFile;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -40,6 +41,11 @@ public final class Hold implements AutoCloseable {
             .read(Stored.class)
             .filter(hold -> hold.untilMillis() > System.currentTimeMillis())
             .isPresent();
+  }
+
+  /** What a job throws when it finds a table held. */
+  public static OvertakenException overtaken(String table) {
+    return new OvertakenException(table + " is being altered; starting again when that is done");
   }
 
   /** Whether a writer was overtaken by a command that works beside it, which is no failure. */

@@ -11,7 +11,6 @@ import dev.tidemark.table.Companions;
 import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.HistoryTable;
 import dev.tidemark.table.Lake;
-import dev.tidemark.table.OvertakenException;
 import dev.tidemark.table.TableSpec;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -191,7 +190,7 @@ public final class TableCommitter {
     if (main != null) {
       leases.check(main.table());
       if (Hold.isOn(main.table())) {
-        throw new OvertakenException(name + " is being altered; starting again when that is done");
+        throw Hold.overtaken(name);
       }
     }
     for (String table : Companions.withCompanions(name)) {

@@ -141,7 +141,8 @@ final class DeleteDecoder {
     int transaction = event.clocks().transaction();
     int more = 0;
     ByteReader reject = Change.NOTHING;
-    if (flags == 0 && images.keyIsWider()) {
+    if (flags == 0 && images.keyIsWider() && !event.has(Trait.DIRECT)) {
+      // A connector may have made up the part of the key that the log lacks.
       more = Change.MAY_MOVE_KEY;
       reject = images.reject(record, "");
     } else if (before != null && transaction != 0 && before.hasValueBesideKey(oldRow)) {

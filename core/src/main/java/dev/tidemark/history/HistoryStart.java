@@ -7,6 +7,7 @@ import dev.tidemark.change.Version;
 import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.FileChanges;
 import dev.tidemark.commit.HistoryCommit;
+import dev.tidemark.commit.Hold;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.Tables;
 import dev.tidemark.common.ByteReader;
@@ -72,6 +73,17 @@ public final class HistoryStart {
       }
       return history;
     }
+  }
+
+  /**
+   * As {@link #run}, for a job. A command that holds the table may have changed it and not yet its
+   * history, and the difference would be taken for new versions.
+   */
+  public static @Nullable Table runInJob(Lake lake, TableSpec spec, Table table) {
+    if (Mirror.of(table).has(Chosen.HISTORY) && Hold.isOn(table)) {
+      throw Hold.overtaken(spec.name());
+    }
+    return run(lake, spec, table);
   }
 
   private static boolean needsAligning(Table table, Table history) {

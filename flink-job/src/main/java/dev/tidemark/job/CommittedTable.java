@@ -4,8 +4,10 @@ import dev.tidemark.alter.Alter;
 import dev.tidemark.alter.Alteration;
 import dev.tidemark.commit.Commits;
 import dev.tidemark.commit.Committable;
+import dev.tidemark.commit.Hold;
 import dev.tidemark.commit.LeaseKeeper;
 import dev.tidemark.commit.Problem;
+import dev.tidemark.commit.Progress;
 import dev.tidemark.commit.Publication;
 import dev.tidemark.commit.TableCommitter;
 import dev.tidemark.common.Counts;
@@ -58,6 +60,10 @@ final class CommittedTable {
   private final List<Signal.SplitEnd> ends = new ArrayList<>();
   private HeldCommit held;
   private @Nullable TableCommitter committer;
+
+  /** Whether the attempt has reported a position or a load, and so may have anything to commit. */
+  private boolean hasRead;
+
   private Counts total = new Counts();
 
   CommittedTable(
@@ -111,6 +117,10 @@ final class CommittedTable {
     if (report.written() != null) {
       due.add(report.written());
       held.add(report.written());
+      Progress progress = report.written().progress();
+      hasRead |=
+          report.written().publication() != null
+              || (progress != null && progress.position() != null);
     }
     if (report.signal() instanceof Signal.SplitEnd end
         && (end.failure() != null || plan.mode() == JobPlan.Mode.STREAM)) {
@@ -129,7 +139,7 @@ final class CommittedTable {
         Maintenance.convertDeletes(plan.lake(), spec.name());
       }
       Optional.ofNullable(plan.lake().find(spec.name()))
-          .ifPresent(table -> HistoryStart.run(plan.lake(), spec, table));
+          .ifPresent(table -> HistoryStart.runInJob(plan.lake(), spec, table));
       if (plan.mode() != JobPlan.Mode.FILE) {
         pauses.opened();
       }
@@ -141,6 +151,10 @@ final class CommittedTable {
    * Commits what is due, or only looks for other writers. Returns the tables that got new files.
    */
   List<String> commit(long checkpoint, boolean last) {
+    if (plan.readsDatabase() && !hasRead) {
+      visitWhileLoading();
+      return List.of();
+    }
     TableCommitter open = open();
     if (Publication.isIncomplete(due)) {
       return List.of();
@@ -166,6 +180,16 @@ final class CommittedTable {
       end(cutShortBy(), true);
     }
     return result.written();
+  }
+
+  /** The load itself looks out for commands and other writers, so only the lease is needed. */
+  private void visitWhileLoading() {
+    due.clear();
+    Table table = plan.lake().find(name());
+    if (table != null && !Hold.isOn(table)) {
+      open();
+      pauses.lasted(false);
+    }
   }
 
   private boolean isDrained() {
@@ -237,5 +261,6 @@ final class CommittedTable {
     ends.clear();
     held = new HeldCommit(clock);
     committer = null;
+    hasRead = false;
   }
 }

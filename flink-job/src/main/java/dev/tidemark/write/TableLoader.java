@@ -92,7 +92,7 @@ record TableLoader(
     boolean appendOnly = Companions.isAppendOnly(table.schema());
     Table deleted = Tables.deleted(lake, spec, table);
     KeyShard keys = isOneTasks(table) ? shard.widened() : shard;
-    boolean keepsHistory = HistoryStart.run(lake, spec, table) != null;
+    boolean keepsHistory = HistoryStart.runInJob(lake, spec, table) != null;
     LoadedIndex loaded = IndexLoader.load(keys, table, deleted, firstFiles);
     LOG.info(
         "Task {} holds the versions of {} rows of {} in {} bytes, for which it read {} rows",

@@ -5,6 +5,7 @@ import dev.tidemark.load.Load;
 import dev.tidemark.plan.JobPlan;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.supervisor.TableFailure;
+import dev.tidemark.table.OvertakenException;
 import java.io.Serializable;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -42,9 +43,9 @@ sealed interface Answer extends Serializable {
     if (failure instanceof DatabaseProblem) {
       return new Trouble(String.valueOf(failure.getMessage()));
     }
-    return new Failed(
-        failure instanceof RowReading.Undecodable row
-            ? plan.isolate(attempt, row.reason(), true)
-            : plan.isolate(attempt, failure, false));
+    RuntimeException cause = failure instanceof RowReading.Undecodable row ? row.reason() : failure;
+    return cause instanceof OvertakenException
+        ? new Later(false)
+        : new Failed(plan.isolate(attempt, cause, failure instanceof RowReading.Undecodable));
   }
 }

@@ -3,6 +3,7 @@ package dev.tidemark.source.database;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidemark.change.Version;
+import dev.tidemark.commit.Hold;
 import dev.tidemark.commit.Ledger;
 import dev.tidemark.commit.LoadProgress;
 import dev.tidemark.commit.LogPosition;
@@ -21,6 +22,7 @@ import dev.tidemark.supervisor.Supervisor;
 import dev.tidemark.supervisor.TableAttempt;
 import dev.tidemark.supervisor.TableFailure;
 import dev.tidemark.table.Deletes;
+import dev.tidemark.table.OvertakenException;
 import io.debezium.data.Envelope.Operation;
 import java.time.Duration;
 import java.time.Instant;
@@ -36,6 +38,8 @@ import org.jspecify.annotations.Nullable;
  * each.
  */
 final class FollowedTable {
+  private static final Duration HOLD_LOOK = Duration.ofMillis(250);
+
   enum State {
     /** No attempt is being read. */
     IDLE,
@@ -133,6 +137,13 @@ final class FollowedTable {
   boolean isDue() {
     return state == State.IDLE
         && (restartsAt == null ? supervisor.isDue(feed) : !Instant.now().isBefore(restartsAt));
+  }
+
+  /** A command that is changing the table would only have the next attempt given up too. */
+  void waitForCommand() {
+    if (restartsAt != null && isDue() && Hold.isOn(plan.lake().find(mirror))) {
+      restartsAt = Instant.now().plus(HOLD_LOOK);
+    }
   }
 
   /** Takes what the database says of it now. */
@@ -406,7 +417,11 @@ final class FollowedTable {
 
   /** Ends the attempt, so that nothing of it which is not yet committed ever is. */
   void fail(RuntimeException cause, boolean decoding) {
-    fail(plan.isolate(attempt(), cause, decoding));
+    if (state == State.LOADING && cause instanceof OvertakenException) {
+      restart(Duration.ZERO);
+    } else {
+      fail(plan.isolate(attempt(), cause, decoding));
+    }
   }
 
   void fail(TableFailure failure) {

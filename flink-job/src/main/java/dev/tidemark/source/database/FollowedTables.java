@@ -83,6 +83,7 @@ final class FollowedTables {
 
   /** One that the database does not have stays due until it is back. */
   List<FollowedTable> due() {
+    byFeed.values().forEach(FollowedTable::waitForCommand);
     return where(table -> present.contains(table.feed()) && table.isDue());
   }
 

@@ -9,7 +9,14 @@ import java.io.Serializable;
  * What any task needs to know to work for a load.
  *
  * @param shape the table's stored shape, which it must still follow from
+ * @param rules as {@link Load#rulesOf} has given them; empty until the table is prepared
  */
 record LoadTarget(
-    TableAttempt attempt, QualifiedName table, String load, String logId, String shape, Seal seal)
+    TableAttempt attempt,
+    QualifiedName table,
+    String load,
+    String logId,
+    String shape,
+    String rules,
+    Seal seal)
     implements Serializable {}

@@ -12,19 +12,21 @@ import dev.tidemark.load.Seal;
 import dev.tidemark.mirror.Learned;
 import dev.tidemark.mirror.MirrorEdit;
 import dev.tidemark.plan.JobPlan;
-import dev.tidemark.supervisor.TableAttempt;
+import dev.tidemark.table.Deletion;
+import dev.tidemark.table.FencingToken;
 import dev.tidemark.table.TableSpec;
 import java.util.List;
 import java.util.function.Predicate;
 import org.apache.flink.util.IOUtils;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
 /** Decodes a table's records into the parts of a load, one part after another. */
 final class PartWriter implements EventDecoder.Listener, AutoCloseable {
   private final JobPlan plan;
   private final TableSpec spec;
-  private final String load;
+  private final LoadTarget target;
   private final @Nullable Seal seal;
   private final CatalogSchema schema;
   private final EventDecoder decoder;
@@ -42,11 +44,11 @@ final class PartWriter implements EventDecoder.Listener, AutoCloseable {
   private boolean leftValuesOut;
 
   /** {@code seal} is null for the log's changes, which are all newer than any erasure. */
-  PartWriter(JobPlan plan, TableAttempt attempt, String load, @Nullable Seal seal) {
+  PartWriter(JobPlan plan, LoadTarget target, @Nullable Seal seal) {
     this.seal = seal;
     this.plan = plan;
-    this.spec = plan.spec(attempt);
-    this.load = load;
+    this.spec = plan.spec(target.attempt());
+    this.target = target;
     schema = new CatalogSchema(plan.lake(), spec);
     decoder = new EventDecoder(spec, schema, plan.onBadRecord(), this, counts);
   }
@@ -82,7 +84,7 @@ final class PartWriter implements EventDecoder.Listener, AutoCloseable {
     if (files == null) {
       columns = schema.schema();
       sealed = false;
-      files = new PartFiles(plan.lake().load(spec.name()), load, version);
+      files = new PartFiles(unaltered(), target.load(), version);
     }
     boolean plain = change.kind() == Change.UPSERT && change.flags() == 0;
     if (plain && columns == schema.schema() && files.addRow(change.row())) {
@@ -104,14 +106,35 @@ final class PartWriter implements EventDecoder.Listener, AutoCloseable {
     return files == null && counts.isEmpty();
   }
 
+  /**
+   * A command that hides or erases values removes the files that exist when it has changed the
+   * rules. So none may be written by the old rules afterwards, or at least not stay.
+   */
+  private Table unaltered() {
+    Table table = plan.lake().load(spec.name());
+    if (!Load.rulesOf(table, spec).equals(target.rules())) {
+      throw FencingToken.overtaken(spec.name());
+    }
+    return table;
+  }
+
   /** Ends the part. */
   Load.Part take(long until) {
     try (PartFiles open = files) {
       files = null;
-      return open == null
-          ? new Load.Part(
-              null, null, List.of(), until, false, plan.runId(), counts.drain().byLabel())
-          : open.finish(until, sealed, plan.runId(), counts.drain());
+      if (open == null) {
+        return new Load.Part(
+            null, null, List.of(), until, false, plan.runId(), counts.drain().byLabel());
+      }
+      Table table = unaltered();
+      Load.Part part = open.finish(until, sealed, plan.runId(), counts.drain());
+      try {
+        unaltered();
+      } catch (RuntimeException e) {
+        Deletion.delete(table.io(), part.files());
+        throw e;
+      }
+      return part;
     }
   }
 

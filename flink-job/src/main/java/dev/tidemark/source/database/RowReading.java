@@ -52,7 +52,7 @@ final class RowReading implements AutoCloseable {
       AtomicBoolean cancelled) {
     this.occasion = occasion;
     this.cancelled = cancelled;
-    parts = new PartWriter(plan, target.attempt(), target.load(), target.seal());
+    parts = new PartWriter(plan, target, target.seal());
     events = new TableEvents(source, target.logId(), settings, parts.leftOut(), column -> {});
   }
 

@@ -91,6 +91,7 @@ final class TableLoad {
         keeper.id(),
         table.place.logId(),
         table.place.shape(),
+        prepared == null ? "" : prepared.rules(),
         seal);
   }
 
@@ -164,7 +165,7 @@ final class TableLoad {
         return;
       }
       prepared = ready;
-      log.open(new PartWriter(plan, attempt, keeper.id(), null));
+      log.open(new PartWriter(plan, target(), null));
       if (isInLog()) {
         table.place.join(log.settled(), log.offset());
       }
@@ -199,8 +200,12 @@ final class TableLoad {
             wish.request(),
             wish.resnapshot());
     if (!isInLog() || table.place.position() > since) {
-      log.moveTo(since, offset, !isInLog());
-      table.place.join(since, offset);
+      try {
+        log.moveTo(since, offset, !isInLog());
+        table.place.join(since, offset);
+      } catch (RuntimeException e) {
+        table.fail(e, false);
+      }
     }
   }
 

@@ -20,6 +20,7 @@ class ChunksTest {
           "id",
           "log",
           "",
+          "rules",
           new Seal());
   private static final Load.Start START =
       new Load.Start(9, 1, Load.NONE, Load.Way.CHUNKS, "", false);
