@@ -9,9 +9,11 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
@@ -112,14 +114,23 @@ final class PgOutput {
       listener.missed(relation.table.name(), "the log has not named its rows by their key", false);
     }
     List<SentColumn> columns = new ArrayList<>();
+    Set<String> key = new HashSet<>();
     for (int left = message.getShort(); left > 0; left--) {
-      // Whether it is part of that identity.
-      message.get();
-      columns.add(
-          new SentColumn(
-              encoding.decodeName(name(message)),
-              Integer.toUnsignedLong(message.getInt()),
-              message.getInt()));
+      boolean namesRow = message.get() != 0;
+      String name = encoding.decodeName(name(message));
+      columns.add(new SentColumn(name, Integer.toUnsignedLong(message.getInt()), message.getInt()));
+      if (namesRow) {
+        key.add(name);
+      }
+    }
+    if (identity == 'd'
+        && !relation.isPartition
+        && !key.isEmpty()
+        && !relation.table.hasGeneratedKey()
+        && !key.equals(Set.copyOf(relation.table.key()))
+        && listener.wants(relation.table.name())) {
+      // The catalog is asked only now and then, and no change may land under the old key.
+      listener.missed(relation.table.name(), "its primary key has changed", false);
     }
     relation.columns = columns;
     relation.rows = null;

@@ -108,6 +108,23 @@ class PgOutputTest implements ChangeLog.Listener {
     assertThat(heard).containsExactly("missed, adds false", "missed, adds false");
   }
 
+  @Test
+  void anotherPrimaryKeyIsMissedBeforeItsFirstChange() {
+    wanted = true;
+    for (String key : List.of("id", "größe")) {
+      send(
+          message('R')
+              .putInt(TABLE)
+              .put("other\0name\0d".getBytes(UTF_8))
+              .putShort((short) 1)
+              .put(("\1" + key + "\0").getBytes(UTF_8))
+              .putInt(TEXT)
+              .putInt(-1));
+    }
+
+    assertThat(heard).containsExactly("missed, adds false");
+  }
+
   private static DatabaseTable table() {
     List<Publishing.Relation> relations =
         Stream.of(TABLE, PARTITION)
