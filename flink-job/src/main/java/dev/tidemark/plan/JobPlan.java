@@ -4,6 +4,7 @@ import dev.tidemark.commit.Hold;
 import dev.tidemark.commit.Lease;
 import dev.tidemark.commit.LoadProgress;
 import dev.tidemark.common.OnBadRecord;
+import dev.tidemark.common.Patience;
 import dev.tidemark.common.Remedies;
 import dev.tidemark.common.TidemarkException;
 import dev.tidemark.feed.Routing;
@@ -115,6 +116,10 @@ public record JobPlan(
         LoggerFactory.getLogger(JobPlan.class).warn("{} failed", attempt.table(), failure);
       }
       return found;
+    }
+    if (failure instanceof OvertakenException) {
+      // A job that ends by itself has few restarts, and each would meet the same command.
+      Patience.every(Duration.ofMillis(250)).until(() -> !Hold.isOn(lake.find(attempt.table())));
     }
     if (mode != Mode.FILE) {
       found.problem(attempt, false).store(lake, spec(attempt));

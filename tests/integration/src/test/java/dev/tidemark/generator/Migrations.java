@@ -22,6 +22,7 @@ final class Migrations {
     @Override
     public void play(Trial trial, ModelTable table) throws Exception {
       prepare(trial, table);
+      admitDropped(trial, table);
       ModelColumn added = table.addColumn(column, SourceSteps.typeOf(column));
       String rest = "";
       if (withDefault) {
@@ -180,6 +181,15 @@ final class Migrations {
     for (int row : List.copyOf(table.rows.keySet())) {
       if (table.rows.get(row).get(column) == null) {
         trial.commit(List.of(table.write(row, ModelTable.EVERY_COLUMN)));
+      }
+    }
+  }
+
+  /** Unless it is told, the mirror has to ask whether a new column is a private one renamed. */
+  private static void admitDropped(Trial trial, ModelTable table) throws Exception {
+    for (ModelColumn column : table.allColumns) {
+      if (trial.kind.isDatabase() && column.dropped && column.hashed && column.isStored()) {
+        new AlterSteps.AlterAway(table.name, column.name, false).play(trial, table, column);
       }
     }
   }
