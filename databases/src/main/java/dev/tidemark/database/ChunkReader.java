@@ -36,6 +36,9 @@ public interface ChunkReader extends AutoCloseable {
     MOVED
   }
 
+  /** As {@link Database#logId}, of the server that this connection has reached. */
+  String logId();
+
   /** As {@link Database#tables}. Empty if there is no such table. */
   Optional<DatabaseTable> describe(QualifiedName table);
 

@@ -8,6 +8,7 @@ import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.database.SourceColumn;
 import dev.tidemark.database.SourceRow;
+import dev.tidemark.engine.Outcome;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
@@ -102,6 +103,11 @@ public final class MySqlChunks implements ChunkReader {
     try (MySqlDatabase first = new MySqlDatabase(login)) {
       session = first.forRows(request, "READ COMMITTED");
     }
+  }
+
+  @Override
+  public String logId() {
+    return session.logId();
   }
 
   @Override

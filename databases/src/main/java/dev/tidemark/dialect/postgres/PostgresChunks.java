@@ -9,6 +9,7 @@ import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.database.SourceColumn;
 import dev.tidemark.database.SourceRow;
+import dev.tidemark.engine.Outcome;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
@@ -19,7 +20,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads {@link PageRange}s, or else {@link KeyRange}s, in {@link Batches}. A batch is passed on
+ * Reads {@link PageRange}s, or else {@link IndexRange}s, in {@link Batches}. A batch is passed on
  * only if the table is as it should be afterwards. What that check looks at never changes back, so
  * it needs no lock.
  */
@@ -67,6 +68,11 @@ public final class PostgresChunks implements ChunkReader {
         throw e;
       }
     }
+  }
+
+  @Override
+  public String logId() {
+    return database.logId();
   }
 
   @Override
@@ -128,7 +134,7 @@ public final class PostgresChunks implements ChunkReader {
             TableCopy.of(database, table).columns().stream()
                 .filter(column -> table.key().contains(column.name()))
                 .toList());
-    return KeyRange.plan(database, table, key, rest, each, rows / each + 1);
+    return IndexRange.plan(database, table, key, rest, each, rows / each + 1);
   }
 
   @Override
@@ -138,8 +144,8 @@ public final class PostgresChunks implements ChunkReader {
     }
     TableCopy copy = TableCopy.of(database, table);
     List<ChunkScan> scans =
-        KeyRange.isOne(chunk)
-            ? List.of(KeyRange.ofChunk(chunk).scan(database, table))
+        IndexRange.isOne(chunk)
+            ? List.of(IndexRange.ofChunk(chunk).scan(database, table))
             : PageRange.ofChunk(chunk).stream().map(each -> each.scan(database, table)).toList();
     for (ChunkScan scan : scans) {
       Optional<Outcome> end = scan(table, copy, scan, rows);

@@ -109,6 +109,7 @@ final class Lane implements AutoCloseable {
     reader = database;
     if (!errand.target().equals(target)) {
       forget();
+      errand.target().checkServer(database.logId());
       source = database.describe(errand.target().table()).orElse(null);
     }
     DatabaseTable table = source;

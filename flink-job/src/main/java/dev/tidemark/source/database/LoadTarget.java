@@ -1,5 +1,6 @@
 package dev.tidemark.source.database;
 
+import dev.tidemark.database.DatabaseProblem;
 import dev.tidemark.database.QualifiedName;
 import dev.tidemark.load.Seal;
 import dev.tidemark.supervisor.TableAttempt;
@@ -19,4 +20,17 @@ record LoadTarget(
     String shape,
     String rules,
     Seal seal)
-    implements Serializable {}
+    implements Serializable {
+  /**
+   * Each connection can reach another server, as behind a load balancer, whose rows may be older.
+   */
+  void checkServer(String reached) {
+    if (!logId.equals(reached)) {
+      throw new DatabaseProblem(
+          "A connection for loading "
+              + table
+              + " has reached another server than the one whose log is read. Name only that one in"
+              + " --jdbc-url, with no load balancer in between.");
+    }
+  }
+}

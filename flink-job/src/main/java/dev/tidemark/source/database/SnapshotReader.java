@@ -176,6 +176,7 @@ final class SnapshotReader implements AutoCloseable {
               SourceSnapshot snapshot =
                   session.openSnapshot(
                       input.request(jobs.stream().map(Job::source).toList()), keyless)) {
+            jobs.get(0).target().checkServer(session.logId());
             inbox.post(opened);
             long micros = RecordCells.micros(Instant.now());
             work.accept(snapshot, new TableEvents.Occasion(snapshot.position(), micros, 0, true));

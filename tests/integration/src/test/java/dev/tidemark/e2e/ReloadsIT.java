@@ -4,6 +4,7 @@ import static dev.tidemark.e2e.LoggedDatabase.Kind.POSTGRES;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidemark.fixtures.Result;
+import dev.tidemark.load.StoredLoad;
 import dev.tidemark.mirror.Committed;
 import dev.tidemark.table.Lake;
 import java.io.IOException;
@@ -105,6 +106,12 @@ class ReloadsIT extends LoadScene {
       assertThat(StoredText.filesWith(home, ERASED)).isEmpty();
 
       // The load starts anew, and reads the erased row again.
+      Tool.awaitThat(
+          () ->
+              assertThat(
+                      tool.<Boolean>withTable(
+                          "silver.people", table -> new StoredLoad(table).load() != null))
+                  .isTrue());
       admitUntilStored("people", 1);
       job.stop().exits(0);
     }
