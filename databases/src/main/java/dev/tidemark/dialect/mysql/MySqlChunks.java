@@ -8,7 +8,6 @@ import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.database.SourceColumn;
 import dev.tidemark.database.SourceRow;
-import dev.tidemark.engine.Outcome;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;

@@ -9,7 +9,6 @@ import dev.tidemark.database.QualifiedName;
 import dev.tidemark.database.ReadRequest;
 import dev.tidemark.database.SourceColumn;
 import dev.tidemark.database.SourceRow;
-import dev.tidemark.engine.Outcome;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
@@ -20,7 +19,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads {@link PageRange}s, or else {@link IndexRange}s, in {@link Batches}. A batch is passed on
+ * Reads {@link PageRange}s, or else {@link KeyChunk}s, in {@link Batches}. A batch is passed on
  * only if the table is as it should be afterwards. What that check looks at never changes back, so
  * it needs no lock.
  */
@@ -134,7 +133,7 @@ public final class PostgresChunks implements ChunkReader {
             TableCopy.of(database, table).columns().stream()
                 .filter(column -> table.key().contains(column.name()))
                 .toList());
-    return IndexRange.plan(database, table, key, rest, each, rows / each + 1);
+    return KeyChunk.plan(database, table, key, rest, each, rows / each + 1);
   }
 
   @Override
@@ -144,8 +143,8 @@ public final class PostgresChunks implements ChunkReader {
     }
     TableCopy copy = TableCopy.of(database, table);
     List<ChunkScan> scans =
-        IndexRange.isOne(chunk)
-            ? List.of(IndexRange.ofChunk(chunk).scan(database, table))
+        KeyChunk.isOne(chunk)
+            ? List.of(KeyChunk.ofChunk(chunk).scan(database, table))
             : PageRange.ofChunk(chunk).stream().map(each -> each.scan(database, table)).toList();
     for (ChunkScan scan : scans) {
       Optional<Outcome> end = scan(table, copy, scan, rows);

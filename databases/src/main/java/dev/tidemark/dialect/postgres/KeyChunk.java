@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param after the hex digits of the spelled key before it, which are none in the first chunk
  * @param last those of its last key, which are none in the last chunk
  */
-record IndexRange(long order, String after, String last) {
+record KeyChunk(long order, String after, String last) {
   private static final String PREFIX = "keys ";
   private static final HexFormat HEX = HexFormat.of();
   private static final Duration PLANNING = Duration.ofMillis(500);
@@ -30,9 +30,9 @@ record IndexRange(long order, String after, String last) {
     return chunk.startsWith(PREFIX);
   }
 
-  static IndexRange ofChunk(String chunk) {
+  static KeyChunk ofChunk(String chunk) {
     List<String> parts = List.of(chunk.split(" ", -1));
-    return new IndexRange(Long.parseLong(parts.get(1)), parts.get(2), parts.get(3));
+    return new KeyChunk(Long.parseLong(parts.get(1)), parts.get(2), parts.get(3));
   }
 
   private String text() {
@@ -57,7 +57,7 @@ record IndexRange(long order, String after, String last) {
     if (!key.isAsDescribed()) {
       return Optional.empty();
     }
-    IndexRange left = rest == null ? new IndexRange(key.order(), "", "") : ofChunk(rest);
+    KeyChunk left = rest == null ? new KeyChunk(key.order(), "", "") : ofChunk(rest);
     String select =
         table.key().stream()
             .map(column -> "t." + database.login().quote(column))
@@ -83,8 +83,8 @@ record IndexRange(long order, String after, String last) {
       wanted -= size;
       boolean isLate = System.nanoTime() - deadline > 0;
       if (wanted == 0 || (isLate && chunks.isEmpty())) {
-        chunks.add(new IndexRange(left.order, left.after, HEX.formatHex(at)).text());
-        left = new IndexRange(left.order, HEX.formatHex(at), "");
+        chunks.add(new KeyChunk(left.order, left.after, HEX.formatHex(at)).text());
+        left = new KeyChunk(left.order, HEX.formatHex(at), "");
         wanted = rows;
       }
       if (isLate || chunks.size() == MOST_IN_PLAN) {
@@ -103,13 +103,13 @@ record IndexRange(long order, String after, String last) {
   private static final class Scan implements ChunkScan {
     private final PostgresDatabase database;
     private final DatabaseTable table;
-    private final IndexRange range;
+    private final KeyChunk range;
     private final PostgresKey key;
     private final long storage;
     private byte[] after;
     private boolean hasEnded;
 
-    Scan(PostgresDatabase database, DatabaseTable table, IndexRange range) {
+    Scan(PostgresDatabase database, DatabaseTable table, KeyChunk range) {
       this.database = database;
       this.table = table;
       this.range = range;
